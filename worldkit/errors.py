@@ -1,0 +1,67 @@
+"""Every refusal is a `WorldkitError` and also the built-in error that fits it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from itertools import islice
+
+
+class WorldkitError(Exception):
+    """The base of every error that worldkit raises on purpose."""
+
+
+class InvalidValueError(WorldkitError, ValueError):
+    """A value is out of range, or clashes with what is already there."""
+
+
+class InvalidTypeError(WorldkitError, TypeError):
+    """A value is the wrong kind of thing."""
+
+
+class UnknownNameError(WorldkitError, KeyError):
+    """Nothing goes by the name given."""
+
+    # KeyError would print the message in quotes, with its own quotes escaped.
+    __str__ = Exception.__str__
+
+
+class LimitError(InvalidValueError):
+    """A request is past one of the stated limits."""
+
+
+class MigrationError(InvalidValueError):
+    """A move was refused, and the player stays put."""
+
+
+class FormatError(InvalidValueError):
+    """A file, table or snapshot cannot be read as what it was said to be."""
+
+
+class StateError(WorldkitError, RuntimeError):
+    """The world or arena is in no state to do this, for example because it is closed."""
+
+
+class StaleHandleError(WorldkitError, LookupError):
+    """The thing that a handle stood for was removed, or is not in the restored snapshot."""
+
+
+class CompileError(WorldkitError, TypeError):
+    """A strategy or engine uses Python that numba cannot compile."""
+
+
+class RoundError(WorldkitError, RuntimeError):
+    """User code failed during a round. The world is as it was when that round began."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> UnknownNameError:
+    """The error for a misspelt name, suggesting the nearest known one."""
+    # A world may hold a million names, and a refusal has to be quick.
+    names = list(islice(known, 5_000))
+    folded = {each.casefold(): each for each in names}
+    nearest = get_close_matches(str(name).casefold(), folded, n=1)
+    if nearest:
+        hint = f"Did you mean {folded[nearest[0]]!r}?"
+    elif names:
+        hint = f"Choose from {', '.join(map(repr, names[:12]))}{', …' if names[12:] else '.'}"
+    else:
+        hint = "There are none."
+    return UnknownNameError(f"No {kind} {name!r}{' ' + where if where else ''}. {hint}")
