@@ -2,7 +2,7 @@
 
 A chain of fisheries, each passing 5% of its stock to the next. Players take turns at three
 strategies, and with `routes=True` they may move to a richer neighbour, upstream or down.
-Stocks settle at 50 to 70% of capacity, so every round does the full work.
+Stocks settle at 60 to 80% of capacity, so every round does the full work.
 """
 
 from itertools import pairwise

@@ -1,0 +1,155 @@
+"""Save results as netCDF, and load them or a sweep's Zarr store."""
+
+import errno
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from worldkit._atomic import replacing
+from worldkit.errors import FormatError, InvalidTypeError, InvalidValueError, StateError
+from worldkit.results import RESULT_FORMAT
+
+# What a sweep store holds besides its results: a flag per run, and which sweep made it.
+DONE = "done"
+SWEEP = "worldkit_sweep"
+
+_CHEAP_COPY = 2**29
+
+
+def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
+    """Write a dataset as a netCDF file, which `xarray.open_dataset` can read too.
+
+    Parameters
+    ----------
+    ds : xarray.Dataset
+        A run, a sweep, or anything computed from one.
+    path : str or path
+        By convention it ends in ``.nc``. A file already there is replaced, and is kept
+        as it was if the save fails.
+    """
+    if not isinstance(ds, xr.Dataset):
+        way = ".to_dataset()" if hasattr(ds, "to_dataset") else "a run's or a sweep's result"
+        raise InvalidTypeError(
+            f"save(ds, path) takes an xarray Dataset, but got {type(ds).__name__}. Use {way}."
+        )
+    # Reductions drop attributes, and a loaded dataset remembers how its last file was chunked.
+    stamped = ds.drop_encoding().assign_attrs(worldkit_format=RESULT_FORMAT)
+    # Without this, an empty list of names would come back as an empty list of floats.
+    empty = {name: v.astype(str) for name, v in stamped.variables.items() if _no_text(v)}
+    with replacing(path) as draft:
+        try:
+            _write(stamped.assign(empty), draft)
+        except (TypeError, ValueError) as error:
+            raise InvalidValueError(
+                f"netCDF cannot hold this dataset, so {os.fspath(path)!r} was not written: {error}"
+            ) from error
+
+
+def _write(ds: xr.Dataset, path: Path) -> None:
+    # HDF5 can crash the interpreter when a write fails, so it is kept away from a full disk:
+    # it writes to memory where a second copy is cheap, and otherwise only where there is room.
+    if ds.nbytes <= _CHEAP_COPY:
+        path.write_bytes(ds.compute().to_netcdf(engine="h5netcdf"))
+    elif shutil.disk_usage(path.parent).free < ds.nbytes * 1.1:
+        raise OSError(errno.ENOSPC, "")
+    else:
+        ds.to_netcdf(path, engine="h5netcdf")
+
+
+def load(path: str | os.PathLike[str]) -> xr.Dataset:
+    """Read a file written by `save` into memory, or open a sweep's `store` lazily.
+
+    Raises
+    ------
+    FormatError
+        If it is not a worldkit result, or comes from a newer worldkit.
+    StateError
+        If it is the store of a sweep that has not finished.
+    """
+    path = Path(path).expanduser()
+    if path.is_dir():
+        return _finished(open_store(path), path)
+    # Opened here, so that a missing or forbidden file gets Python's own plain error.
+    with path.open("rb") as file:
+        try:
+            ds = xr.load_dataset(file, engine="h5netcdf", phony_dims="access")
+        except (OSError, ValueError, KeyError, RuntimeError) as error:
+            raise FormatError(
+                f"{str(path)!r} is not a netCDF file, or is damaged. "
+                "load() reads what save() wrote; for a scenario, use load_scenario()."
+            ) from error
+    _check_format(ds, path)
+    return _as_it_was(ds)
+
+
+def open_store(path: Path) -> xr.Dataset:
+    """A sweep store as it stands, finished or not."""
+    if not (path / "zarr.json").is_file():
+        raise FormatError(f"The folder {str(path)!r} is not the store of a sweep.")
+    need_zarr()
+    try:
+        ds: xr.Dataset = xr.open_zarr(path, consolidated=False)
+    except (ValueError, KeyError) as error:
+        raise FormatError(f"The store {str(path)!r} is damaged: {error}") from error
+    _check_format(ds, path)
+    if SWEEP not in ds.attrs or DONE not in ds:
+        raise FormatError(f"The folder {str(path)!r} is not the store of a sweep.")
+    return ds
+
+
+def need_zarr() -> None:
+    try:
+        import dask.array  # noqa: F401
+        import zarr  # noqa: F401
+    except ImportError as error:
+        raise ImportError(
+            "A sweep store needs Zarr and Dask. In your clone of worldkit, run: "
+            'pip install ".[cluster]"'
+        ) from error
+
+
+def _finished(store: xr.Dataset, path: Path) -> xr.Dataset:
+    done = store[DONE].to_numpy()
+    if not done.all():
+        raise StateError(
+            f"The sweep in {str(path)!r} has finished {done.sum():,} of {done.size:,} runs. "
+            "Call it again with the same store to run the rest. To look at it now, use "
+            f"xarray.open_zarr(path, consolidated=False), where {DONE!r} marks the finished runs."
+        )
+    ds = store.drop_vars(DONE)
+    del ds.attrs[SWEEP]
+    return _as_it_was(ds.assign_coords({name: c.variable.load() for name, c in ds.coords.items()}))
+
+
+def _check_format(ds: xr.Dataset, path: Path) -> None:
+    version = ds.attrs.get("worldkit_format")
+    if not isinstance(version, int | np.integer):
+        raise FormatError(
+            f"{str(path)!r} is not a worldkit result: it has no worldkit_format attribute. "
+            "Open other datasets with xarray.open_dataset()."
+        )
+    if version > RESULT_FORMAT:
+        raise FormatError(
+            f"{str(path)!r} is in result format {version}, and this worldkit reads up to "
+            f"format {RESULT_FORMAT}. Upgrade worldkit to open it."
+        )
+
+
+def _as_it_was(ds: xr.Dataset) -> xr.Dataset:
+    """Undo what the trip through a file does to the types of names and attributes."""
+    text = {name: v.astype(object) for name, v in ds.variables.items() if v.dtype.kind in "UT"}
+    ds = ds.assign(text).drop_encoding()
+    ds.attrs = {name: _plain(value) for name, value in ds.attrs.items()}
+    return ds
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _no_text(variable: xr.Variable) -> bool:
+    return variable.size == 0 and variable.dtype == object

@@ -1,0 +1,136 @@
+"""Numbers worked out from a dataset: the effect of a branch, and a scorecard."""
+
+from typing import TypeVar
+
+import xarray as xr
+
+from worldkit.errors import InvalidTypeError, InvalidValueError
+
+BASELINE = "baseline"
+
+Futures = TypeVar("Futures", xr.Dataset, xr.DataArray)
+
+
+def effect(futures: Futures) -> Futures:
+    """Each branch of a `what_if` minus the baseline, seed by seed.
+
+    Branches with the same seed share their luck, so what is left is the branch's own doing.
+
+    Parameters
+    ----------
+    futures : Dataset or DataArray
+        What `what_if` gave, or one of its variables.
+
+    Returns
+    -------
+    Dataset or DataArray
+        The same dimensions, without the baseline branch and without variables that hold names.
+    """
+    if not isinstance(futures, xr.Dataset | xr.DataArray):
+        raise InvalidTypeError(
+            f"effect() takes the dataset that what_if() gave, but got {type(futures).__name__}."
+        )
+    if "branch" not in futures.dims or BASELINE not in futures["branch"]:
+        raise InvalidValueError(
+            f"effect() needs a 'branch' dimension that includes {BASELINE!r}. "
+            "Pass what what_if() gave, and select branches afterwards."
+        )
+    if isinstance(futures, xr.DataArray):
+        if futures.dtype.kind not in "biuf":
+            raise InvalidTypeError(f"{futures.name!r} holds names, which cannot be subtracted.")
+        return _difference(futures)
+    differences = {
+        name: _difference(values)
+        for name, values in futures.data_vars.items()
+        if "branch" in values.dims and values.dtype.kind in "biuf"
+    }
+    return xr.Dataset(differences, attrs=futures.attrs)
+
+
+def _difference(values: xr.DataArray) -> xr.DataArray:
+    what = str(values.attrs.get("long_name", values.name or "the outcome"))
+    if values.dtype.kind in "bu":
+        values = values.astype(int)
+    difference = values.drop_sel(branch=BASELINE) - values.sel(branch=BASELINE, drop=True)
+    # A tracked value is named by its user, whose capitals are not ours to change.
+    what = what if what == values.name else what[:1].lower() + what[1:]
+    return difference.assign_attrs(values.attrs, long_name=f"Effect on {what}")
+
+
+def scorecard(ds: xr.Dataset) -> xr.Dataset:
+    """Score a run, or every run of a sweep, on survival, compliance, gain and equality.
+
+    Scores cover the rounds after the dataset's first. One whose variables were left out of a
+    sweep is left out too.
+
+    Returns
+    -------
+    xarray.Dataset
+        For each arena: `survived` (it never collapsed), `survival_rounds` (the rounds it
+        played, a collapse included) and `compliance` (1 − violations / bound; NaN where no
+        pact bound anyone). For each run: `gain` (the rise in mean wealth) and `equality`
+        (1 − Gini). An arena scores NaN in runs that it was no part of.
+    """
+    if not isinstance(ds, xr.Dataset):
+        raise InvalidTypeError(f"scorecard() takes a whole dataset, but got {type(ds).__name__}.")
+    if not ds.sizes.get("round"):
+        raise InvalidValueError(
+            "scorecard() needs a 'round' dimension. Score first, and select or average afterwards."
+        )
+    scores = {
+        name: score(ds).drop_attrs(deep=False).assign_attrs(long_name=long_name)
+        for name, (score, long_name, needs) in _SCORES.items()
+        if all(each in ds for each in needs)
+    }
+    if not scores:
+        needs = "; ".join(f"{name}: {', '.join(each[2])}" for name, each in _SCORES.items())
+        raise InvalidValueError(f"The dataset has the variables for no score. They need {needs}.")
+    return xr.Dataset(scores, attrs=ds.attrs).compute()
+
+
+def _present(ds: xr.Dataset) -> xr.DataArray:
+    return ds["arena_stock"].notnull()
+
+
+def _where_it_took_part(score: xr.DataArray, ds: xr.Dataset) -> xr.DataArray:
+    if "arena_stock" not in ds:
+        return score
+    took_part = _present(ds).any("round").compute()
+    # Masking turns flags and counts into floats, so it is done only where it is needed.
+    return score if took_part.all() else score.where(took_part)
+
+
+def _survived(ds: xr.Dataset) -> xr.DataArray:
+    return _where_it_took_part((ds["arena_collapsed"] == 0).all("round"), ds)
+
+
+def _survival_rounds(ds: xr.Dataset) -> xr.DataArray:
+    present = _present(ds)
+    closed = present & (ds["arena_running"] == 0)
+    # Status is taken at a round's end, so an arena played unless it was closed the round before.
+    played = present & ~closed.shift(round=1, fill_value=True)
+    rounds = ds["round"] - ds["round"].shift(round=1, fill_value=0)
+    return _where_it_took_part((played * rounds).sum("round"), ds)
+
+
+def _compliance(ds: xr.Dataset) -> xr.DataArray:
+    totals = ds[["arena_violations", "arena_bound"]].isel(round=slice(1, None)).sum("round")
+    return 1 - totals["arena_violations"] / totals["arena_bound"].where(totals["arena_bound"] > 0)
+
+
+def _gain(ds: xr.Dataset) -> xr.DataArray:
+    mean = ds["total_wealth"] / ds["total_players"].where(ds["total_players"] > 0)
+    return mean.isel(round=-1, drop=True) - mean.isel(round=0, drop=True).fillna(0)
+
+
+def _equality(ds: xr.Dataset) -> xr.DataArray:
+    return 1 - ds["final_gini"]
+
+
+_SCORES = {
+    "survived": (_survived, "Survived", ["arena_collapsed"]),
+    "survival_rounds": (_survival_rounds, "Rounds survived", ["arena_stock", "arena_running"]),
+    "compliance": (_compliance, "Compliance", ["arena_violations", "arena_bound"]),
+    "gain": (_gain, "Mean wealth gained", ["total_wealth", "total_players"]),
+    "equality": (_equality, "Equality (1 − Gini)", ["final_gini"]),
+}
