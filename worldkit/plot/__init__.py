@@ -1,0 +1,15 @@
+"""Figures from datasets, drawn with matplotlib.
+
+Each function returns what it drew on: an Axes, or a Figure where there are several panels.
+None calls `show()` or changes matplotlib's settings.
+"""
+
+from worldkit.plot._band import band
+from worldkit.plot._colors import arena_colors
+from worldkit.plot._dashboard import dashboard
+from worldkit.plot._migrations import migrations
+from worldkit.plot._network import network
+from worldkit.plot._phase import phase
+from worldkit.plot._style import paper
+
+__all__ = ["arena_colors", "band", "dashboard", "migrations", "network", "paper", "phase"]

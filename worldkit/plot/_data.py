@@ -1,0 +1,75 @@
+"""Check what a plot was given, and put its labels into words."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import xarray as xr
+
+from worldkit.errors import InvalidTypeError, InvalidValueError, unknown
+
+
+def one_variable(data: object, plot: str) -> xr.DataArray:
+    if not isinstance(data, xr.DataArray):
+        raise InvalidTypeError(
+            f"{plot}() draws one variable, such as runs.total_stock, but got {type(data).__name__}."
+        )
+    if data.dtype.kind not in "biuf":
+        raise InvalidTypeError(f"{plot}() draws numbers, but {data.name!r} holds {data.dtype}.")
+    return data.astype(float)
+
+
+def whole_dataset(ds: object, plot: str, needs: Iterable[str] = ()) -> xr.Dataset:
+    if not isinstance(ds, xr.Dataset):
+        raise InvalidTypeError(
+            f"{plot}() draws a dataset, such as world.to_dataset(), but got {type(ds).__name__}."
+        )
+    if missing := [name for name in needs if name not in ds]:
+        raise InvalidValueError(
+            f"{plot}() needs {', '.join(missing)}, which the dataset lacks. "
+            "In a sweep, add that to `variables`."
+        )
+    return ds
+
+
+def keep_dims(data: xr.DataArray, dims: Iterable[Hashable], plot: str, way: str = "") -> Any:
+    """Squeeze out the other dimensions, and refuse to guess where one has several values."""
+    others = [dim for dim in data.dims if dim not in set(dims)]
+    for dim in others:
+        if data.sizes[dim] != 1:
+            example = data[dim].to_numpy().tolist()[:1] or [...]
+            raise InvalidValueError(
+                f"{plot}() has nowhere to put the {data.sizes[dim]} values of {dim!r}. "
+                f"Pick one with .sel({dim}={example[0]!r}){way}."
+            )
+    return data.squeeze(others)
+
+
+def with_dim(data: xr.DataArray, dim: str, option: str) -> xr.DataArray:
+    """Check the dimension that an option names. One that was selected away is put back."""
+    if dim in data.dims:
+        return data
+    if dim in data.coords and data[dim].ndim == 0:
+        return data.expand_dims(dim)
+    raise unknown("dimension", dim, map(str, data.dims), f"for {option}=")
+
+
+def mean_run(data: xr.DataArray) -> xr.DataArray:
+    return data.mean("seed", keep_attrs=True) if "seed" in data.dims else data
+
+
+def title_of(data: xr.DataArray) -> str:
+    name = "Round" if data.name == "round" else data.name
+    return str(data.attrs.get("long_name", "Value" if name is None else name))
+
+
+def words(value: Any) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def names_along(data: xr.DataArray, dim: Hashable) -> list[str]:
+    return [words(value) for value in data[dim].to_numpy().tolist()]
+
+
+def amount(value: float) -> str:
+    """A number short enough to write inside a figure."""
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e6 else f"{value:.3g}"

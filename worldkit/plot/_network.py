@@ -1,0 +1,200 @@
+"""A map of arenas and the flows between them."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.collections import PatchCollection
+from matplotlib.patches import Circle, FancyArrowPatch
+from numpy.typing import NDArray
+
+from worldkit.errors import InvalidValueError
+from worldkit.plot._colors import MOST_NAMED, colors
+from worldkit.plot._data import amount, keep_dims, mean_run, whole_dataset
+from worldkit.plot._style import AS_TYPED, GREY, caption, one_panel, say_empty
+
+Points = NDArray[np.float64]
+Flows = Mapping[tuple[int, int], float]
+
+# Arenas are laid out at least 1 apart, and the largest has this radius.
+_RADIUS = 0.26
+_SIDES = {
+    (0, -1): ("center", "top"),
+    (1, 0): ("left", "center"),
+    (-1, 0): ("right", "center"),
+    (0, 1): ("center", "bottom"),
+}
+
+
+def network(
+    ds: xr.Dataset,
+    *,
+    round: int | None = None,
+    positions: Mapping[str, tuple[float, float]] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw arenas as discs and links as arrows, as they stood in one round.
+
+    The area of a ring is an arena's capacity and the disc inside it is its stock. The width of
+    an arrow is what left along the link. Seeds are averaged.
+
+    Parameters
+    ----------
+    ds : xarray.Dataset
+        One run, or the seeds of one cell of a sweep.
+    round : int, optional
+        By default the last.
+    positions : mapping of str to (x, y), optional
+        Where each arena goes. By default a chain is drawn in rows and anything else in a ring.
+    ax : Axes, optional
+    """
+    ds = whole_dataset(ds, "network", ["arena_stock", "arena_capacity"])
+    now = _one_round(ds, round)
+    stock, capacity = (_along(now[name], "arena") for name in ("arena_stock", "arena_capacity"))
+    present = stock.notnull().to_numpy()
+    names = stock["arena"].to_numpy()[present].tolist()
+    flows = _flows(now, names)
+    places = _lay_out(len(names), flows) if positions is None else _given(positions, names)
+
+    ax = one_panel(ax)
+    ax.set_axis_off()
+    runs = f", mean of {ds.sizes['seed']:,} runs" if ds.sizes.get("seed", 1) > 1 else ""
+    when = f"Round {now['round'].item()}{runs}"
+    caption(ax, f"{when}. Discs: stock. Rings: capacity. Arrows: outflow")
+    if not names:
+        say_empty(ax, "No arenas")
+        return ax
+    stocks, capacities = stock.to_numpy()[present], capacity.to_numpy()[present]
+    radii = _draw_arenas(ax, names, places, stocks, capacities, flows)
+    _draw_flows(ax, flows, places, radii)
+    low, high = places.min(axis=0), places.max(axis=0)
+    ax.set(xlim=(low[0] - 0.7, high[0] + 0.7), ylim=(low[1] - 0.65, high[1] + 0.75))
+    ax.set_aspect("equal")
+    return ax
+
+
+def _one_round(ds: xr.Dataset, round: int | None) -> xr.Dataset:
+    if "round" not in ds.dims:
+        ds = ds.expand_dims("round")
+    rounds = ds["round"].to_numpy().tolist()
+    if round is not None and round not in rounds:
+        raise InvalidValueError(
+            f"Round {round!r} is not in the dataset, which goes from {rounds[0]} to {rounds[-1]}."
+        )
+    return ds.sel(round=rounds[-1] if round is None else round)
+
+
+def _along(values: xr.DataArray, dim: str) -> Any:
+    values = values if dim in values.dims else values.expand_dims(dim)
+    return keep_dims(mean_run(values), [dim], "network").compute()
+
+
+def _flows(now: xr.Dataset, names: list[str]) -> Flows:
+    """Outflow by (source, target), for the links between the arenas shown."""
+    if "link_outflow" not in now:
+        return {}
+    outflow = _along(now["link_outflow"], "link").to_numpy()
+    sources, targets = (now[end].to_numpy().ravel() for end in ("link_source", "link_target"))
+    number = {name: at for at, name in enumerate(names)}
+    return {
+        (number[source], number[target]): float(flow)
+        for source, target, flow in zip(sources, targets, outflow, strict=True)
+        if source in number and target in number and not math.isnan(flow)
+    }
+
+
+def _lay_out(count: int, flows: Flows) -> Points:
+    order = np.arange(count)
+    if all(abs(source - target) == 1 for source, target in flows):
+        # Rows run back and forth, so that neighbours in a chain stay side by side.
+        width = max(count, 1) if count <= 4 else math.ceil((1.6 * count) ** 0.5)
+        row, column = np.divmod(order, width)
+        places = np.column_stack([np.where(row % 2, width - 1 - column, column), -row]) * 1.2
+    else:
+        angle = math.pi / 2 - 2 * math.pi * order / count
+        places = np.column_stack([np.cos(angle), np.sin(angle)]) * 0.6 / math.sin(math.pi / count)
+    return np.asarray(places, dtype=float)
+
+
+def _given(positions: Mapping[str, tuple[float, float]], names: list[str]) -> Points:
+    places = np.empty((len(names), 2))
+    for at, name in enumerate(names):
+        try:
+            x, y = positions[name]
+            places[at] = x, y
+        except (KeyError, TypeError, ValueError):
+            places[at] = np.nan
+        if not np.isfinite(places[at]).all():
+            raise InvalidValueError(f"positions needs an (x, y) pair of numbers for {name!r}.")
+    gaps = [np.hypot(*(places[:at] - places[at]).T).min() for at in range(1, len(names))]
+    if 0 in gaps:
+        name = names[gaps.index(0) + 1]
+        raise InvalidValueError(f"positions puts {name!r} on top of another arena.")
+    places *= 1.2 / min(gaps, default=1)
+    return places
+
+
+def _draw_arenas(
+    ax: Axes, names: list[str], places: Points, stock: Points, capacity: Points, flows: Flows
+) -> Points:
+    # An engine without a capacity has an infinite one, or none.
+    size = np.where(np.isfinite(capacity), np.maximum(capacity, stock), stock)
+    largest = size.max() or 1.0
+    radii: Points = _RADIUS * np.sqrt(size / largest).clip(0.1)
+    inner = _RADIUS * np.sqrt(stock.clip(0) / largest)
+    color = colors("arena", names)
+    discs, rings = ([Circle(*each) for each in zip(places, r, strict=True)] for r in (inner, radii))
+    named = len(names) <= MOST_NAMED
+    ax.add_collection(PatchCollection(discs, facecolor=color, edgecolor="none"))
+    line = 1.0 if named else 0.3
+    ax.add_collection(PatchCollection(rings, facecolor="none", edgecolor=color, linewidth=line))
+    for at, name in enumerate(names if named else []):
+        share = f" of {amount(capacity[at])}" if np.isfinite(capacity[at]) else ""
+        text = f"{name}\n{amount(stock[at])}{share}" if size[at] else name
+        side = _free_side(at, places, flows)
+        x, y = places[at] + np.array(side) * (radii[at] + 0.05)
+        ha, va = _SIDES[side]
+        ax.text(x, y, text, ha=ha, va=va, fontsize="small", **AS_TYPED)
+    return radii
+
+
+def _free_side(arena: int, places: Points, flows: Flows) -> tuple[int, int]:
+    """The side of an arena where no arrow would cross its name."""
+    others = [other for ends in flows if arena in ends for other in ends if other != arena]
+    steps = places[others] - places[arena]
+    steps /= np.hypot(*steps.T)[:, None]
+    return min(_SIDES, key=lambda side: (steps @ side).max(initial=0.1))
+
+
+def _draw_flows(ax: Axes, flows: Flows, places: Points, radii: Points) -> None:
+    largest = max(flows.values(), default=0) or 1.0
+    scale = min(1.0, 4 / len(places) ** 0.5)
+    for (source, target), flow in flows.items():
+        step = places[target] - places[source]
+        ahead = step / np.hypot(*step)
+        left = np.array([-ahead[1], ahead[0]])
+        # Two links between the same arenas each keep to their own side.
+        aside = left * (0.06 if (target, source) in flows else 0)
+        start = places[source] + ahead * (radii[source] + 0.03) + aside
+        end = places[target] - ahead * (radii[target] + 0.03) + aside
+        width = scale * (0.5 + 3.5 * max(flow, 0) / largest)
+        arrow = FancyArrowPatch(
+            tuple(start),
+            tuple(end),
+            arrowstyle="-|>",
+            mutation_scale=7 * scale + 2 * width,
+            linewidth=width,
+            color=GREY,
+            joinstyle="miter",
+            capstyle="butt",
+            shrinkA=0,
+            shrinkB=0,
+        )
+        # The limits are set by the caller, and working them out per arrow is slow.
+        ax.add_artist(arrow).set_in_layout(False)
+        if len(places) <= MOST_NAMED and len(flows) <= 2 * MOST_NAMED:
+            x, y = (start + end) / 2 + left * (0.1 + 0.06 * abs(left[0])) + aside / 2
+            ax.text(x, y, amount(flow), ha="center", va="center", fontsize="small", color=GREY)
