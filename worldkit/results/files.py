@@ -1,8 +1,10 @@
 """Save results as netCDF, and load them or a sweep's Zarr store."""
 
 import errno
+import json
 import os
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +74,7 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
     """
     path = Path(path).expanduser()
     if path.is_dir():
-        return _finished(open_store(path), path)
+        return _finished(_open_store(path), path)
     # Opened here, so that a missing or forbidden file gets Python's own plain error.
     with path.open("rb") as file:
         try:
@@ -82,12 +84,11 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
                 f"{str(path)!r} is not a netCDF file, or is damaged. "
                 "load() reads what save() wrote; for a scenario, use load_scenario()."
             ) from error
-    _check_format(ds, path)
+    check_format(ds.attrs, path)
     return _as_it_was(ds)
 
 
-def open_store(path: Path) -> xr.Dataset:
-    """A sweep store as it stands, finished or not."""
+def _open_store(path: Path) -> xr.Dataset:
     if not (path / "zarr.json").is_file():
         raise FormatError(f"The folder {str(path)!r} is not the store of a sweep.")
     need_zarr()
@@ -95,7 +96,7 @@ def open_store(path: Path) -> xr.Dataset:
         ds: xr.Dataset = xr.open_zarr(path, consolidated=False)
     except (ValueError, KeyError) as error:
         raise FormatError(f"The store {str(path)!r} is damaged: {error}") from error
-    _check_format(ds, path)
+    check_format(ds.attrs, path)
     if SWEEP not in ds.attrs or DONE not in ds:
         raise FormatError(f"The folder {str(path)!r} is not the store of a sweep.")
     return ds
@@ -120,13 +121,14 @@ def _finished(store: xr.Dataset, path: Path) -> xr.Dataset:
             "Call it again with the same store to run the rest. To look at it now, use "
             f"xarray.open_zarr(path, consolidated=False), where {DONE!r} marks the finished runs."
         )
-    ds = store.drop_vars(DONE)
-    del ds.attrs[SWEEP]
+    # Zarr lists variables in any order.
+    order = json.loads(store.attrs.pop(SWEEP))["layout"]["variables"]
+    ds = store[list(order)]
     return _as_it_was(ds.assign_coords({name: c.variable.load() for name, c in ds.coords.items()}))
 
 
-def _check_format(ds: xr.Dataset, path: Path) -> None:
-    version = ds.attrs.get("worldkit_format")
+def check_format(attrs: Mapping[str, Any], path: Path) -> None:
+    version = attrs.get("worldkit_format")
     if not isinstance(version, int | np.integer):
         raise FormatError(
             f"{str(path)!r} is not a worldkit result: it has no worldkit_format attribute. "

@@ -1,0 +1,1 @@
+"""Many runs at once: sweeps over parameters and seeds, and paired what-ifs."""

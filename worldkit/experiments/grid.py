@@ -1,0 +1,187 @@
+"""The cells and seeds of a sweep, checked and labelled."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
+from itertools import islice, product
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+
+from worldkit.errors import InvalidTypeError, InvalidValueError, LimitError
+
+MOST_CELLS = 1_000_000
+MOST_RUNS = 100_000_000
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One combination of parameters: what the builder is given, and what the dataset calls it."""
+
+    arguments: dict[str, Any]
+    labels: dict[str, Any]
+
+    def describe(self, **more: Any) -> str:
+        return ", ".join(f"{name}={value!r}" for name, value in (self.labels | more).items())
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Runs are numbered cell by cell and then seed by seed, as in a C-ordered array."""
+
+    cells: list[Cell]
+    seeds: NDArray[np.int64]
+    sizes: dict[str, int]
+    coords: dict[str, xr.Variable]
+
+    @property
+    def runs(self) -> int:
+        return len(self.cells) * len(self.seeds)
+
+
+def make_grid(params: Mapping[str, Any] | pd.DataFrame | None, seeds: int | Iterable[int]) -> Grid:
+    if isinstance(params, pd.DataFrame):
+        cells, coords = _samples(params)
+    elif isinstance(params, Mapping) or params is None:
+        cells, coords = _product(params or {})
+    else:
+        raise InvalidTypeError(
+            "params is a dict such as {'rate': [0, 0.1]}, or a DataFrame with a row per sample, "
+            f"but got {type(params).__name__}."
+        )
+    numbers = _seeds(seeds, len(cells))
+    coords["seed"] = xr.Variable("seed", numbers)
+    sizes = {name: values.size for name, values in coords.items() if values.dims == (name,)}
+    return Grid(cells, numbers, sizes, coords)
+
+
+def whole(name: str, value: Any, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise InvalidTypeError(f"{name} must be a whole number, but got {value!r}.")
+    if int(value) < least:
+        raise InvalidValueError(f"{name} must be at least {least}, but got {value}.")
+    return int(value)
+
+
+def _seeds(seeds: Any, cells: int) -> NDArray[np.int64]:
+    if isinstance(seeds, xr.DataArray | np.ndarray):
+        seeds = np.asarray(seeds).tolist()
+    if isinstance(seeds, str) or not isinstance(seeds, Iterable):
+        seeds = range(whole("seeds", seeds, 1))
+    most = MOST_RUNS // cells
+    listed = seeds[: most + 1] if isinstance(seeds, range) else list(islice(seeds, most + 1))
+    if len(listed) > most:
+        raise LimitError(f"A sweep has at most {MOST_RUNS:,} runs, so here at most {most:,} seeds.")
+    if not listed:
+        raise InvalidValueError("seeds is empty. For seeds 0 to 99, pass seeds=100.")
+    for seed in (listed[0], listed[-1]) if isinstance(listed, range) else listed:
+        if whole("Each seed", seed, 0) >= 2**63:
+            raise InvalidValueError(f"Each seed must be below 2**63, but got {seed}.")
+    if isinstance(listed, range):
+        return listed.start + listed.step * np.arange(len(listed), dtype=np.int64)
+    _check_distinct("seeds", listed)
+    return np.array(listed, dtype=np.int64)
+
+
+def _product(params: Mapping[str, Any]) -> tuple[list[Cell], dict[str, xr.Variable]]:
+    _check_names(params, "seed")
+    axes = {name: _axis(name, values) for name, values in params.items()}
+    _check_count(math.prod(map(len, axes.values())))
+    cells = [
+        Cell(
+            {name: axes[name][label] for name, label in zip(axes, labels, strict=True)},
+            dict(zip(axes, labels, strict=True)),
+        )
+        for labels in product(*axes.values())
+    ]
+    return cells, {name: xr.Variable(name, _column(name, list(axes[name]))) for name in axes}
+
+
+def _axis(name: str, values: Any) -> dict[Any, Any]:
+    """One parameter's values, by label."""
+    if isinstance(values, xr.DataArray | np.ndarray) and not values.ndim:
+        values = values.item()
+    if isinstance(values, str | bytes | Set) or not isinstance(values, Iterable):
+        raise InvalidTypeError(
+            f"The parameter {name!r} needs a list of values, or a dict of label to object, but "
+            f"got {values!r}. Even a single value goes in a list."
+        )
+    labels = list(islice(_plain(values), MOST_CELLS + 1))
+    _check_count(len(labels))
+    if not labels:
+        raise InvalidValueError(f"The parameter {name!r} has no values.")
+    _column(name, labels)
+    _check_distinct(f"The parameter {name!r}", labels)
+    objects = values.values() if isinstance(values, Mapping) else labels
+    return dict(zip(labels, objects, strict=True))
+
+
+def _samples(table: pd.DataFrame) -> tuple[list[Cell], dict[str, xr.Variable]]:
+    _check_names(table.columns, "seed", "run")
+    _check_distinct("The table of samples", list(table.columns))
+    _check_count(len(table))
+    if not len(table):
+        raise InvalidValueError("The table of samples has no rows.")
+    if not table.index.is_unique or table.index.nlevels > 1:
+        raise InvalidValueError(
+            "The index of the table of samples labels the runs, so it needs one distinct label "
+            "a row. Pass table.reset_index(drop=True)."
+        )
+    # Column by column, since a row of ints and floats would come out as all floats.
+    columns = {name: list(_plain(table[name])) for name in table.columns}
+    runs = list(_plain(table.index))
+    cells = []
+    for row, run in enumerate(runs):
+        arguments = {name: values[row] for name, values in columns.items()}
+        cells.append(Cell(arguments, {"run": run} | arguments))
+    columns = {"run": runs} | columns
+    return cells, {name: xr.Variable("run", _column(name, columns[name])) for name in columns}
+
+
+def _plain(values: Iterable[Any]) -> Iterator[Any]:
+    for value in values.to_numpy() if isinstance(values, xr.DataArray) else values:
+        yield value.item() if isinstance(value, np.generic) else value
+
+
+def _column(name: str, labels: Sequence[Any]) -> NDArray[Any]:
+    """A coordinate, which has to be of one plain type to be selected from and saved."""
+    if any(label is pd.NA or (isinstance(label, float) and math.isnan(label)) for label in labels):
+        raise InvalidValueError(f"The parameter {name!r} has a missing value (NaN).")
+    kinds = set(map(type, labels))
+    if kinds == {str}:
+        return np.array(labels, dtype=object)
+    if (kinds == {bool} or kinds <= {int, float}) and (column := np.array(labels)).dtype != object:
+        return column
+    raise InvalidTypeError(
+        f"The values of {name!r} label the results, so they must be all numbers, all strings or "
+        f"all booleans, but got {' and '.join(sorted(kind.__name__ for kind in kinds))}. "
+        f"Give other objects labels in a dict: {{{name!r}: {{'one': ..., 'other': ...}}}}."
+    )
+
+
+def _check_names(names: Iterable[Any], *taken: str) -> None:
+    for name in names:
+        if not isinstance(name, str):
+            raise InvalidTypeError(f"A parameter's name must be a string, but got {name!r}.")
+        if name in taken:
+            way = "Pass seeds= instead" if name == "seed" else "Rename it, or make it the index"
+            raise InvalidValueError(f"{name!r} cannot be a parameter of a sweep. {way}.")
+
+
+def _check_distinct(what: str, values: Sequence[Any]) -> None:
+    if len(set(values)) < len(values):
+        ((value, _),) = Counter(values).most_common(1)
+        raise InvalidValueError(f"{what} has {value!r} more than once. Give each once.")
+
+
+def _check_count(cells: int) -> None:
+    if cells > MOST_CELLS:
+        raise LimitError(
+            f"A sweep has at most {MOST_CELLS:,} combinations of parameters. "
+            "Use fewer values, or a DataFrame of samples."
+        )

@@ -1,0 +1,123 @@
+"""Which variables and names a result has, and where each run's numbers go in it."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+Arrays = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A variable of one run. Its dimensions are none, `round`, or `round` and one of names."""
+
+    dims: tuple[str, ...]
+    dtype: str
+    attrs: dict[str, Any]
+
+    @property
+    def blank(self) -> Any:
+        """What stands for an arena, link or player that is not there."""
+        return {"f": math.nan, "O": ""}.get(np.dtype(self.dtype).kind, 0)
+
+
+@dataclass
+class Layout:
+    """The shape of one run. `labels` has, by coordinate, a value for each name along it."""
+
+    rounds: list[int]
+    variables: dict[str, Spec] = field(default_factory=dict)
+    coordinates: dict[str, Spec] = field(default_factory=dict)
+    labels: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, ds: xr.Dataset, rounds: list[int], variables: Collection[str] | None) -> Self:
+        specs = {
+            str(name): Spec(tuple(map(str, values.dims)), values.dtype.str, values.attrs)
+            for name, values in ds.variables.items()
+        }
+        kept = {str(name) for name in ds.data_vars if variables is None or name in variables}
+        dims = {dim for name in kept for dim in specs[name].dims}
+        layout = cls(rounds, {name: spec for name, spec in specs.items() if name in kept})
+        for name in map(str, ds.coords):
+            (dim,) = specs[name].dims
+            if dim in dims:
+                layout.coordinates[name] = specs[name]
+                if dim != "round":
+                    pairs = zip(ds.variables[dim].values, ds.variables[name].values, strict=True)
+                    layout.labels[name] = dict(pairs)
+        return layout
+
+    def absorb(self, other: "Layout") -> bool:
+        """Add what only `other` has, after what is here. Says whether there was any."""
+        before = self._count()
+        self.variables.update(other.variables | self.variables)
+        self.coordinates.update(other.coordinates | self.coordinates)
+        for name, labels in other.labels.items():
+            self.labels.setdefault(name, {}).update(labels)
+        return self._count() != before
+
+    def _count(self) -> int:
+        return len(self.variables) + sum(map(len, self.labels.values()))
+
+    def shape(self, name: str) -> tuple[int, ...]:
+        dims = self.variables[name].dims
+        return tuple(len(self.rounds if dim == "round" else self.labels[dim]) for dim in dims)
+
+    @property
+    def nbytes(self) -> int:
+        return 8 * sum(math.prod(self.shape(name)) for name in self.variables)
+
+    def coords(self) -> dict[str, xr.Variable]:
+        coords = {}
+        for name, spec in self.coordinates.items():
+            values = self.rounds if name == "round" else list(self.labels[name].values())
+            dtype = np.int64 if name == "round" else object
+            coords[name] = xr.Variable(spec.dims, np.array(values, dtype=dtype), spec.attrs)
+        return coords
+
+    def allocate(self, runs: int) -> Arrays:
+        return {
+            name: np.empty((runs, *self.shape(name)), spec.dtype)
+            for name, spec in self.variables.items()
+        }
+
+    def columns(self, part: "Layout") -> dict[str, list[int]]:
+        """Where the names of `part` are, for each dimension in which they are not these."""
+        found = {}
+        for dim, names in part.labels.items():
+            if part.coordinates[dim].dims == (dim,) and list(names) != list(self.labels[dim]):
+                place = {name: at for at, name in enumerate(self.labels[dim])}
+                found[dim] = [place[name] for name in names]
+        return found
+
+    def place(self, block: "Block", into: Arrays, at: int) -> None:
+        """Copy a block's runs to the rows from `at`, with blanks for what they lack."""
+        columns = self.columns(block.layout)
+        for name, spec in self.variables.items():
+            rows = into[name][at : at + block.runs]
+            if name not in block.arrays:
+                rows[...] = spec.blank
+            elif spec.dims and spec.dims[-1] in columns:
+                rows[...] = spec.blank
+                rows[..., columns[spec.dims[-1]]] = block.arrays[name]
+            else:
+                rows[...] = block.arrays[name]
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive runs of one layout. Each array has a leading axis of runs."""
+
+    layout: Layout
+    runs: int
+    arrays: Arrays
+
+    def __getitem__(self, rows: slice) -> "Block":
+        arrays = {name: values[rows] for name, values in self.arrays.items()}
+        return Block(self.layout, len(range(self.runs)[rows]), arrays)

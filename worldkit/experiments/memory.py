@@ -1,0 +1,63 @@
+"""Keep a sweep's results in memory."""
+
+import copy
+from typing import Any
+
+import psutil
+import xarray as xr
+
+from worldkit.errors import LimitError
+from worldkit.experiments.grid import Grid
+from worldkit.experiments.layout import Arrays, Block, Layout
+
+
+class Memory:
+    """The arrays of the final dataset, filled run by run."""
+
+    def __init__(self, grid: Grid, layout: Layout, attrs: dict[str, Any]) -> None:
+        self._grid, self._layout, self._attrs = grid, layout, attrs
+        self._arrays = _allocate(grid, layout)
+        self._shapes = copy.deepcopy(layout)
+        self.done = 0
+
+    def room(self, first: int, runs: int, layout: Layout) -> Arrays | None:
+        """Rows for these runs to be written straight into, if their layout is the result's."""
+        if layout.variables.keys() != self._arrays.keys() or self._layout.columns(layout):
+            return None
+        return {name: values[first : first + runs] for name, values in self._arrays.items()}
+
+    def add(self, block: Block) -> None:
+        if self._layout.absorb(block.layout):
+            before = Block(self._shapes, self._grid.runs, self._arrays)[: self.done]
+            self._arrays = _allocate(self._grid, self._layout)
+            self._layout.place(before, self._arrays, 0)
+            self._shapes = copy.deepcopy(self._layout)
+        # NumPy does nothing when a block that was written in place is assigned to itself.
+        self._layout.place(block, self._arrays, self.done)
+        self.done += block.runs
+
+    def dataset(self) -> xr.Dataset:
+        sizes, variables = self._grid.sizes, {}
+        for name, spec in self._layout.variables.items():
+            values = self._arrays[name].reshape(*sizes.values(), *self._layout.shape(name))
+            variables[name] = (*sizes, *spec.dims), values, spec.attrs
+        return xr.Dataset(variables, self._grid.coords | self._layout.coords(), self._attrs)
+
+
+def _allocate(grid: Grid, layout: Layout) -> Arrays:
+    size, free = grid.runs * layout.nbytes, psutil.virtual_memory().available
+    try:
+        if size < free:
+            return layout.allocate(grid.runs)
+        why = f"only {in_words(free)} of memory is free"
+    except MemoryError:
+        why = "this process may not have that much memory"
+    raise LimitError(
+        f"The results of these {grid.runs:,} runs would take {in_words(size)}, and {why}. "
+        "Keep fewer with variables=['total_stock'] or every=10, "
+        "or put them on disk with store='runs.zarr'."
+    )
+
+
+def in_words(size: int) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"

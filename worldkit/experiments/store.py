@@ -1,0 +1,238 @@
+"""Keep a sweep's results in a Zarr store, so that it can outgrow memory and be resumed.
+
+Runs arrive in order and only this process writes. A chunk's numbers go to disk before its `done`
+flags, and Zarr replaces each file in one step, so a kill at any moment leaves a valid store.
+"""
+
+import json
+import math
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+import zarr
+from filelock import FileLock, Timeout
+
+from worldkit._atomic import replacing
+from worldkit.errors import FormatError, InvalidValueError, StateError
+from worldkit.experiments.grid import Grid
+from worldkit.experiments.layout import Arrays, Block, Layout, Spec
+from worldkit.results.files import DONE, SWEEP, check_format, load
+
+# Of all the variables together. Each has its own file, and small files are slow.
+CHUNK_BYTES = 2**25
+SAVE_SECONDS = 5.0
+
+
+@contextmanager
+def open_store(
+    path: Path, grid: Grid, layout: Layout, attrs: dict[str, Any], identity: dict[str, str]
+) -> Iterator["Store"]:
+    """Make or resume the store of the sweep that `identity` describes, aspect by aspect."""
+    _check_names(grid, layout)
+    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+        with replacing(path) as draft:
+            _create(draft, grid, layout, attrs, identity)
+    _check_identity(path, identity)
+    # Inside an array's folder, where Zarr does not mind a file that is not its own.
+    lock = FileLock(path / DONE / "lock", timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise StateError(
+            f"Another sweep is writing to {str(path)!r}. Wait for it, or use another store."
+        ) from None
+    try:
+        store = Store(path, grid, layout)
+        try:
+            yield store
+        finally:
+            store.save()
+    finally:
+        lock.release()
+
+
+class Store:
+    """Gathers the runs of one chunk at a time, and saves them when it is full or time is up."""
+
+    def __init__(self, path: Path, grid: Grid, layout: Layout) -> None:
+        self._path, self._grid, self._layout = path, grid, layout
+        self._group = zarr.open_group(path, mode="r+")
+        self._flags = _array(self._group, DONE)
+        self.done = self._saved = int(np.count_nonzero(self._flags[...]))
+        self._saved_at = time.monotonic()
+        self._chunk: Arrays = {}
+        self._first = self._end = self.done
+        self._region: tuple[slice, ...] = ()
+        if self.done < grid.runs:
+            layout.absorb(_recorded_layout(self._group, layout.rounds))
+            _conform(self._group, grid, layout)
+
+    def room(self, first: int, runs: int, layout: Layout) -> None:
+        """There are no arrays to run straight into."""
+
+    def add(self, block: Block) -> None:
+        if self._layout.absorb(block.layout):
+            _check_names(self._grid, self._layout)
+            self._grow()
+        while block.runs:
+            if self.done == self._end:
+                self._start_chunk()
+            fits = min(block.runs, self._end - self.done)
+            self._layout.place(block[:fits], self._chunk, self.done - self._first)
+            self.done += fits
+            block = block[fits:]
+            if self.done == self._end or time.monotonic() - self._saved_at > SAVE_SECONDS:
+                self.save()
+
+    def save(self) -> None:
+        if self.done == self._saved:
+            return
+        shape = [part.stop - part.start for part in self._region]
+        flags = np.arange(self._first, self._end) < self.done
+        try:
+            for name, values in [*self._chunk.items(), (DONE, flags)]:
+                if values.size:
+                    # A chunk from before the layout grew is narrower than its array.
+                    where = (*self._region, *map(slice, values.shape[1:]))
+                    _array(self._group, name)[where] = values.reshape(*shape, *values.shape[1:])
+        except OSError as error:
+            reason = f"{error.strerror}. The {self._saved:,} runs stored before are kept"
+            raise OSError(error.errno, reason, os.fspath(self._path)) from error
+        self._saved, self._saved_at = self.done, time.monotonic()
+
+    def dataset(self) -> xr.Dataset:
+        return load(self._path)
+
+    def _grow(self) -> None:
+        self.save()
+        _conform(self._group, self._grid, self._layout)
+        self._end = self.done
+
+    def _start_chunk(self) -> None:
+        shape, chunks = self._flags.shape, self._flags.chunks
+        index = np.unravel_index(self.done, shape)
+        starts = [int(at - at % size) for at, size in zip(index, chunks, strict=True)]
+        region = tuple(
+            slice(start, min(start + size, most))
+            for start, size, most in zip(starts, chunks, shape, strict=True)
+        )
+        runs = math.prod(part.stop - part.start for part in region)
+        first = int(np.ravel_multi_index(starts, shape))
+        chunk = self._layout.allocate(runs)
+        for name, values in chunk.items():
+            values[...] = self._layout.variables[name].blank
+            if self.done > first:
+                values[...] = np.reshape(_array(self._group, name)[region], values.shape)
+        self._chunk, self._region, self._first, self._end = chunk, region, first, first + runs
+
+
+def _create(
+    path: Path, grid: Grid, layout: Layout, attrs: dict[str, Any], identity: dict[str, str]
+) -> None:
+    notes = {"identity": identity}
+    group = zarr.create_group(path, zarr_format=3, attributes=attrs | {SWEEP: json.dumps(notes)})
+    # Filled from the last dimension back, so that a chunk is a stretch of consecutive runs.
+    room, chunks = max(1, CHUNK_BYTES // max(layout.nbytes, 8)), []
+    for size in reversed(grid.sizes.values()):
+        chunks.append(max(1, min(size, room)))
+        room //= size
+    shape, dims = tuple(grid.sizes.values()), list(grid.sizes)
+    group.create_array(
+        DONE, shape=shape, chunks=tuple(chunks[::-1]), dtype=bool, dimension_names=dims
+    )
+    for name, values in grid.coords.items():
+        _write_coordinate(group, name, values)
+    _conform(group, grid, layout)
+
+
+def _conform(group: zarr.Group, grid: Grid, layout: Layout) -> None:
+    """Give the store this layout. It is noted first, so that a broken attempt is done again."""
+    notes = json.loads(str(group.attrs[SWEEP])) | {"layout": asdict(layout) | {"rounds": None}}
+    coords = layout.coords()
+    extra = [name for name, values in (grid.coords | coords).items() if values.dims != (name,)]
+    group.attrs.update({SWEEP: json.dumps(notes), "coordinates": " ".join(extra)})
+    flags = _array(group, DONE)
+    for name, spec in layout.variables.items():
+        shape = (*flags.shape, *layout.shape(name))
+        if name not in group:
+            group.create_array(
+                name,
+                shape=shape,
+                chunks=(*flags.chunks, *(max(size, 1) for size in layout.shape(name))),
+                dtype=_stored(spec.dtype),
+                fill_value=spec.blank,
+                dimension_names=(*grid.sizes, *spec.dims),
+                attributes=spec.attrs,
+            )
+        elif _array(group, name).shape != shape:
+            _array(group, name).resize(shape)
+    for name, values in coords.items():
+        _write_coordinate(group, name, values)
+
+
+def _write_coordinate(group: zarr.Group, name: str, values: xr.Variable) -> None:
+    array = group.create_array(
+        name,
+        shape=values.shape,
+        chunks=(max(values.size, 1),),
+        dtype=_stored(values.dtype),
+        dimension_names=tuple(map(str, values.dims)),
+        attributes=values.attrs,
+        overwrite=True,
+    )
+    array[...] = values.to_numpy()
+
+
+def _recorded_layout(group: zarr.Group, rounds: list[int]) -> Layout:
+    """The layout with whatever the finished runs added to it."""
+    noted = json.loads(str(group.attrs[SWEEP]))["layout"]
+    variables, coordinates = (
+        {name: Spec(**spec | {"dims": tuple(spec["dims"])}) for name, spec in noted[part].items()}
+        for part in ("variables", "coordinates")
+    )
+    return Layout(rounds, variables, coordinates, noted["labels"])
+
+
+def _check_identity(path: Path, identity: dict[str, str]) -> None:
+    try:
+        attrs = dict(zarr.open_group(path, mode="r").attrs)
+        theirs = json.loads(str(attrs[SWEEP]))["identity"]
+    except (FileNotFoundError, NotADirectoryError, KeyError, ValueError) as error:
+        raise FormatError(
+            f"{str(path)!r} exists and is not the store of a sweep, so it was left alone. "
+            "Choose another path for store=."
+        ) from error
+    check_format(attrs, path)
+    for aspect, digest in identity.items():
+        if theirs.get(aspect) != digest:
+            raise InvalidValueError(
+                f"The store {str(path)!r} was made by a different sweep: {aspect} changed. "
+                "Choose another path, or delete it to start again. load() reads it as it is."
+            )
+
+
+def _check_names(grid: Grid, layout: Layout) -> None:
+    for name in (*grid.coords, *layout.variables):
+        # Each name becomes a folder.
+        if name == DONE or not all(
+            word.isidentifier() for word in name.replace("-", " ").split(" ")
+        ):
+            raise InvalidValueError(
+                f"A store cannot hold a variable or parameter named {name!r}. Use letters, "
+                f"digits and underscores, and any name but {DONE!r}."
+            )
+
+
+def _array(group: zarr.Group, name: str) -> Any:
+    return group[name]
+
+
+def _stored(dtype: Any) -> Any:
+    return str if np.dtype(dtype).kind == "O" else np.dtype(dtype)
