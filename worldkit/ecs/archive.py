@@ -1,0 +1,128 @@
+"""The container of a snapshot: named arrays behind a version and a checksum.
+
+    "worldkit <kind> snapshot <version>\\n", the SHA-256 of that line and the rest, a NumPy .npz
+
+The arrays hold plain numbers. Users' objects are pickled into one of them by `pickled`.
+"""
+
+import hashlib
+import io
+import pickle
+import re
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import reduce
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from numpy.typing import NDArray
+
+from worldkit.ecs.components import from_cell
+
+_HEADER = re.compile(rb"worldkit ([a-z-]+) snapshot (\d{1,9})\n")
+_DIGEST_SIZE = 32
+
+
+def pack(kind: str, version: int, arrays: Mapping[str, Any]) -> bytes:
+    """Seal arrays of numbers. A `bytes` value comes back as an array of them."""
+    body = io.BytesIO()
+    named: Any = {
+        k: np.frombuffer(v, np.uint8) if type(v) is bytes else v for k, v in arrays.items()
+    }
+    np.savez(body, **named)
+    header = f"worldkit {kind} snapshot {version}\n".encode()
+    digest = hashlib.sha256(header)
+    digest.update(body.getbuffer())
+    return b"".join([header, digest.digest(), body.getbuffer()])
+
+
+def unpack(kind: str, version: int, data: bytes) -> dict[str, NDArray[Any]]:
+    """The arrays of a snapshot of this kind, written in this version or an earlier one."""
+    if not isinstance(data, bytes | bytearray | memoryview):
+        raise TypeError(
+            f"restore takes the bytes that snapshot() returned, not a {type(data).__name__}. "
+            "For a file, pass Path(name).read_bytes()."
+        )
+    header = _HEADER.match(data)
+    if header is None:
+        raise ValueError(f"This is not a worldkit snapshot: it starts {bytes(data[:20])!r}.")
+    if header[1].decode() != kind:
+        raise ValueError(
+            f"This snapshot is of kind {header[1].decode()!r}, and this world needs {kind!r}. "
+            "Restore it into the kind of world, and storage, that it came from."
+        )
+    if int(header[2]) > version:
+        raise ValueError(
+            f"This snapshot has format {int(header[2])}, and this worldkit reads up to format "
+            f"{version}. Upgrade worldkit to open it."
+        )
+    body = memoryview(data)[header.end() + _DIGEST_SIZE :]
+    digest = hashlib.sha256(header[0])
+    digest.update(body)
+    if digest.digest() != data[header.end() : header.end() + _DIGEST_SIZE]:
+        raise ValueError("This snapshot is damaged or cut short: its checksum does not match.")
+    with np.load(io.BytesIO(body), allow_pickle=False) as arrays:
+        return dict(arrays)
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Saves a notebook's or script's class by name, with its definition to fall back on.
+
+    By definition alone it would come back in a new session as a second class of the same name,
+    which that session's systems never ask for.
+    """
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file, protocol=5)
+        self._references: dict[type, tuple[str, bytes | None]] = {}
+
+    def persistent_id(self, value: Any) -> tuple[str, bytes | None] | None:
+        if not isinstance(value, type) or not from_cell(value):
+            return None
+        if value not in self._references and _in_main(value.__qualname__) is value:
+            definition = None
+            # Its methods may use anything in the notebook. The name is enough without them.
+            with suppress(Exception):
+                definition = cloudpickle.dumps(value)
+            self._references[value] = value.__qualname__, definition
+        return self._references.get(value)
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self._classes: dict[str, type] = {}
+
+    def persistent_load(self, reference: tuple[str, bytes | None]) -> type:
+        name, definition = reference
+        if name not in self._classes:
+            found = _in_main(name)
+            if found is None and definition is None:
+                raise LookupError(f"the class {name} is not defined")
+            self._classes[name] = found or pickle.loads(definition or b"")
+        return self._classes[name]
+
+
+def _in_main(name: str) -> type | None:
+    found: object = sys.modules["__main__"]
+    found = reduce(lambda scope, part: getattr(scope, part, None), name.split("."), found)
+    return found if isinstance(found, type) else None
+
+
+def pickled(objects: Any) -> bytes:
+    """Users' objects as bytes. Objects that were one and the same come back so."""
+    file = io.BytesIO()
+    _Pickler(file).dump(objects)
+    return file.getvalue()
+
+
+def unpickled(data: Any) -> Any:
+    try:
+        return _Unpickler(io.BytesIO(data)).load()
+    except Exception as error:
+        raise ValueError(
+            f"The objects in this snapshot cannot be rebuilt here: {error}. "
+            "Define or install their classes, then restore again."
+        ) from error

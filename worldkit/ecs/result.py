@@ -1,0 +1,168 @@
+"""The changes that systems ask for, before they are committed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+from worldkit.ecs.identity import EntityId, check_id
+from worldkit.ecs.layout import Arrays, Keys, columns_of
+from worldkit.ecs.storage.backend import Backend
+from worldkit.ecs.values import bundle, check_kind, kept, kind_of
+
+
+class OpKind(Enum):
+    UPDATE = "update"
+    INSERT = "insert"
+    REMOVE = "remove"
+    SPAWN = "spawn"
+    DESTROY = "destroy"
+
+
+@dataclass(frozen=True)
+class MutationOp:
+    """One change. The `entity` of a spawn is its provisional id, if it has one."""
+
+    op_seq: int
+    kind: OpKind
+    entity: EntityId | None = None
+    component: Any = None
+    component_type: type | None = None
+    spawn_components: tuple[Any, ...] | None = None
+
+
+# (kind, entity, component type, value): a system may make millions, so they are bare tuples.
+# The value of a spawn is its components by type.
+Op = tuple[OpKind, Any, Any, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Updates of one columnar type for many entities, held as arrays."""
+
+    backend: Backend
+    kind: type
+    keys: Keys
+    arrays: Arrays
+
+    def ops(self) -> Iterator[Op]:
+        values = columns_of(self.kind).components(self.arrays, len(self.keys))
+        for entity, value in zip(self.backend.entities_of(self.keys), values, strict=True):
+            yield OpKind.UPDATE, entity, self.kind, value
+
+
+@dataclass
+class Part:
+    """What one system did: its operations in order, and then its changes to columns."""
+
+    ops: list[Op]
+    blocks: tuple[Block, ...] = ()
+
+
+class SystemResult:
+    """An ordered record of changes. A system may return one, and `World.apply_result` commits one.
+
+    Examples
+    --------
+    >>> result = SystemResult()
+    >>> result.record_spawn("a name", 3.5)
+    >>> result.spawns
+    [('a name', 3.5)]
+    """
+
+    def __init__(self) -> None:
+        self._parts: list[Part] = []
+        self._own: Part | None = None
+        # True when only a scheduler has seen the values, so that the commit need not copy them.
+        self._private = False
+
+    def record_update(self, entity: EntityId, component: Any) -> None:
+        self._record(OpKind.UPDATE, entity, kind_of(component), kept(component))
+
+    def record_insert(self, entity: EntityId, component: Any) -> None:
+        self._record(OpKind.INSERT, entity, kind_of(component), kept(component))
+
+    def record_remove(self, entity: EntityId, component_type: type) -> None:
+        check_kind(component_type)
+        self._record(OpKind.REMOVE, entity, component_type, None)
+
+    def record_spawn(self, *components: Any) -> None:
+        self._record(OpKind.SPAWN, None, None, bundle(components))
+
+    def record_destroy(self, entity: EntityId) -> None:
+        self._record(OpKind.DESTROY, entity, None, None)
+
+    def merge(self, other: "SystemResult") -> None:
+        """Append another result. Its changes still count as those of a separate system."""
+        self._parts += [Part(list(part.ops), part.blocks) for part in other._parts]
+        self._own = None
+
+    def is_empty(self) -> bool:
+        return not any(part.ops or part.blocks for part in self._parts)
+
+    @property
+    def ops(self) -> list[MutationOp]:
+        """Every change, in order."""
+        return [
+            MutationOp(seq, op, entity, spawn_components=tuple(value.values()))
+            if op is OpKind.SPAWN
+            else MutationOp(seq, op, entity, value, kind)
+            for seq, (op, entity, kind, value) in enumerate(self._flat())
+        ]
+
+    @property
+    def updates(self) -> dict[EntityId, dict[type, Any]]:
+        """The last update of each entity and type."""
+        found: dict[EntityId, dict[type, Any]] = {}
+        for _, entity, kind, value in self._only(OpKind.UPDATE):
+            found.setdefault(entity, {})[kind] = value
+        return found
+
+    @property
+    def inserts(self) -> dict[EntityId, list[Any]]:
+        found: dict[EntityId, list[Any]] = {}
+        for _, entity, _, value in self._only(OpKind.INSERT):
+            found.setdefault(entity, []).append(value)
+        return found
+
+    @property
+    def removes(self) -> dict[EntityId, list[type]]:
+        found: dict[EntityId, list[type]] = {}
+        for _, entity, kind, _ in self._only(OpKind.REMOVE):
+            found.setdefault(entity, []).append(kind)
+        return found
+
+    @property
+    def spawns(self) -> list[tuple[Any, ...]]:
+        return [tuple(value.values()) for *_, value in self._only(OpKind.SPAWN)]
+
+    @property
+    def destroys(self) -> list[EntityId]:
+        return [entity for _, entity, _, _ in self._only(OpKind.DESTROY)]
+
+    @property
+    def spawn_count(self) -> int:
+        return len(self.spawns)
+
+    def __repr__(self) -> str:
+        rows = sum(len(block.keys) for part in self._parts for block in part.blocks)
+        return f"<SystemResult: {rows + sum(len(part.ops) for part in self._parts)} operations>"
+
+    def _record(self, op: OpKind, entity: EntityId | None, kind: type | None, value: Any) -> None:
+        if op is not OpKind.SPAWN:
+            if entity is None:
+                raise ValueError(f"record_{op.value} needs an entity, but got None.")
+            check_id(entity)
+        if self._own is None:
+            self._own = Part([])
+            self._parts.append(self._own)
+        self._own.ops.append((op, entity, kind, value))
+
+    def _flat(self) -> Iterator[Op]:
+        for part in self._parts:
+            yield from part.ops
+            for block in part.blocks:
+                yield from block.ops()
+
+    def _only(self, wanted: OpKind) -> Iterator[Op]:
+        return (op for op in self._flat() if op[0] is wanted)
