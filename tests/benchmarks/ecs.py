@@ -96,9 +96,7 @@ def measure(size: int) -> dict[str, float]:
         "per entity, columnar": in_worldkit(size, columnar=True),
         "columns": in_worldkit(size, columnar=True, columns=True),
     }
-    # Otherwise each case's garbage collections would walk the other four worlds too.
     gc.collect()
-    gc.freeze()
     best = dict.fromkeys(cases, float("inf"))
     for _ in range(REPEATS):
         for name, case in cases.items():
@@ -130,6 +128,9 @@ def main() -> int:
     print()
     for label, ratio, target, met in checks:
         print(f"{label:<54}{ratio:>6.2f}   target {target:<12}{'met' if met else 'MISSED'}")
+    # Caches and garbage collection make an entity dearer in a large world, in either library.
+    growth = large["esper, replacing"] / small["esper, replacing"]
+    print(f"{'esper replacing: cost of one, 100,000 / 1,000':<54}{growth:>6.2f}")
     return 0 if all(met for *_, met in checks) else 1
 
 

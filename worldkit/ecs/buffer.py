@@ -10,7 +10,7 @@ from worldkit.ecs.columns import Columns, Sheet
 from worldkit.ecs.identity import EntityId, absence
 from worldkit.ecs.layout import Arrays, Keys, Layout
 from worldkit.ecs.query import Query
-from worldkit.ecs.result import Op, OpKind, Part
+from worldkit.ecs.result import Log, OpKind, Part, each_op
 from worldkit.ecs.storage.backend import Backend, read_only
 from worldkit.ecs.values import Bundle, by_name, copied, unwrapped
 
@@ -20,9 +20,10 @@ class Buffer:
 
     def __init__(self, backend: Backend, name: str, run: int) -> None:
         self.backend = backend
+        self._stored = backend.entity_exists
         self.name = name
         self.run = run
-        self.ops: list[Op] = []
+        self.log: Log = []
         # The latest value by type and entity; None once it has been removed.
         self.latest: defaultdict[type, dict[EntityId, Any]] = defaultdict(dict)
         self.spawned: set[EntityId] = set()
@@ -70,21 +71,22 @@ class Buffer:
         return by_name(kind for kind in candidates if self.has(entity, kind))
 
     def write(self, op: OpKind, entity: EntityId, kind: type, value: Any) -> None:
-        if not self.alive(entity):
+        # This is `alive`, less a call: it runs for every entity in a loop.
+        if entity in self.destroyed or not (self._stored(entity) or entity in self.spawned):
             raise KeyError(absence(entity))
         if kind in self.sheets:
             sheet, key = self.sheets[kind], self.backend.key_of(entity)
             earlier = sheet.pull(key)
             if earlier is not None and self.has(entity, kind):
-                self.ops.append((OpKind.UPDATE, entity, kind, earlier))
+                self.log.extend((OpKind.UPDATE, entity, kind, earlier))
             sheet.push(key, value)
-        self.ops.append((op, entity, kind, value))
+        self.log.extend((op, entity, kind, value))
         self.latest[kind][entity] = value
         self.touched.add(entity)
 
     def remove(self, entity: EntityId, kind: type) -> None:
         if self.has(entity, kind):
-            self.ops.append((OpKind.REMOVE, entity, kind, None))
+            self.log.extend((OpKind.REMOVE, entity, kind, None))
             self.latest[kind][entity] = None
             self.touched.add(entity)
 
@@ -92,7 +94,7 @@ class Buffer:
         # The run's number in the generation keeps another run from taking the id for its own.
         entity = EntityId(0, -1 - len(self.spawned), self.run)
         self.spawned.add(entity)
-        self.ops.append((OpKind.SPAWN, entity, None, bundle))
+        self.log.extend((OpKind.SPAWN, entity, None, bundle))
         for kind, value in bundle.items():
             self.latest[kind][entity] = value
         return entity
@@ -100,7 +102,7 @@ class Buffer:
     def destroy(self, entity: EntityId) -> None:
         self.backend.check_destroy(entity)
         if self.alive(entity):
-            self.ops.append((OpKind.DESTROY, entity, None, None))
+            self.log.extend((OpKind.DESTROY, entity, None, None))
             self.destroyed.add(entity)
             self.touched.add(entity)
 
@@ -154,7 +156,7 @@ class Buffer:
         for kind, sheet in self.sheets.items():
             removed = {entity for entity, value in self.latest[kind].items() if value is None}
             blocks += list(sheet.blocks(self._keys(removed).tolist()))
-        return Part(self.ops, tuple(blocks))
+        return Part(self.log, tuple(blocks))
 
     def close(self) -> None:
         self.closed = True
@@ -162,12 +164,12 @@ class Buffer:
             sheet.close()
 
     def _survey(self) -> None:
-        for _, entity, kind, value in self.ops[self._surveyed :]:
+        for _, entity, kind, value in each_op(self.log[self._surveyed :]):
             if kind is None or entity in self.spawned:
                 continue
             if value is None or not self.backend.has_component(entity, kind):
                 self._reshaped[kind].add(entity)
-        self._surveyed = len(self.ops)
+        self._surveyed = len(self.log)
 
     def _matches(self, entity: EntityId, query: Query) -> bool:
         return (

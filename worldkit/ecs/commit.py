@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from worldkit.ecs.identity import EntityId
-from worldkit.ecs.result import Block, Op, OpKind, SystemResult
+from worldkit.ecs.result import Block, Op, OpKind, SystemResult, each_op
 from worldkit.ecs.storage.backend import Backend
 from worldkit.ecs.values import Bundle, combined, kept, unwrapped
 
@@ -90,7 +90,7 @@ def commit(backend: Backend, result: SystemResult) -> list[EntityId]:
 
 
 def _netted(backend: Backend, result: SystemResult) -> list[_Net]:
-    nets = [_Net(part.ops) for part in result._parts]
+    nets = [_Net(each_op(part.log)) for part in result._parts]
     writers = Counter(kind for net in nets for kind in (*net.updates, *net.inserts))
     writers.update(block.kind for part in result._parts for block in part.blocks)
     for net, part in zip(nets, result._parts, strict=True):

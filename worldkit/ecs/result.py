@@ -31,9 +31,16 @@ class MutationOp:
     spawn_components: tuple[Any, ...] | None = None
 
 
-# (kind, entity, component type, value): a system may make millions, so they are bare tuples.
-# The value of a spawn is its components by type.
+# (kind, entity, component type, value). The value of a spawn is its components by type.
 Op = tuple[OpKind, Any, Any, Any]
+# Operations laid end to end. A system may make millions, and as many tuples would keep the
+# garbage collector busy.
+Log = list[Any]
+
+
+def each_op(log: Log) -> Iterator[Op]:
+    items = iter(log)
+    return zip(items, items, items, items, strict=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +62,7 @@ class Block:
 class Part:
     """What one system did: its operations in order, and then its changes to columns."""
 
-    ops: list[Op]
+    log: Log
     blocks: tuple[Block, ...] = ()
 
 
@@ -94,11 +101,11 @@ class SystemResult:
 
     def merge(self, other: "SystemResult") -> None:
         """Append another result. Its changes still count as those of a separate system."""
-        self._parts += [Part(list(part.ops), part.blocks) for part in other._parts]
+        self._parts += [Part(list(part.log), part.blocks) for part in other._parts]
         self._own = None
 
     def is_empty(self) -> bool:
-        return not any(part.ops or part.blocks for part in self._parts)
+        return not any(part.log or part.blocks for part in self._parts)
 
     @property
     def ops(self) -> list[MutationOp]:
@@ -146,7 +153,9 @@ class SystemResult:
 
     def __repr__(self) -> str:
         rows = sum(len(block.keys) for part in self._parts for block in part.blocks)
-        return f"<SystemResult: {rows + sum(len(part.ops) for part in self._parts)} operations>"
+        return (
+            f"<SystemResult: {rows + sum(len(part.log) // 4 for part in self._parts)} operations>"
+        )
 
     def _record(self, op: OpKind, entity: EntityId | None, kind: type | None, value: Any) -> None:
         if op is not OpKind.SPAWN:
@@ -156,11 +165,11 @@ class SystemResult:
         if self._own is None:
             self._own = Part([])
             self._parts.append(self._own)
-        self._own.ops.append((op, entity, kind, value))
+        self._own.log.extend((op, entity, kind, value))
 
     def _flat(self) -> Iterator[Op]:
         for part in self._parts:
-            yield from part.ops
+            yield from each_op(part.log)
             for block in part.blocks:
                 yield from block.ops()
 
