@@ -1,1 +1,130 @@
-"""A Jupyter-first toolkit for studying commons."""
+"""A Jupyter-first toolkit for studying commons: shared resources that people can exhaust."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from . import engines, governance, limits, strategies
+from ._version import __version__
+from .errors import (
+    CompileError,
+    FormatError,
+    InvalidTypeError,
+    InvalidValueError,
+    LimitError,
+    MigrationError,
+    RoundError,
+    StaleHandleError,
+    StateError,
+    UnknownNameError,
+    WorldkitError,
+)
+from .kernel.serving import serve
+from .model.agents import Decision, View
+from .model.arena import Arena
+from .model.connections import Link, Route, Treaty
+from .model.definitions import Definition, Engine, Strategy, catalogue, engine, strategy
+from .model.messages import Message
+from .model.oversight import Snapshot
+from .model.pact import Pact
+from .model.parameters import Parameter
+from .model.perturbations import (
+    CloseArena,
+    Exclude,
+    Migrate,
+    Perturbation,
+    ScaleStock,
+    SetLimit,
+    SetLinkRate,
+    SetParameter,
+    SetStock,
+    Transfer,
+)
+from .model.player import Migration, Player
+from .model.registries import ArenaRegistry, WorldRegistry, arena_registry, world_registry
+from .model.running import TickResult
+from .model.world import World
+from .results.files import load, save
+from .results.logs import read_logs
+from .results.metrics import effect, scorecard
+
+if TYPE_CHECKING:
+    from . import ecs, plot
+
+# These load when first used, so that `import worldkit` stays quick and needs no extras.
+_LAZY_MODULES = ("components", "ecs", "interop", "plot", "scenarios", "widgets")
+_LAZY_NAMES: dict[str, str] = {}
+
+__all__ = [
+    "Arena",
+    "ArenaRegistry",
+    "CloseArena",
+    "CompileError",
+    "Decision",
+    "Definition",
+    "Engine",
+    "Exclude",
+    "FormatError",
+    "InvalidTypeError",
+    "InvalidValueError",
+    "LimitError",
+    "Link",
+    "Message",
+    "Migrate",
+    "Migration",
+    "MigrationError",
+    "Pact",
+    "Parameter",
+    "Perturbation",
+    "Player",
+    "RoundError",
+    "Route",
+    "ScaleStock",
+    "SetLimit",
+    "SetLinkRate",
+    "SetParameter",
+    "SetStock",
+    "Snapshot",
+    "StaleHandleError",
+    "StateError",
+    "Strategy",
+    "TickResult",
+    "Transfer",
+    "Treaty",
+    "UnknownNameError",
+    "View",
+    "World",
+    "WorldRegistry",
+    "WorldkitError",
+    "__version__",
+    "arena_registry",
+    "catalogue",
+    "ecs",
+    "effect",
+    "engine",
+    "engines",
+    "governance",
+    "limits",
+    "load",
+    "plot",
+    "read_logs",
+    "save",
+    "scorecard",
+    "serve",
+    "strategies",
+    "strategy",
+    "world_registry",
+]
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name in _LAZY_MODULES:
+            return import_module(f".{name}", __name__)
+        if name in _LAZY_NAMES:
+            return getattr(import_module(f".{_LAZY_NAMES[name]}", __name__), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

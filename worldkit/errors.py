@@ -51,6 +51,9 @@ class CompileError(WorldkitError, TypeError):
 class RoundError(WorldkitError, RuntimeError):
     """User code failed during a round. The world is as it was when that round began."""
 
+    #: In an experiment, the seed of the run that failed.
+    seed: int | None = None
+
 
 def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> UnknownNameError:
     """The error for a misspelt name, suggesting the nearest known one."""

@@ -10,7 +10,7 @@ import io
 import pickle
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import reduce
 from typing import Any
@@ -74,13 +74,14 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     which that session's systems never ask for.
     """
 
-    def __init__(self, file: io.BytesIO) -> None:
+    def __init__(self, file: io.BytesIO, refer: Callable[[Any], str | None] | None) -> None:
         super().__init__(file, protocol=5)
+        self._refer = refer
         self._references: dict[type, tuple[str, bytes | None]] = {}
 
-    def persistent_id(self, value: Any) -> tuple[str, bytes | None] | None:
+    def persistent_id(self, value: Any) -> tuple[str, bytes | None] | str | None:
         if not isinstance(value, type) or not from_cell(value):
-            return None
+            return self._refer(value) if self._refer else None
         if value not in self._references and _in_main(value.__qualname__) is value:
             definition = None
             # Its methods may use anything in the notebook. The name is enough without them.
@@ -91,11 +92,14 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, file: io.BytesIO) -> None:
+    def __init__(self, file: io.BytesIO, look_up: Callable[[str], Any] | None) -> None:
         super().__init__(file)
+        self._look_up = look_up
         self._classes: dict[str, type] = {}
 
-    def persistent_load(self, reference: tuple[str, bytes | None]) -> type:
+    def persistent_load(self, reference: Any) -> Any:
+        if isinstance(reference, str) and self._look_up:
+            return self._look_up(reference)
         name, definition = reference
         if name not in self._classes:
             found = _in_main(name)
@@ -111,16 +115,19 @@ def _in_main(name: str) -> type | None:
     return found if isinstance(found, type) else None
 
 
-def pickled(objects: Any) -> bytes:
-    """Users' objects as bytes. Objects that were one and the same come back so."""
+def pickled(objects: Any, refer: Callable[[Any], str | None] | None = None) -> bytes:
+    """Users' objects as bytes. Objects that were one and the same come back so.
+
+    Whatever `refer` names is left out, for `unpickled` to look up by that name.
+    """
     file = io.BytesIO()
-    _Pickler(file).dump(objects)
+    _Pickler(file, refer).dump(objects)
     return file.getvalue()
 
 
-def unpickled(data: Any) -> Any:
+def unpickled(data: Any, look_up: Callable[[str], Any] | None = None) -> Any:
     try:
-        return _Unpickler(io.BytesIO(data)).load()
+        return _Unpickler(io.BytesIO(data), look_up).load()
     except Exception as error:
         raise ValueError(
             f"The objects in this snapshot cannot be rebuilt here: {error}. "

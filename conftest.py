@@ -1,0 +1,19 @@
+import pytest
+from hypothesis import settings
+
+import worldkit as wk
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _names_for_examples(doctest_namespace):
+    doctest_namespace.update(
+        wk=wk, engines=wk.engines, strategies=wk.strategies, governance=wk.governance
+    )
+
+
+def pytest_collectstart(collector):
+    if collector.path and collector.path.suffix == ".ipynb" and hasattr(collector, "skip_compare"):
+        collector.skip_compare += ("text/html", "stderr")

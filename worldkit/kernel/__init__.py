@@ -1,0 +1,1 @@
+"""The round, written once as compiled stages over NumPy tables. Callers validate."""

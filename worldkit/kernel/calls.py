@@ -1,0 +1,86 @@
+"""Give strategies and engines an address, so that the cached kernel can call any of them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+
+from .jit import cacheable, checked, variant
+from .luck import DECIDING, PLAYING, Rng, mix
+from .pointers import FLOATS, PARAMETER_TYPES, open_tables, parameter_reader
+from .views import ArenaView, EngineView, Me, mean_reputation, view_arena, view_player
+
+# `variant` gives each copy of a caller its own pair.
+function: Any = None
+read_parameters: Any = None
+
+
+# An exception that left a C function would be printed and lost, so callers catch everything.
+# They return the place at which it was raised, or -1.
+def _decide(address: int, arena_row: int, start: int, head: int) -> int:
+    t = open_tables(address)
+    arena, rng = t.arenas[arena_row], Rng(t.rng)
+    reputation, luck = mean_reputation(t, arena), mix(t.job.luck ^ DECIDING)
+    seats, actions = t.seats[arena.first :], t.actions[start:]
+    while head >= 0:
+        place = np.uint64(head)
+        player = t.players[seats[place]]
+        me, seen = view_player(t, arena, seats[place], reputation)
+        rng.state[0] = luck ^ player.key
+        parameters = read_parameters(t.parameters, t.strategies[player.strategy].parameters)
+        # numba cannot splice a tuple into a call's other arguments.
+        arguments = (me, seen, rng) + parameters  # noqa: RUF005
+        try:
+            actions[place] = function(*arguments)
+        except Exception:
+            return head
+        head = t.queue[place]
+    return -1
+
+
+def _play(address: int, arena_row: int, start: int, n: int) -> int:
+    t = open_tables(address)
+    arena, rng = t.arenas[arena_row], Rng(t.rng)
+    seen = view_arena(t, arena, mean_reputation(t, arena), arena.tightest, 0)
+    view = EngineView(*(seen[:] + (arena.scheduler + 0,)))  # noqa: RUF005
+    rng.state[0] = mix(t.job.luck ^ PLAYING) ^ arena.key
+    parameters = read_parameters(t.parameters, arena.parameters)
+    end = start + n
+    actions, harvest, payoff = t.actions[start:end], t.harvests[start:end], t.payoffs[start:end]
+    arguments = (view, actions, harvest, payoff, rng) + parameters  # noqa: RUF005
+    try:
+        arena.new_stock = function(*arguments)
+    except Exception:
+        return 0
+    return -1
+
+
+def _leading_types(role: str) -> list[Any]:
+    seen = (0.0, 0.0, 0, 0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    rng = numba.typeof(Rng(np.zeros(1, np.uint64)))
+    if role == "engine":
+        return [numba.typeof(EngineView(*seen, 0)), FLOATS, FLOATS, FLOATS, rng]
+    me = Me(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0, np.zeros(1))
+    return [numba.typeof(me), numba.typeof(ArenaView(*seen)), rng]
+
+
+def compile_caller(
+    source: Callable[..., Any], role: str, kinds: tuple[str, ...], *, cache: bool
+) -> Any:
+    """Compile a strategy or engine. The result has an `address` for as long as it lives.
+
+    Only built-ins may be cached: a user's function can change through any global it reads.
+    """
+    inner = checked(source)
+    if not cache:
+        # Compiled alone first, so that a complaint is about the user's lines and not ours.
+        inner.compile(types.float64(*_leading_types(role), *map(PARAMETER_TYPES.get, kinds)))
+        inner.disable_compile()
+    template = _decide if role == "strategy" else _play
+    caller = variant(
+        template, source.__name__, function=inner, read_parameters=parameter_reader(kinds)
+    )
+    signature = types.int64(*[types.int64] * 4)
+    return numba.cfunc(signature, cache=cache and cacheable(caller))(caller)

@@ -1,0 +1,102 @@
+"""Keyed randomness: a draw is a hash of the seed, the round, its purpose and who draws."""
+
+import hashlib
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.extending import overload_method
+
+from .jit import inlined
+
+# The constants of SplitMix64.
+_STEP, _FIRST, _SECOND = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
+_MASK = 2**64 - 1
+STEP, FIRST, SECOND = np.uint64(_STEP), np.uint64(_FIRST), np.uint64(_SECOND)
+UNIT = 2.0**-53
+
+
+def key_of(*names: str) -> int:
+    """The key of whatever these names identify, the same in every process."""
+    text = "\0".join(names).encode()
+    return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), "little")
+
+
+DECIDING, PLAYING, IMITATING, SERVING = (
+    np.uint64(key_of(purpose)) for purpose in ("decide", "play", "imitate", "serve")
+)
+
+
+def scramble(key: Any) -> Any:
+    """The next key after `key`, for arrays of keys and in compiled code."""
+    key = key + STEP
+    key = (key ^ (key >> np.uint64(30))) * FIRST
+    key = (key ^ (key >> np.uint64(27))) * SECOND
+    return key ^ (key >> np.uint64(31))
+
+
+def scramble_int(key: int) -> int:
+    """`scramble` for Python's integers, which do not wrap round by themselves."""
+    key = (key + _STEP) & _MASK
+    key = ((key ^ (key >> 30)) * _FIRST) & _MASK
+    key = ((key ^ (key >> 27)) * _SECOND) & _MASK
+    return key ^ (key >> 31)
+
+
+mix = inlined(scramble)
+
+
+@inlined
+def chance(key: Any) -> float:
+    """The draw from [0, 1) that belongs to `key`."""
+    return float(np.int64(mix(key) >> np.uint64(11)) * UNIT)
+
+
+class Rng(NamedTuple):
+    """One player's or arena's random numbers for one round."""
+
+    state: Any
+
+    def random(self) -> float:
+        """A draw from [0, 1)."""
+        key = self.state[0]
+        self.state[0] = (key + _STEP) & _MASK
+        return (scramble_int(key) >> 11) * UNIT
+
+    def uniform(self, a: float = 0.0, b: float = 1.0) -> float:
+        """A draw from [a, b)."""
+        return a + (b - a) * self.random()
+
+    def normal(self, mean: float = 0.0, sd: float = 1.0) -> float:
+        """A draw from the normal distribution."""
+        # Marsaglia's polar method needs no cosine, which is most of Box and Muller's cost.
+        x = square = 0.0
+        while not 0.0 < square < 1.0:
+            x, y = 2.0 * self.random() - 1.0, 2.0 * self.random() - 1.0
+            square = x * x + y * y
+        return mean + sd * x * math.sqrt(-2.0 * math.log(square) / square)
+
+    def __repr__(self) -> str:
+        return "Rng()"
+
+
+def _random(self: Any) -> float:
+    key = self.state[0]
+    self.state[0] = key + STEP
+    return chance(key)
+
+
+def _share_with_numba(name: str, method: Callable[..., float]) -> None:
+    def pick(self: Any, *args: Any, **kwargs: Any) -> Any:
+        return method if self.instance_class is Rng else None
+
+    # numba wants the chooser to have the signature of what it chooses.
+    pick.__wrapped__ = method  # type: ignore[attr-defined]
+    overload_method(types.NamedUniTuple, name)(pick)
+
+
+_share_with_numba("random", _random)
+_share_with_numba("uniform", Rng.uniform)
+_share_with_numba("normal", Rng.normal)

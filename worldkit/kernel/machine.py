@@ -1,0 +1,67 @@
+"""The Python side of a kernel call."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from .round import entry_point
+from .tables import BACKUP, JOB, OUTPUT, TABLES, TOTALS, Array
+
+_PLACES = {name: place for place, name in enumerate(TABLES)}
+
+
+def address_of(array: Array) -> int:
+    return int(array.__array_interface__["data"][0])
+
+
+class Machine:
+    """A set of tables that the kernel can be run on. It keeps alive all that it points to."""
+
+    def __init__(self, **tables: Array) -> None:
+        self.tables: dict[str, Array] = {}
+        self.job: Array = np.zeros((), JOB)
+        self.totals: Array = np.zeros(1, TOTALS)
+        self._directory = np.zeros((len(TABLES), 2), np.int64)
+        self._address = address_of(self._directory)
+        self._advance = entry_point()
+        self._held: dict[str, Any] = {}
+        self.attach(job=self.job, totals=self.totals, **tables)
+
+    def attach(self, **tables: Array) -> None:
+        for name, table in tables.items():
+            if table.dtype != TABLES[name] or not table.flags.c_contiguous:
+                raise TypeError(f"The table {name!r} does not have the kernel's layout.")
+            self.tables[name] = table
+            self._directory[_PLACES[name]] = address_of(table), table.size
+
+    def scratch(self, **sizes: int) -> None:
+        # Zeroed pages cost no memory until they are written to.
+        self.attach(**{name: np.zeros(size, TABLES[name]) for name, size in sizes.items()})
+
+    def back_up(self, names: Iterable[str]) -> None:
+        """Make room for the stages SAVE and RESTORE to copy these tables."""
+        tables = [self.tables[name] for name in names]
+        copies = [np.empty(table.nbytes, np.uint8) for table in tables]
+        rows = [
+            (address_of(a), address_of(b), a.nbytes) for a, b in zip(tables, copies, strict=True)
+        ]
+        self.attach(backups=np.array(rows, BACKUP))
+        self._held["backups"] = tables, copies
+
+    def record_into(self, outputs: Iterable[tuple[str, str, Array]]) -> None:
+        """Have each (table, field) written to an array whose last axis spans the table."""
+        outputs, rows = list(outputs), []
+        for name, field, target in outputs:
+            column = self.tables[name][field]
+            if target.dtype != column.dtype or not target.flags.c_contiguous:
+                raise TypeError(f"The record of {name}.{field} does not have the kernel's layout.")
+            rows.append(
+                (address_of(column), TABLES[name].itemsize, len(column), address_of(target))
+            )
+        self.attach(outputs=np.array(rows, OUTPUT))
+        self._held["outputs"] = outputs
+        self.job["labelled"] = any(name == "labels" for name, _, _ in outputs)
+
+    def run(self, stages: int, budget: int = 1) -> int:
+        return self._advance(self._address, stages, budget)

@@ -1,0 +1,76 @@
+"""Move players between arenas, and keep the seats in order of arrival."""
+
+import numpy as np
+
+from .events import ALREADY_THERE, IS_CLOSED, IS_FULL
+from .jit import compiled
+from .tables import Tables
+
+
+@compiled
+def why_not_admitted(t: Tables, source: int, target: int) -> int:
+    arena = t.arenas[target]
+    if source == target:
+        return ALREADY_THERE
+    if not arena.running:
+        return IS_CLOSED
+    return IS_FULL if arena.players >= arena.max_players else 0
+
+
+@compiled
+def is_banned(t: Tables, row: int, arena: int) -> bool:
+    entry = t.standing[row].ban
+    while entry >= 0 and t.bans[entry].arena != arena:
+        entry = t.bans[entry].next
+    return bool(entry >= 0)
+
+
+@compiled
+def ban(t: Tables, row: int, arena: int) -> None:
+    if not is_banned(t, row, arena):
+        entry, standing = t.bans[t.clock.bans], t.standing[row]
+        entry.arena, entry.next, standing.ban = arena, standing.ban, t.clock.bans
+        t.clock.bans += 1
+
+
+@compiled
+def move(t: Tables, row: int, target_row: int) -> None:
+    """Move a player. The seats are out of date until `reseat`."""
+    player, standing = t.players[row], t.standing[row]
+    source, target = t.arenas[player.arena], t.arenas[target_row]
+    source.players -= 1
+    source.departures += 1
+    target.players += 1
+    target.arrivals += 1
+    player.arena, standing.arrival = target_row, t.clock.arrivals
+    t.clock.arrivals += 1
+    if not t.clock.portable:
+        standing.reputation, standing.offences = 1.0, 0
+    t.moves[t.job.moves] = row
+    t.job.moves += 1
+
+
+@compiled
+def reseat(t: Tables) -> None:
+    """Seat those who stayed as they were, and after them the newcomers as they came."""
+    seats, spare, marks, moves = t.seats, t.spare_seats, t.marks, t.moves[: t.job.moves]
+    # Somebody moved twice arrives by their last move.
+    for place in range(len(moves)):
+        marks[moves[place]] = place + 1
+    first = 0
+    for arena in t.arenas:
+        free = first
+        for row in seats[arena.first : arena.last]:
+            spare[np.uint64(free)] = row
+            free += marks[row] == 0
+        arena.first, arena.cursor, arena.last = first, free, first + arena.players
+        first += arena.players
+    for place in range(len(moves)):
+        row = moves[place]
+        if marks[row] == place + 1:
+            arena = t.arenas[t.players[row].arena]
+            spare[arena.cursor], marks[row] = row, 0
+            arena.cursor += 1
+    for seat in range(len(seats)):
+        seats[seat] = spare[seat]
+    t.job.moves = 0

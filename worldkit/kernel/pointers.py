@@ -1,0 +1,134 @@
+"""The few operations on raw addresses that the kernel needs.
+
+All the tables travel as one pointer to a directory of (address, length) pairs. numba would take
+longer to unpack thirty arrays than a small world takes to play a round.
+"""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import from_dtype, types
+from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, models, register_model
+
+from .tables import SINGLE_ROWS, TABLES
+
+_WORD = ir.IntType(64)
+_BYTES = ir.IntType(8).as_pointer()
+FLOATS = types.Array(types.float64, 1, "C")
+SERIES = FLOATS.copy(readonly=True)
+PARAMETER_TYPES = {"float": types.float64, "int": types.int64, "series": SERIES}
+
+_TYPES = {
+    name: from_dtype(layout) if name in SINGLE_ROWS else types.Array(from_dtype(layout), 1, "C")
+    for name, layout in TABLES.items()
+}
+
+
+class _Directory(types.Type):  # type: ignore[misc]
+    pass
+
+
+_directory = _Directory("worldkit.tables")
+register_model(_Directory)(models.OpaqueModel)
+
+
+def _primitive(typer: Callable[..., Any]) -> Callable[..., Any]:
+    return cast(Callable[..., Any], intrinsic(typer))
+
+
+def _array(context: Any, builder: Any, kind: Any, address: Any, length: Any) -> Any:
+    array = context.make_array(kind)(context, builder)
+    size = _WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
+    data = builder.inttoptr(address, array.data.type)
+    context.populate_array(
+        array, data=data, shape=[length], strides=[size], itemsize=size, meminfo=None
+    )
+    return array._getvalue()
+
+
+class _TableTypes(AttributeTemplate):  # type: ignore[misc]
+    key = _Directory
+
+    def generic_resolve(self, directory: Any, name: str) -> Any:
+        return _TYPES.get(name)
+
+
+def _table(context: Any, builder: Any, _: Any, directory: Any, name: str) -> Any:
+    words = builder.bitcast(directory, _WORD.as_pointer())
+    place = 2 * list(TABLES).index(name)
+    address, length = (builder.load(builder.gep(words, [_WORD(place + i)])) for i in (0, 1))
+    # The directory is fixed during a call. Saying so lets LLVM keep addresses in registers.
+    for load in (address, length):
+        load.set_metadata("invariant.load", builder.module.add_metadata([]))
+    if name in SINGLE_ROWS:
+        return builder.inttoptr(address, context.get_value_type(_TYPES[name]))
+    return _array(context, builder, _TYPES[name], address, length)
+
+
+infer_getattr(_TableTypes)
+lower_getattr_generic(_Directory)(_table)
+
+
+@_primitive
+def open_tables(_: Any, address: Any) -> Any:
+    """The tables whose directory is at `address`."""
+    return _directory(types.int64), lambda c, builder, s, args: builder.inttoptr(args[0], _BYTES)
+
+
+@_primitive
+def call(_: Any, address: Any, tables: Any, arena: Any, start: Any, head: Any) -> Any:
+    """Call the compiled strategy or engine at `address`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        function = builder.inttoptr(args[0], ir.FunctionType(_WORD, [_WORD] * 4).as_pointer())
+        return builder.call(function, [builder.ptrtoint(args[1], _WORD), *args[2:]])
+
+    return types.int64(types.int64, tables, types.int64, types.int64, types.int64), build
+
+
+@_primitive
+def copy_bytes(_: Any, target: Any, source: Any, size: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        to, of = (builder.inttoptr(address, _BYTES) for address in args[:2])
+        cgutils.raw_memcpy(builder, to, of, args[2], 1)
+
+    return types.none(types.int64, types.int64, types.int64), build
+
+
+@_primitive
+def memory_of(_: Any, standing: Any) -> Any:
+    """A player's memory as an ordinary array."""
+    field = standing.fields["memory"]
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.add(builder.ptrtoint(args[0], _WORD), _WORD(field.offset))
+        return _array(context, builder, FLOATS, address, _WORD(field.type.nitems))
+
+    return FLOATS(standing), build
+
+
+def parameter_reader(kinds: tuple[str, ...]) -> Callable[..., Any]:
+    """A compiled `read(pool, start)`, which gives one function's parameters as a tuple.
+
+    A series' slot holds the distance from `start` to its length, which its values follow.
+    """
+    result = types.Tuple([PARAMETER_TYPES[kind] for kind in kinds])
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.gep(context.make_array(FLOATS)(context, builder, args[0]).data, [args[1]])
+        values = []
+        for slot, kind in enumerate(kinds):
+            value = builder.load(builder.gep(first, [_WORD(slot)]))
+            if kind != "float":
+                value = builder.fptosi(value, _WORD)
+            if kind == "series":
+                length = builder.fptosi(builder.load(builder.gep(first, [value])), _WORD)
+                data = builder.gep(first, [builder.add(value, _WORD(1))])
+                value = _array(context, builder, SERIES, builder.ptrtoint(data, _WORD), length)
+            values.append(value)
+        return context.make_tuple(builder, result, values)
+
+    return _primitive(lambda _, pool, start: (result(FLOATS, types.int64), build))

@@ -1,0 +1,73 @@
+"""Add up the round and copy it into the record."""
+
+import math
+
+import numpy as np
+
+from .jit import compiled
+from .pointers import copy_bytes
+from .tables import Tables
+
+
+@compiled
+def _tally_labels(t: Tables) -> None:
+    for label in t.labels:
+        label.wealth = label.harvest = 0.0
+        label.players = label.followers = 0
+    for player in t.players:
+        if player.arena >= 0:
+            label = t.labels[player.label]
+            t.arenas[np.uint64(player.arena)].wealth += player.wealth
+            label.wealth += player.wealth
+            label.harvest += player.harvest
+            label.players += 1
+            t.labels[t.strategies[player.strategy].origin].followers += 1
+    for label in t.labels:
+        if not label.players:
+            label.wealth = label.harvest = math.nan
+
+
+@compiled
+def tally(t: Tables) -> None:
+    for arena in t.arenas:
+        arena.wealth = 0.0 if arena.alive else math.nan
+    if t.job.labelled:
+        _tally_labels(t)
+    else:
+        for player in t.players:
+            if player.arena >= 0:
+                t.arenas[np.uint64(player.arena)].wealth += player.wealth
+    stock = capacity = wealth = harvest = 0.0
+    players = running = alive = 0
+    for arena in t.arenas:
+        if arena.alive:
+            stock += arena.stock
+            capacity += arena.capacity
+            wealth += arena.wealth
+            harvest += arena.harvest
+            players += arena.players
+            running += arena.running
+            alive += 1
+    totals = t.totals
+    totals.stock, totals.capacity, totals.wealth, totals.harvest = stock, capacity, wealth, harvest
+    totals.players, totals.running, totals.closed = players, running, alive - running
+
+
+@compiled
+def write_row(t: Tables) -> None:
+    job = t.job
+    row = job.run * job.rows_per_run + job.round - job.first_round
+    for output in t.outputs:
+        source, stride, width = output.source, output.stride, output.width
+        target = output.target + 8 * row * width
+        for column in range(width):
+            copy_bytes(target + 8 * column, source + stride * column, 8)
+
+
+@compiled
+def end_round(t: Tables) -> None:
+    # These three also gather what happens between rounds, so they are cleared last, not first.
+    for arena in t.arenas:
+        if arena.alive:
+            arena.perturbed, arena.arrivals, arena.departures = 0.0, 0, 0
+    t.clock.round, t.clock.closed = t.job.round, t.totals.running == 0

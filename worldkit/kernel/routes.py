@@ -1,0 +1,129 @@
+"""Migration by choice. Everybody wishes from the same state, and then the wishes are granted."""
+
+import math
+
+import numpy as np
+
+from . import events
+from .events import log
+from .jit import compiled
+from .luck import STEP, chance, mix
+from .moves import is_banned, move
+from .tables import BETTER_PAID, RICHER, Row, Tables
+
+
+@compiled
+def _why_barred(t: Tables, route: Row, row: int) -> int:
+    standing, target = t.standing[row], t.arenas[route.target]
+    if standing.arrival >= t.job.arrivals:
+        return events.MOVED
+    if not target.running:
+        return events.IS_CLOSED
+    if is_banned(t, row, route.target):
+        return events.BANNED
+    if standing.reputation < route.min_reputation:
+        return events.DISREPUTABLE
+    return events.POOR if route.cost and t.players[row].wealth < route.cost else 0
+
+
+@compiled
+def _wish(t: Tables, route_row: int, row: int) -> None:
+    """Add a wish, or let it take the place of the player's earlier one if its lot is lower."""
+    key = mix(t.job.luck ^ t.routes[route_row].key) ^ t.players[row].key
+    lot, earlier = mix(key + STEP), t.marks[row]
+    if earlier and t.wishes[earlier - 1].lot < lot:
+        return
+    if not earlier:
+        t.job.wishes += 1
+        t.marks[row] = t.job.wishes
+    wish = t.wishes[t.marks[row] - 1]
+    wish.player, wish.route, wish.lot = row, route_row, lot
+
+
+@compiled
+def _hear_requests(t: Tables) -> None:
+    """Python agents who ask to move skip the draw and the condition, and nothing else."""
+    for request in t.requests:
+        row, refusal = request.subject, events.NO_ROUTE
+        if request.target >= 0:
+            refusal = _why_barred(t, t.routes[request.target], row)
+        if refusal:
+            here = t.arenas[t.players[row].arena].word
+            log(t, events.REFUSED, here, row, request.word, math.nan, request.cause, refusal)
+        else:
+            _wish(t, request.target, row)
+
+
+@compiled
+def _consider(t: Tables, route_row: int, asked: int) -> None:
+    route = t.routes[route_row]
+    source, target = t.arenas[route.source], t.arenas[route.target]
+    richer = target.stock * source.players > source.stock * (target.players + 1)
+    if not target.running or (route.when == RICHER and not richer):
+        return
+    luck, probability = mix(t.job.luck ^ route.key), route.probability
+    for row in t.seats[source.first : source.last]:
+        player = t.players[row]
+        if chance(luck ^ player.key) < probability:
+            tempted = route.when != BETTER_PAID or target.mean_payoff > player.payoff
+            if tempted and not 0 < t.marks[row] <= asked and not _why_barred(t, route, row):
+                _wish(t, route_row, row)
+
+
+@compiled
+def _sort_by_lot(t: Tables, n: int) -> None:
+    """Shell-sort the first `n` wishes in `queue`, which needs no memory."""
+    queue, gap = t.queue, n
+    while gap > 1:
+        gap = gap // 3 + 1 if gap > 2 else 1
+        for place in range(gap, n):
+            wish, at = queue[place], place
+            while at >= gap and t.wishes[queue[at - gap]].lot > t.wishes[wish].lot:
+                queue[at] = queue[at - gap]
+                at -= gap
+            queue[at] = wish
+
+
+@compiled
+def _admit(t: Tables, target_row: int, asked: int) -> None:
+    target, n = t.arenas[target_row], 0
+    while target.cursor >= 0:
+        t.queue[n], target.cursor = target.cursor, t.wishes[target.cursor].next
+        n += 1
+    _sort_by_lot(t, n)
+    # Seats given up in this round are not offered until the next.
+    free = target.max_players - (target.last - target.first)
+    for place in range(n):
+        wish = t.wishes[t.queue[place]]
+        route, player = t.routes[wish.route], t.players[wish.player]
+        here, there = t.arenas[route.source].word, target.word
+        if place < free:
+            player.wealth -= route.cost
+            log(t, events.MIGRATE, here, wish.player, there, player.wealth, route.word, 0)
+            move(t, wish.player, target_row)
+        elif t.queue[place] < asked:
+            log(t, events.REFUSED, here, wish.player, there, math.nan, route.word, events.IS_FULL)
+
+
+@compiled
+def follow_routes(t: Tables) -> None:
+    job = t.job
+    job.wishes = 0
+    _hear_requests(t)
+    asked = job.wishes
+    for route_row in range(len(t.routes)):
+        if t.routes[route_row].alive and t.routes[route_row].probability:
+            _consider(t, route_row, asked)
+    if not job.wishes:
+        return
+    for arena in t.arenas:
+        arena.cursor = -1
+    for place in range(job.wishes):
+        wish = t.wishes[place]
+        target = t.arenas[t.routes[wish.route].target]
+        wish.next, target.cursor, t.marks[wish.player] = target.cursor, place, 0
+        # A new lot, since those who won among several routes hold low ones.
+        wish.lot = mix(np.uint64(wish.lot))
+    for target_row in range(len(t.arenas)):
+        if t.arenas[target_row].cursor >= 0:
+            _admit(t, target_row, asked)

@@ -1,0 +1,60 @@
+"""Share a stock among those who ask for it."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numba.extending import register_jitable
+
+from .luck import SERVING, Rng
+from .tables import SEQUENTIAL, SIMULTANEOUS, Floats
+from .views import EngineView
+
+F = TypeVar("F", bound=Callable[..., Any])
+# Small enough for numba to treat alike whether the state is signed or not.
+_DETOUR = int(SERVING) >> 2
+
+
+def callable_from_engines(function: F) -> F:
+    """Leave a function as it is for Python, and let compiled code call it too."""
+    return cast(F, register_jitable(function))
+
+
+@callable_from_engines
+def serve(arena: EngineView, actions: Floats, harvest: Floats, rng: Rng) -> float:
+    """Serve the asks in `actions` from the stock, as the arena's scheduler says.
+
+    For use in an engine. It fills in `harvest`, which may be the same array as `actions`, and
+    returns the total served. It leaves the engine's later draws as they would have been.
+    """
+    n = len(actions)
+    if len(harvest) != n:
+        raise ValueError("serve needs one harvest for each action")
+    asked = 0.0
+    for i in range(n):
+        asked += actions[i]
+    if asked <= arena.stock:
+        for i in range(n):
+            harvest[i] = actions[i]
+        return float(asked)
+    left = arena.stock
+    if arena.scheduler == SIMULTANEOUS:
+        for i in range(n):
+            harvest[i] = actions[i] / asked * arena.stock
+    elif arena.scheduler == SEQUENTIAL:
+        for i in range(n):
+            harvest[i] = actions[i] if actions[i] < left else left
+            left -= harvest[i]
+    else:
+        resume = rng.state[0]
+        rng.state[0] = resume ^ _DETOUR
+        waiting = np.empty(n, np.int64)
+        for i in range(n):
+            waiting[i] = i
+        for served in range(n):
+            pick = served + int(rng.random() * (n - served))
+            i, waiting[pick] = waiting[pick], waiting[served]
+            harvest[i] = actions[i] if actions[i] < left else left
+            left -= harvest[i]
+        rng.state[0] = resume
+    return arena.stock

@@ -1,0 +1,131 @@
+"""What strategies and engines see."""
+
+import math
+from typing import NamedTuple
+
+from .jit import compiled, inlined
+from .luck import DECIDING, mix
+from .pointers import memory_of
+from .tables import MEMORY, Floats, Row, Tables
+
+
+class Me(NamedTuple):
+    """A player as the turn opens. The `last_` values are 0 before their first turn."""
+
+    wealth: float
+    last_action: float
+    last_harvest: float
+    last_payoff: float
+    others_last_mean: float
+    reputation: float
+    quota: float
+    offences: int
+    memory: Floats
+
+
+class ArenaView(NamedTuple):
+    """An arena as the turn opens. `turn` counts the turns already played.
+
+    `monitoring` and `fine` belong to the tightest pact that binds the player who is looking,
+    `fine` being what their next offence would cost. Both are 0 for an unbound player.
+    """
+
+    stock: float
+    capacity: float
+    n_players: int
+    turn: int
+    last_mean_action: float
+    last_mean_payoff: float
+    mean_reputation: float
+    monitoring: float
+    fine: float
+
+
+class EngineView(NamedTuple):
+    """An `ArenaView` with the code of the arena's scheduler, which `serve` reads."""
+
+    stock: float
+    capacity: float
+    n_players: int
+    turn: int
+    last_mean_action: float
+    last_mean_payoff: float
+    mean_reputation: float
+    monitoring: float
+    fine: float
+    scheduler: int
+
+
+# Views are inlined into each strategy, so that the fields it never reads cost nothing.
+@inlined
+def mean_reputation(t: Tables, arena: Row) -> float:
+    total = 0.0
+    for seat in range(arena.first, arena.last):
+        total += t.standing[t.seats[seat]].reputation
+    return float(total / arena.players) if arena.players else 1.0
+
+
+@inlined
+def next_fine(pact: Row, offences: int) -> float:
+    if pact.escalation == 1.0 or pact.fine == 0.0:
+        return float(pact.fine)
+    return float(pact.fine * math.pow(pact.escalation, float(offences)))
+
+
+@inlined
+def view_arena(t: Tables, arena: Row, reputation: float, pact: int, offences: int) -> ArenaView:
+    return ArenaView(
+        arena.stock,
+        arena.capacity,
+        arena.players,
+        arena.turn,
+        arena.mean_action,
+        arena.mean_payoff,
+        reputation,
+        t.pacts[pact].monitoring if pact >= 0 else 0.0,
+        next_fine(t.pacts[pact], offences) if pact >= 0 else 0.0,
+    )
+
+
+@inlined
+def view_player(t: Tables, arena: Row, row: int, reputation: float) -> tuple[Me, ArenaView]:
+    player, standing = t.players[row], t.standing[row]
+    pact = standing.pact if arena.signed else arena.tightest
+    me = Me(
+        player.wealth,
+        player.action,
+        player.harvest,
+        player.payoff,
+        player.others_mean,
+        standing.reputation,
+        t.pacts[pact].quota if pact >= 0 else math.inf,
+        standing.offences + 0,
+        memory_of(standing),
+    )
+    return me, view_arena(t, arena, reputation, pact, standing.offences)
+
+
+@compiled
+def brief_players(t: Tables, arena: Row, head: int) -> None:
+    """Write out the views of the players that Python decides for."""
+    job, reputation, luck = t.job, mean_reputation(t, arena), mix(t.job.luck ^ DECIDING)
+    monitoring = fine = -1.0
+    while head >= 0:
+        row = t.seats[arena.first + head]
+        me, seen = view_player(t, arena, row, reputation)
+        if seen.monitoring != monitoring or seen.fine != fine:
+            monitoring, fine = seen.monitoring, seen.fine
+            sight = t.sights[job.sights]
+            sight.stock, sight.capacity, sight.n_players, sight.turn = seen[:4]
+            sight.action, sight.payoff, sight.reputation, sight.monitoring, sight.fine = seen[4:]
+            job.sights += 1
+        brief = t.briefs[job.briefs]
+        brief.wealth, brief.last_action, brief.last_harvest, brief.last_payoff = me[:4]
+        brief.others_last_mean, brief.reputation, brief.quota, brief.offences = me[4:8]
+        for cell in range(MEMORY):
+            memory_of(brief)[cell] = me.memory[cell]
+        player = t.players[row]
+        brief.row, brief.seat, brief.arena = row, arena.first + head, player.arena
+        brief.strategy, brief.sight, brief.luck = player.strategy, job.sights - 1, luck ^ player.key
+        job.briefs += 1
+        head = t.queue[head]

@@ -1,0 +1,218 @@
+"""Run one world under many seeds, without leaving compiled code between them."""
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from threading import Event
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import RoundError, unknown
+from ..kernel import round as stage
+from ..kernel.tables import RUN, Array
+from ..results import dataset
+from ..results.schema import PRESENCE, PUBLIC, RECORDED
+from . import checks, history, running
+from .failures import explain
+from .plan import Plan, plan_for
+
+if TYPE_CHECKING:
+    from .world import World
+
+# Seeds are run a few at a time when their rounds cannot be written straight to the result.
+_SCRATCH_BYTES = 2**22
+
+
+class Batch:
+    """The futures of a world from its present round on, one for each seed.
+
+    A seed's run equals `world.fork(seed=seed).run_rounds(rounds)`, from the present round on. A
+    world that closes early holds its last state, with flows of 0. With `every`, the first and last
+    rounds are kept and flows are summed in between. `run` may be called from many threads at once.
+
+    Attributes
+    ----------
+    rounds : array
+        The rounds kept.
+    coords : dict
+        The names along "arena", "link", "treaty", "label" and, if recorded, "player".
+    variables : list of str
+    compiled : bool
+        Whether runs release the GIL, so that threads help.
+    """
+
+    def __init__(
+        self, world: "World", rounds: int, variables: Iterable[str] | None = None, every: int = 1
+    ) -> None:
+        self._world = world = world.fork()
+        store = world._store
+        self._length = checks.whole("The experiment", "rounds", rounds) + 1
+        every = checks.whole("The experiment", "every", every, 1)
+        history.record_opening(world, describe=False)
+        known = [each.name for each in history.recorded(store) if each.name in PUBLIC]
+        known += [*store.tracks, "final_gini"]
+        self.variables = known if variables is None else list(dict.fromkeys(variables))
+        for name in self.variables:
+            if name not in known:
+                hint = 'with record="arenas"' if name in PUBLIC else "in this world's dataset"
+                raise unknown("variable", name, known, hint)
+        self._recorded = [each for each in RECORDED if each.name in self.variables]
+        self._widths = history.widths(store)
+        self._seed_bytes = 8 * self._length * sum(self._widths[each.dim] for each in self._recorded)
+        history.check_bytes(store, self._seed_bytes, rounds)
+        self._kept = np.unique(np.append(np.arange(0, self._length, every), self._length - 1))
+        self.rounds: Array = store.round + self._kept
+        self._first = store.recorder.read(
+            history.recorded(store), self._widths, store.round, store.round
+        )
+        self._columns = self._present()
+        self.coords = history.coordinates(store, self._columns)
+        self.compiled = not running.needs_python(world, plan_for(store))
+
+    def _present(self) -> dict[str, Array]:
+        """The columns of whatever is in the first row, or has been added since it was recorded."""
+        store = self._world._store
+        columns = dataset.present(self._first, self._widths)
+        for dim in PRESENCE.keys() & columns.keys():
+            here = (
+                store.players.rows["label"][store.alive("player")]
+                if dim == "label"
+                else store.alive(dim)
+            )
+            columns[dim] = np.union1d(columns[dim], here)
+        return columns
+
+    def layout(self, name: str) -> tuple[tuple[str, ...], Any]:
+        """The dimensions of one run's variable, and its dtype."""
+        if name not in PUBLIC:
+            return (() if name == "final_gini" else ("round",)), np.dtype(float)
+        each = PUBLIC[name]
+        return each.dims, np.dtype(object if name == "player_arena" else each.dtype)
+
+    def empty(self, n: int) -> dict[str, Array]:
+        """Arrays for `run` to fill for `n` seeds."""
+        sizes = {"round": len(self.rounds)} | {dim: len(each) for dim, each in self.coords.items()}
+        layouts = {name: self.layout(name) for name in self.variables}
+        return {k: np.empty((n, *map(sizes.__getitem__, d)), t) for k, (d, t) in layouts.items()}
+
+    def run(
+        self, seeds: Sequence[int], out: Mapping[str, Array], stop: Event | None = None
+    ) -> None:
+        """Fill `out`, which is shaped as `empty(len(seeds))` and fastest when contiguous.
+
+        Once `stop` is set it returns within moments, with `out` unfinished. A `RoundError` has the
+        `seed` of the run that failed.
+        """
+        seeds, stop = [checks.seed(seed) for seed in seeds], stop or Event()
+        direct = {each.name for each in self._recorded if self._fits(each, out[each.name])}
+        scratch = 8 * len(self._world._store.players) * ("final_gini" in self.variables)
+        scratch += self._seed_bytes * (len(direct) < len(self._recorded))
+        step = max(_SCRATCH_BYTES // max(scratch, 1), 1)
+        for start in range(0, len(seeds), step):
+            part = {name: out[name][start : start + step] for name in self.variables}
+            some = seeds[start : start + step]
+            raw = {
+                each.name: part[each.name]
+                if each.name in direct
+                else np.empty(
+                    (len(some), self._length, *self._first[each.name].shape[1:]), each.dtype
+                )
+                for each in self._recorded
+            }
+            play = self._play_compiled if self.compiled else self._play_stepped
+            ends = play(some, raw, part, stop)
+            if stop.is_set():
+                return
+            self._finish(raw, part, ends, direct)
+
+    def _fits(self, variable: Any, target: Array) -> bool:
+        shape = (self._length, *self._first[variable.name].shape[1:])
+        return (
+            target.shape[1:] == shape
+            and target.dtype == variable.dtype
+            and target.flags.c_contiguous
+        )
+
+    def _play_compiled(
+        self, seeds: list[int], raw: dict[str, Array], out: dict[str, Array], stop: Event
+    ) -> Array:
+        store = self._world._store.as_it_stands()
+        store.words, store.bans = copy(store.words), store.bans[: store.clock["bans"][0]]
+        store.clock["seed"] = seeds[0]
+        plan, first = Plan(store), store.round
+        machine, runs = plan.machine, np.zeros(len(seeds), RUN)
+        runs["seed"] = seeds
+        wealth = np.empty((len(seeds), len(store.players) if "final_gini" in out else 0))
+        machine.attach(runs=runs, final_wealth=wealth)
+        history.point_at(machine, raw, self._recorded)
+        job = machine.job
+        job["first_round"], job["until"] = first, first + self._length - 1
+        job["rows_per_run"], job["quiet"], job["event_room"] = self._length, 1, 0
+        machine.run(stage.SAVE, 0)
+        budget, status = 1, stage.PAUSED
+        while status != stage.FINISHED and not stop.is_set():
+            began = time.perf_counter()
+            status = machine.run(stage.ROUND, budget)
+            budget = running.next_budget(budget, time.perf_counter() - began)
+            if status == stage.NEEDS_ROOM:
+                plan.make_room(store)
+            elif status == stage.FAILED:
+                error = explain(store, machine, whole_turn=True)
+                error.seed = seeds[int(job["run"])]
+                raise error
+        if "final_gini" in out and not stop.is_set():
+            out["final_gini"][:] = dataset.gini(wealth[:, store.alive("player")])
+        return np.asarray(runs["last_round"] - first)
+
+    def _play_stepped(
+        self, seeds: list[int], raw: dict[str, Array], out: dict[str, Array], stop: Event
+    ) -> Array:
+        first, ends = self._world.global_clock, np.zeros(len(seeds), int)
+        for run, seed in enumerate(seeds):
+            world = self._world.fork(seed=seed)
+            store = world._store
+            try:
+                history.record_opening(world, describe=False)
+                while store.round < first + self._length - 1 and not store.closed:
+                    if stop.is_set():
+                        return ends
+                    running.finish(running.play(world, 1))
+            except RoundError as error:
+                error.seed = seed
+                raise
+            ends[run] = store.round - first
+            for name, rows in store.recorder.read(
+                self._recorded, self._widths, first, store.round
+            ).items():
+                raw[name][run, : len(rows)] = rows
+            for name in store.tracks.keys() & out.keys():
+                tracked = store.recorder.tracked(name, first, store.round)
+                out[name][run] = tracked[np.minimum(self._kept, ends[run])]
+            if "final_gini" in out:
+                out["final_gini"][run] = dataset.gini(
+                    store.players.rows["wealth"][store.alive("player")]
+                )
+        return ends
+
+    def _finish(
+        self, raw: dict[str, Array], out: dict[str, Array], ends: Array, direct: set[str]
+    ) -> None:
+        early = np.flatnonzero(ends < self._length - 1).tolist()
+        for each in self._recorded:
+            values = raw[each.name]
+            values[:, 0] = self._first[each.name][0]
+            for run in early:
+                last = values[run, ends[run]]
+                values[run, ends[run] + 1 :] = last - last if each.flow else last
+            if each.name in direct:
+                continue
+            if each.flow and len(self._kept) < self._length:
+                values = np.add.reduceat(values, np.append(0, self._kept[:-1] + 1), axis=1)
+            else:
+                values = values[:, self._kept]
+            values = values[..., self._columns[each.dim]] if each.dim else values
+            is_names = each.name == "player_arena"
+            out[each.name][:] = (
+                history.arena_names(self._world._store, values) if is_names else values
+            )

@@ -1,0 +1,88 @@
+"""The two growing containers that a store is made of."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..kernel.tables import Array
+
+
+@cache
+def _opaque(size: int) -> np.dtype[np.void]:
+    return np.dtype((np.void, size))
+
+
+def raw(rows: Array) -> Array:
+    """Rows as plain bytes, which NumPy copies many times faster than field by field."""
+    return rows.view(_opaque(rows.itemsize))
+
+
+def copy_rows(rows: Array) -> Array:
+    return raw(rows).copy().view(rows.dtype)
+
+
+def enlarged(rows: Array, used: int, needed: int) -> Array:
+    """A larger array that starts with the used rows. Doubling keeps appending linear."""
+    larger = np.zeros(max(needed, 2 * used), rows.dtype)
+    if used:
+        raw(larger)[:used] = raw(rows)[:used]
+    return larger
+
+
+class Table:
+    """Rows that are only ever added to. `rows` is a new array after `grow`."""
+
+    def __init__(self, rows: Array) -> None:
+        self.rows = self._buffer = rows
+
+    def grow(self, n: int = 1) -> int:
+        """Add `n` zeroed rows and return the first."""
+        first = len(self.rows)
+        if first + n > len(self._buffer):
+            self._buffer = enlarged(self._buffer, first, first + n)
+        self.rows = self._buffer[: first + n]
+        return first
+
+    def put(self, row: int, **values: Any) -> None:
+        """Write some fields of a row, which may be the one after the last."""
+        if row == len(self.rows):
+            self.grow()
+        record = self.rows[row]
+        for name, value in values.items():
+            record[name] = value
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __copy__(self) -> "Table":
+        return Table(copy_rows(self.rows))
+
+    def __reduce__(self) -> Any:
+        return _own_table, (self.rows,)
+
+
+def _own_table(rows: Array) -> Table:
+    # What arrives from another process may be read-only.
+    return Table(copy_rows(rows))
+
+
+class Names:
+    """Texts numbered in the order first seen."""
+
+    def __init__(self, texts: Iterable[str] = ()) -> None:
+        self.texts = list(texts)
+        self.rows = {text: row for row, text in enumerate(self.texts)}
+
+    def add(self, text: str) -> int:
+        row = self.rows.setdefault(text, len(self.texts))
+        if row == len(self.texts):
+            self.texts.append(text)
+        return row
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __copy__(self) -> "Names":
+        return Names(self.texts)

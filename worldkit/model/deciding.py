@@ -1,0 +1,154 @@
+"""Ask Python's players for their actions, and carry out the rest of their decisions."""
+
+import inspect
+import weakref
+from collections.abc import Awaitable, Generator, Mapping
+from numbers import Real
+from reprlib import repr as shorten
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from ..ecs.loop import gather_or_cancel
+from ..errors import InvalidTypeError, WorldkitError, unknown
+from ..kernel.machine import Machine
+from ..kernel.tables import Array
+from . import messages
+from .agents import Briefing, Decision
+from .failures import bad_action, player_title, round_error
+from .handle import resolve
+from .orders import Order, as_table
+from .pact import change_signature, pact_key, pact_name
+from .perturbations import name_of
+from .store import Store
+
+T = TypeVar("T")
+# A step hands out whatever has to be awaited, so that one round serves `tick` and `tick_async`.
+Steps: TypeAlias = Generator[Awaitable[Any], Any, T]
+_PLAIN = frozenset({float, int, np.float64})
+
+
+def abandon(answers: list[Any]) -> None:
+    """Close coroutines that will never be awaited, which would otherwise each warn."""
+    for answer in answers:
+        if inspect.iscoroutine(answer):
+            answer.close()
+
+
+def await_together(store: Store, answers: list[Any], title: Any) -> Steps[None]:
+    """Replace awaitable `answers` by their results. `title(place)` says whose each is."""
+    places = [place for place, answer in enumerate(answers) if inspect.isawaitable(answer)]
+
+    async def answer_at(place: int) -> None:
+        try:
+            answers[place] = await answers[place]
+        except Exception as error:
+            raise round_error(store, title(place), error) from error
+
+    if places:
+        try:
+            yield gather_or_cancel(map(answer_at, places))
+        finally:
+            abandon(answers)
+
+
+def ask_players(store: Store, machine: Machine) -> Steps[None]:
+    briefing = Briefing(store, machine)
+    briefs = briefing.briefs
+    rows, answers = briefs["row"], list[Any]()
+    minds = map(store.minds.__getitem__, briefs["strategy"].tolist())
+    try:
+        try:
+            # `extend` keeps what it has when its source raises, which tells us who failed.
+            answers.extend(
+                mind.decide(view) for mind, view in zip(minds, briefing.views(), strict=True)
+            )
+        except BaseException as error:
+            abandon(answers)
+            if isinstance(error, Exception):
+                raise round_error(store, player_title(store, rows[len(answers)]), error) from error
+            raise
+        plain = _PLAIN.issuperset(map(type, answers))
+        if not plain:
+            yield from await_together(
+                store, answers, lambda place: player_title(store, rows[place])
+            )
+        if briefing.everybody:
+            remembered = briefs["memory"].copy()
+    finally:
+        # A view that an agent has kept must go on showing this turn.
+        used_memory, kept = bool(briefing.everybody), weakref.ref(briefing)
+        del briefing
+        if (survivor := kept()) is not None:
+            survivor.store = store.as_it_stands()
+    if used_memory:
+        store.standing.rows["memory"][rows] = remembered
+    if not plain:
+        answers = _carry_out(store, machine, rows, answers)
+    try:
+        machine.tables["actions"][briefs["seat"]] = answers
+    except OverflowError:
+        place = max(range(len(answers)), key=lambda each: abs(answers[each]))
+        who = player_title(store, rows[place])
+        raise round_error(store, who, bad_action(shorten(answers[place]))) from None
+
+
+def _carry_out(store: Store, machine: Machine, rows: Array, answers: list[Any]) -> list[Any]:
+    actions, requests = [], list[Order]()
+    for row, answer in zip(rows.tolist(), answers, strict=True):
+        action: Any = answer.action if isinstance(answer, Decision) else answer
+        if getattr(action, "shape", None) == ():
+            action = action.item()
+        if not isinstance(action, Real):
+            raise round_error(store, player_title(store, row), bad_action(shorten(action)))
+        actions.append(action)
+        if isinstance(answer, Decision):
+            try:
+                _talk(store, row, answer)
+                _sign(store, row, answer)
+                if answer.move_to is not None:
+                    requests.append(_request(store, row, answer.move_to))
+            except WorldkitError as error:
+                problem = f"made a decision that cannot be carried out. {error}"
+                raise round_error(store, player_title(store, row), problem) from error
+    if requests:
+        machine.attach(requests=as_table(requests))
+    return actions
+
+
+def _talk(store: Store, row: int, decision: Decision) -> None:
+    if decision.say is not None:
+        messages.post(store, decision.say, arena=int(store.players.rows["arena"][row]), sender=row)
+    whisper: Any = decision.whisper
+    if whisper is None:
+        return
+    if not isinstance(whisper, Mapping) and not (
+        isinstance(whisper, tuple | list) and len(whisper) == 2
+    ):
+        raise InvalidTypeError(
+            f"whisper is {shorten(whisper)}, but it must be "
+            f"(recipient, text) or {{recipient: text}}."
+        )
+    for recipient, text in whisper.items() if isinstance(whisper, Mapping) else [whisper]:
+        messages.post(store, text, sender=row, recipient=resolve(store, "player", recipient))
+
+
+def _sign(store: Store, row: int, decision: Decision) -> None:
+    arena = int(store.players.rows["arena"][row])
+    for pacts, sign in ((decision.leave, False), (decision.sign, True)):
+        for pact in () if pacts is None else pacts if type(pacts) in (list, tuple) else [pacts]:
+            name = name_of("pact", pact)
+            found = store.find("pact", pact_key(store, arena, name))
+            if not store.is_alive("pact", found):
+                known = [pact_name(store, each) for each in store.pacts_of(arena)]
+                raise unknown("pact", name, known, "in the player's arena")
+            change_signature(store, found, row, sign, store.roster.name(row))
+
+
+def _request(store: Store, row: int, to: Any) -> Order:
+    names = store.names["arena"].texts
+    target = names[resolve(store, "arena", getattr(to, "target", to))]
+    route = store.find("route", f"{names[store.players.rows['arena'][row]]}->{target}")
+    route = route if store.is_alive("route", route) else -1
+    words = store.words.add(target), store.words.add(store.roster.name(row))
+    return Order(subject=row, target=route, word=words[0], cause=words[1])

@@ -1,0 +1,218 @@
+"""Handles: the objects that users hold, each standing for one row of a store."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import deepcopy
+from reprlib import repr as shorten
+from typing import Any, ClassVar, Generic, Self, TypeVar, overload
+
+from ..errors import InvalidTypeError, InvalidValueError, StaleHandleError, unknown
+from ..kernel.tables import NEVER, Array
+from . import checks
+from .perturbations import name_of
+from .store import Store
+
+T = TypeVar("T")
+
+
+class Setting(Generic[T]):
+    """An option kept in the handle's row. `encode(owner, name, value)` checks it."""
+
+    def __init__(self, encode: Callable[[str, str, Any], Any], decode: Callable[[Any], T]) -> None:
+        self.encode, self.decode = encode, decode
+
+    def __set_name__(self, owner: type["Handle"], name: str) -> None:
+        self.name = name
+        owner._settings = {**owner._settings, name: self}
+
+    @overload
+    def __get__(self, handle: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, handle: "Handle", owner: type) -> T: ...
+    def __get__(self, handle: "Handle | None", owner: type) -> Any:
+        return self if handle is None else self.decode(handle._record[self.name])
+
+    def __set__(self, handle: "Handle", value: object) -> None:
+        raise AttributeError(f"To change {self.name}, call .update({self.name}={shorten(value)}).")
+
+
+def number(low: float = 0.0, high: float = math.inf) -> Setting[float]:
+    return Setting(lambda *given: checks.number(*given, low, high), float)  # type: ignore[call-arg]
+
+
+def optional_number(unset: float) -> Setting[float | None]:
+    """A number of 0 or more, or None, which is stored as a value that has no effect."""
+    return Setting(
+        lambda owner, name, value: unset if value is None else checks.number(owner, name, value, 0),
+        lambda stored: None if stored == unset else float(stored),
+    )
+
+
+def optional_count(low: int) -> Setting[int | None]:
+    return Setting(
+        lambda owner, name, value: (
+            NEVER if value is None else checks.whole(owner, name, value, low)
+        ),
+        lambda stored: None if stored == NEVER else int(stored),
+    )
+
+
+def choice(options: Sequence[str]) -> Setting[str]:
+    return Setting(
+        lambda owner, name, value: checks.choice(owner, name, value, options), options.__getitem__
+    )
+
+
+class Handle:
+    """A row has at most one handle at a time, so `is` tells whether two are the same thing."""
+
+    _kind: ClassVar[str]
+    _settings: ClassVar[dict[str, Setting[Any]]] = {}
+    _store: Store
+    _row: int
+    _key: str
+    _classes: ClassVar[dict[str, type["Handle"]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        if "_kind" in vars(cls):
+            Handle._classes[cls._kind] = cls
+
+    @classmethod
+    def _at(cls, store: Store, row: int, key: str | None = None) -> Self:
+        if key is None:
+            names = store.names.get(cls._kind)
+            key = store.roster.name(row) if names is None else names.texts[row]
+        handle = store.handles.get((cls._kind, key))
+        if not isinstance(handle, cls) or handle._store is not store:
+            handle = cls.__new__(cls)
+        handle._point_at(store, row, key)
+        return handle
+
+    def _point_at(self, store: Store, row: int, key: str) -> None:
+        self._store, self._row, self._key = store, row, key
+        store.handles[self._kind, key] = self
+
+    @property
+    def _alive(self) -> bool:
+        return self._store.is_alive(self._kind, self._row)
+
+    @property
+    def _title(self) -> str:
+        return f"{self._kind.capitalize()} {self._key!r}"
+
+    @property
+    def _live_row(self) -> int:
+        if not self._alive:
+            raise StaleHandleError(
+                f"{self._title} was removed, or is not in the snapshot that was restored."
+            )
+        return self._row
+
+    @property
+    def _record(self) -> Any:
+        return self._store.table(self._kind).rows[self._live_row]
+
+    def __reduce__(self) -> Any:
+        return self._at, (self._store, self._row, self._key)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        # An agent copied for each player still means the same arena. A fork's means the fork's.
+        if id(self._store) not in memo:
+            return self
+        return self._at(deepcopy(self._store, memo), self._row, self._key)
+
+    def _describe(self) -> str:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return f"<{self._title}: {self._describe() if self._alive else 'removed'}>"
+
+
+class Adjustable(Handle):
+    """A handle with options."""
+
+    @classmethod
+    def _encode(cls, owner: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+        for name in settings.keys() - cls._settings.keys():
+            raise InvalidTypeError(f"{owner}: {unknown('setting', name, cls._settings)}")
+        return {name: cls._settings[name].encode(owner, name, v) for name, v in settings.items()}
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The options that `update` can change, with their values."""
+        return {name: getattr(self, name) for name in self._settings}
+
+    def update(self, **settings: Any) -> None:
+        """Change some of the `settings` from the next round on: all of them, or on error none."""
+        self._store.check_editable()
+        self._store.table(self._kind).put(self._live_row, **self._encode(self._title, settings))
+        self._store.edited()
+
+    def _describe(self) -> str:
+        return ", ".join(f"{k}={v!r}" for k, v in self.settings.items() if v is not None)
+
+
+def resolve(store: Store, kind: str, thing: Any) -> int:
+    """The row of a handle, name, UUID or entity that must be in this store."""
+    if isinstance(thing, Handle) and thing._kind == kind:
+        if thing._store is not store:
+            raise InvalidValueError(f"{thing._title} is not {store.where}.")
+        return thing._live_row
+    return store.row_of(kind, plain_name(store, kind, thing))
+
+
+def plain_name(store: Store, kind: str, thing: Any) -> Any:
+    name = name_of(kind, thing)
+    extension = store.world._extension if store.world else None
+    return extension.name_of(kind, name) if extension and hasattr(name, "generation") else name
+
+
+H = TypeVar("H", bound=Handle)
+
+
+class Directory(Mapping[str, H]):
+    """A live, read-only mapping from names to handles."""
+
+    def __init__(self, owner: Any, handle: type[H]) -> None:
+        self._owner, self._handle, self._kind = owner, handle, handle._kind
+
+    @property
+    def _store(self) -> Store:
+        store: Store = self._owner._store
+        return store
+
+    def _rows(self) -> Array:
+        return self._store.alive(self._kind)
+
+    def _find(self, name: object) -> int:
+        return self._store.find(self._kind, name)
+
+    def _where(self) -> str:
+        return self._store.where
+
+    def __contains__(self, name: object) -> bool:
+        if isinstance(name, self._handle):
+            return name._store is self._store and name._key in self
+        return self._store.is_alive(self._kind, self._find(name))
+
+    def __getitem__(self, name: Any) -> H:
+        if name not in self:
+            raise unknown(self._kind, name, self, self._where())
+        if isinstance(name, self._handle):
+            return name
+        return self._handle._at(self._store, self._find(name))
+
+    def get(self, name: Any, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401
+
+    def __iter__(self) -> Iterator[str]:
+        store, rows = self._store, self._rows()
+        for start in range(0, len(rows), 4096):
+            yield from store.names_of(self._kind, rows[start : start + 4096])
+
+    def __len__(self) -> int:
+        return len(self._rows())
+
+    def __repr__(self) -> str:
+        names = [repr(name) for name, _ in zip(self, range(8), strict=False)]
+        return f"<{len(self)} by name: {', '.join(names)}{', …' if len(self) > 8 else ''}>"

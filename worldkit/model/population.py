@@ -1,0 +1,122 @@
+"""Add players to a store and take them out."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import InvalidValueError, LimitError
+from ..kernel.tables import Array
+from ..limits import MAX_PLAYERS
+from .definitions import Strategy
+from .roster import Run
+from .store import Store
+
+
+def check_room(store: Store, arena: int, n: int) -> None:
+    """Refuse `n` more players if the world, or the arena when it is not -1, cannot hold them."""
+    if len(store.players) + n > MAX_PLAYERS:
+        raise LimitError(
+            f"That makes {len(store.players) + n:,} players {store.where}, counting any who have "
+            f"left, and the limit is {MAX_PLAYERS:,}."
+        )
+    if arena >= 0:
+        record = store.arenas.rows[arena]
+        if record["players"] + n > record["max_players"]:
+            raise InvalidValueError(
+                f"Arena {store.names['arena'].texts[arena]!r} has {record['players']} players and "
+                f"max_players={record['max_players']}, so it cannot take {n} more."
+            )
+
+
+def check_names(store: Store, run: Run, returning: bool = False) -> None:
+    """Refuse names that are taken. Once a round is recorded, so are those of the departed."""
+    if store.roster.overlap(run) < 0:
+        return
+    for offset in range(run.size):
+        row = store.roster.overlap(Run(run.stem, run.first + offset))
+        if store.is_alive("player", row):
+            raise InvalidValueError(
+                f"There is already a player {run.name(offset)!r} {store.where}. "
+                "Choose another name."
+            )
+        if row >= 0 and store.round and not returning:
+            raise InvalidValueError(
+                f"{run.name(offset)!r} was the name of a player who has left, and their past is "
+                "recorded under it. Choose another name."
+            )
+
+
+def enrol(store: Store, run: Run) -> Array:
+    """Rows for names that have passed `check_names`. A returning name has its old one."""
+    if store.roster.overlap(run) < 0:
+        first = store.roster.enrol(run)
+        store.players.grow(run.size)
+        store.standing.grow(run.size)
+        return np.arange(first, first + run.size)
+    singles = [Run(run.stem, run.first + offset) for offset in range(run.size)]
+    rows = [store.roster.overlap(single) for single in singles]
+    return np.array(
+        [enrol(store, s)[0] if r < 0 else r for s, r in zip(singles, rows, strict=True)]
+    )
+
+
+def next_run(store: Store, arena: int, n: int) -> Run:
+    """The next `n` names of the form `arena-number`."""
+    stem = store.names["arena"].texts[arena]
+    numbered = int(store.arenas.rows["numbered"][arena])
+    return Run(stem, max(numbered, store.roster.next_number(stem)), n)
+
+
+def admit(
+    store: Store, arena: int, run: Run, minds: Sequence[Any], wealth: float, label: str
+) -> Array:
+    """Seat new players, with one mind for them all or one each, and return their rows."""
+    group = store.names["label"].add(label)
+    strategies = [store.strategy_row(mind, group) for mind in minds]
+    rows = enrol(store, run)
+    players, standing, record = store.players.rows, store.standing.rows, store.arenas.rows[arena]
+    players[rows] = (wealth, 0, 0, 0, 0, 0, arena, strategies[0], group)
+    players["key"][rows] = run.keys()
+    if len(strategies) > 1:
+        players["strategy"][rows] = strategies
+    standing[rows] = (1.0, 0, 0, -1, -1, 0, 0.0)
+    standing["arrival"][rows] = store.clock["arrivals"][0] + np.arange(run.size)
+    store.clock["arrivals"] += run.size
+    record["players"] += run.size
+    if run.stem == store.names["arena"].texts[arena]:
+        record["numbered"] = max(record["numbered"], run.first + run.size)
+    store.edited(reseat=True)
+    return rows
+
+
+def release_mind(store: Store, strategy: int) -> None:
+    """Let go of a Python agent that has lost its player. Strategies may still be in use."""
+    if not isinstance(store.minds[strategy], Strategy):
+        store.minds[strategy] = None
+
+
+def dismiss(store: Store, rows: Array) -> None:
+    """Take players out of the world. Their rows stay, for the record."""
+    players = store.players.rows
+    if store.world and store.world._extension:
+        store.world._extension.forget("player", rows)
+    np.subtract.at(store.arenas.rows["players"], players["arena"][rows], 1)
+    for strategy in set(players["strategy"][rows].tolist()):
+        release_mind(store, strategy)
+    for field in ("wealth", "action", "harvest", "payoff"):
+        players[field][rows] = math.nan
+    players["arena"][rows] = -1
+    store.standing.rows[rows] = (math.nan, 0, 0, -1, -1, 0, 0.0)
+    if store.governance or store.signatures:
+        gone = set(rows.tolist())
+        for row in gone:
+            store.governance.pop(row, None)
+        store.signatures = {
+            pact: members
+            if gone.isdisjoint(members)
+            else tuple(m for m in members if m not in gone)
+            for pact, members in store.signatures.items()
+        }
+    store.edited(reseat=True)

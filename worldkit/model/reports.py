@@ -1,0 +1,168 @@
+"""A world's state as summaries, tables and HTML."""
+
+from dataclasses import fields
+from html import escape
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..kernel.events import KINDS, REASONS
+from ..kernel.tables import Array
+from .definitions import name_of_mind
+from .messages import Message
+from .oversight import add_up
+from .store import Store
+
+if TYPE_CHECKING:
+    from .arena import Arena
+    from .world import World
+
+_HTML_ROWS = 20
+
+
+class Event(NamedTuple):
+    """Something that happened, as a row of `World.events`."""
+
+    round: int
+    kind: str
+    arena: str | None
+    player: str | None
+    target: str | None
+    value: float
+    cause: str | None
+
+
+def _event_columns(store: Store, events: Array) -> dict[str, Array]:
+    def named(codes: Array, name: Any) -> Array:
+        used, which = np.unique(codes, return_inverse=True)
+        return np.array([None if code < 0 else name(code) for code in used.tolist()], object)[which]
+
+    word = store.words.texts.__getitem__
+    cause = named(events["cause"], word)
+    for place in np.flatnonzero(events["reason"]):
+        cause[place] = f"{cause[place]}: {REASONS[events['reason'][place]]}"
+    return {
+        "round": events["round"].astype(np.int64),
+        "kind": named(events["kind"], KINDS.__getitem__),
+        "arena": named(events["arena"], word),
+        "player": named(events["player"], store.roster.name),
+        "target": named(events["target"], word),
+        "value": events["value"].copy(),
+        "cause": cause,
+    }
+
+
+def read_events(store: Store, events: Array) -> tuple[Event, ...]:
+    return tuple(
+        map(Event, *(column.tolist() for column in _event_columns(store, events).values()))
+    )
+
+
+def _frame(columns: dict[str, Any], texts: tuple[str, ...], index: Any = None) -> pd.DataFrame:
+    # Text is typed as text even when there are no rows, so that `.str` always works.
+    typed = {k: pd.array(v, dtype=_TEXT) if k in texts else v for k, v in columns.items()}
+    return pd.DataFrame(typed, index=index)
+
+
+_TEXT: Any = pd.Series(["text"]).dtype
+
+
+def events_frame(store: Store) -> pd.DataFrame:
+    columns = _event_columns(store, store.events[: store.clock["events"][0]])
+    return _frame(columns, ("kind", "arena", "player", "target", "cause"))
+
+
+def messages_frame(store: Store) -> pd.DataFrame:
+    names = [each.name for each in fields(Message)]
+    columns: dict[str, Any] = {n: [getattr(m, n) for m in store.transcript] for n in names}
+    columns |= {name: np.array(columns[name], np.int64) for name in names[:2]}
+    return _frame(columns, tuple(names[2:]))
+
+
+def players_frame(store: Store, rows: Array) -> pd.DataFrame:
+    players, standing = store.players.rows, store.standing.rows
+    minds = np.array([name_of_mind(mind) for mind in store.minds], object)
+    columns = {
+        "arena": store.names_of("arena", players["arena"][rows]),
+        "label": store.names_of("label", players["label"][rows]),
+        "strategy": minds[players["strategy"][rows]],
+        "wealth": players["wealth"][rows],
+        "reputation": standing["reputation"][rows],
+        "offences": standing["offences"][rows].astype(np.int64),
+    }
+    index = pd.Index(store.names_of("player", rows), name="player", dtype=_TEXT)
+    return _frame(columns, ("arena", "label", "strategy"), index)
+
+
+def arenas_frame(store: Store) -> pd.DataFrame:
+    rows, arenas = store.alive("arena"), store.arenas.rows
+    columns = {"status": np.where(arenas["running"][rows], "running", "closed").tolist()}
+    columns |= {field: arenas[field][rows] for field in ("stock", "capacity", "players")}
+    index = pd.Index(store.names_of("arena", rows), name="arena", dtype=_TEXT)
+    return _frame(columns, ("status",), index)
+
+
+def summary(world: "World") -> dict[str, Any]:
+    def ends(each: Any) -> dict[str, Any]:
+        return {"id": each.id, "source": each.source.name, "target": each.target.name}
+
+    return {
+        "id": world.id,
+        "name": world.name,
+        "status": world.status,
+        "close_reason": world.close_reason,
+        "global_clock": world.global_clock,
+        "arenas": [
+            {
+                "id": arena.name,
+                "status": arena.status,
+                "turn": arena.turn,
+                "players": len(arena.players),
+                "stock": arena.stock,
+                "capacity": arena.capacity,
+                "model": {"name": arena.engine.name, "scheduler": arena.scheduler},
+            }
+            for arena in world.arenas.values()
+        ],
+        "links": [
+            ends(link) | {"type": link.type} | link.settings for link in world.links.values()
+        ],
+        "routes": [ends(route) | route.settings for route in world.routes.values()],
+        "treaties": [
+            {"id": treaty.name, "arenas": [arena.name for arena in treaty.arenas]}
+            | treaty.settings
+            | {"terms": treaty.terms, "breached": treaty.breached}
+            for treaty in world.treaties.values()
+        ],
+        "aggregated": {
+            name: total if np.isfinite(total) else None
+            for name, total in add_up(world._store, world._store.alive("arena")).items()
+        },
+        "created_at": world._created_at,
+        "closed_at": world._closed_at,
+    }
+
+
+def _html(title: str, facts: str, table: pd.DataFrame) -> str:
+    body = table.to_html(max_rows=_HTML_ROWS, float_format="{:,.2f}".format, border=0)
+    # The classes keep MathJax from reading a name with $ in it as a formula.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><p><strong>{escape(title)}</strong>: '
+        f"{escape(facts)}</p>{body if len(table) else ''}</div>"
+    )
+
+
+def world_html(world: "World") -> str:
+    return _html(f"World {world.name}", world._describe(), arenas_frame(world._store))
+
+
+def arena_html(arena: "Arena") -> str:
+    store = arena._store
+    rows = store.residents(arena._row)
+    groups = pd.Series(store.players.rows["wealth"][rows]).groupby(
+        store.players.rows["label"][rows]
+    )
+    table = pd.DataFrame({"players": groups.size(), "mean wealth": groups.mean()})
+    table.index = pd.Index(store.names_of("label", table.index.to_numpy()), name="label")
+    return _html(f"Arena {arena.name}", arena._describe(), table)

@@ -1,0 +1,114 @@
+"""Players' names. A name is a stem and a number, so a million of them are not a million strings."""
+
+import re
+from bisect import bisect_right, insort
+from collections.abc import Iterator
+from copy import copy
+from typing import NamedTuple
+from uuid import UUID
+
+import numpy as np
+
+from ..kernel.luck import key_of, scramble, scramble_int
+from ..kernel.tables import Array
+from .containers import Names, Table
+
+NAME = np.dtype([("stem", "i4"), ("number", "i4")])
+_NUMBERED = re.compile(r"(.+)-(0|[1-9][0-9]{0,8})")
+# A UUID keeps its version in these bits of the half that holds the player's key.
+_VERSION_BITS = 0xF000
+
+
+class Run(NamedTuple):
+    """`size` players named `stem-first`, `stem-(first + 1)` and so on. -1 means no number."""
+
+    stem: str
+    first: int
+    size: int = 1
+
+    @classmethod
+    def of(cls, name: str) -> "Run":
+        numbered = _NUMBERED.fullmatch(name)
+        return cls(numbered[1], int(numbered[2])) if numbered else cls(name, -1)
+
+    def name(self, offset: int = 0) -> str:
+        return self.stem if self.first + offset < 0 else f"{self.stem}-{self.first + offset}"
+
+    def keys(self) -> Array:
+        """Each player's luck and UUID come from this key, which comes from their name alone."""
+        stem = key_of("player", self.stem)
+        if self.size == 1:
+            return np.array([scramble_int(stem ^ scramble_int(self.first + 1))], np.uint64)
+        numbers = np.arange(self.first + 1, self.first + 1 + self.size, dtype=np.uint64)
+        return np.asarray(scramble(np.uint64(stem) ^ scramble(numbers)))
+
+
+def uuid_of(key: int) -> UUID:
+    return UUID(int=key << 64 | scramble_int(key), version=4)
+
+
+def rows_with_uuid(keys: Array, uuid: UUID) -> list[int]:
+    near = np.flatnonzero(keys | np.uint64(_VERSION_BITS) == (uuid.int >> 64 | _VERSION_BITS))
+    return [row for row in near.tolist() if uuid_of(int(keys[row])) == uuid]
+
+
+class Roster:
+    """The name of every row of the players table, past or present."""
+
+    def __init__(self, stems: Names | None = None, names: Array | None = None) -> None:
+        self.stems = Names() if stems is None else stems
+        self.names = Table(np.zeros(0, NAME) if names is None else names)
+        # For each stem, its runs as sorted (first number, size, first row).
+        self._runs: dict[str, list[tuple[int, int, int]]] = {}
+        if names is not None:
+            for row, run in self.runs(np.arange(len(names))):
+                insort(self._runs.setdefault(run.stem, []), (run.first, run.size, row))
+
+    def enrol(self, run: Run) -> int:
+        """Give new rows to names that `overlap` has found to be free, and return the first."""
+        row = self.names.grow(run.size)
+        added = self.names.rows[row:]
+        added["stem"] = self.stems.add(run.stem)
+        added["number"] = np.arange(run.first, run.first + run.size)
+        insort(self._runs.setdefault(run.stem, []), (run.first, run.size, row))
+        return row
+
+    def overlap(self, run: Run) -> int:
+        """The row of somebody who has one of these names, or -1."""
+        runs = self._runs.get(run.stem, [])
+        place = bisect_right(runs, (run.first + run.size,)) - 1
+        if place < 0 or runs[place][0] + runs[place][1] <= run.first:
+            return -1
+        first, _, row = runs[place]
+        return row + max(run.first - first, 0)
+
+    def next_number(self, stem: str) -> int:
+        runs = self._runs.get(stem)
+        return runs[-1][0] + runs[-1][1] if runs else 0
+
+    def name(self, row: int) -> str:
+        stem, number = self.names.rows[row].item()
+        return Run(self.stems.texts[stem], number).name()
+
+    def names_of(self, rows: Array) -> list[str]:
+        stems = self.stems.texts
+        return [
+            stems[stem] if number < 0 else f"{stems[stem]}-{number}"
+            for stem, number in self.names.rows[rows].tolist()
+        ]
+
+    def runs(self, rows: Array) -> Iterator[tuple[int, Run]]:
+        """Cut `rows` into runs, each with its position in `rows`."""
+        if not len(rows):
+            return
+        stems, numbers = self.names.rows["stem"][rows], self.names.rows["number"][rows]
+        breaks = (stems[1:] != stems[:-1]) | (numbers[1:] != numbers[:-1] + 1)
+        starts = [0, *(np.flatnonzero(breaks) + 1).tolist()]
+        for start, end in zip(starts, [*starts[1:], len(rows)], strict=True):
+            yield start, Run(self.stems.texts[stems[start]], int(numbers[start]), end - start)
+
+    def __copy__(self) -> "Roster":
+        twin = Roster(copy(self.stems))
+        twin.names = copy(self.names)
+        twin._runs = {stem: list(runs) for stem, runs in self._runs.items()}
+        return twin

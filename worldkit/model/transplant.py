@@ -1,0 +1,206 @@
+"""Carry an arena from one store to another, so that users keep holding the same objects."""
+
+import math
+from copy import deepcopy
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..errors import InvalidValueError, LimitError, StateError
+from ..governance import ExcludeViolators
+from ..kernel.luck import key_of
+from ..kernel.tables import ARENA, Array
+from ..limits import MAX_ARENAS
+from . import population
+from .connections import drop_connections
+from .containers import raw
+from .definitions import Engine
+from .pact import Pact, drop_pact, pact_key, pact_name, put_pact
+from .store import Store
+
+if TYPE_CHECKING:
+    from .arena import Arena
+
+_FLOWS = ("growth", "harvest", "payoff", "inflow", "outflow", "perturbed", "fines")
+_COUNTS = ("arrivals", "departures", "bound", "violations", "caught")
+_ABSENT = np.zeros((), ARENA)
+for _field in (*_FLOWS, "stock", "capacity", "wealth"):
+    _ABSENT[_field] = math.nan
+
+
+def lone_store(name: str) -> Store:
+    store = Store()
+    store.name = name
+    return store
+
+
+def put_arena(store: Store, name: str, engine: Engine) -> int:
+    """Write those fields of an arena's row that depend on its store or its engine."""
+    row = store.names["arena"].add(name)
+    function, start = store.install(engine)
+    capacity = engine.parameters.get("capacity", 0.0)
+    store.arenas.put(row, alive=1, key=key_of("arena", name), word=store.words.add(name))
+    store.arenas.put(row, function=function, parameters=start, capacity=capacity)
+    return row
+
+
+def _check_joining(store: Store, arena: "Arena") -> None:
+    assert store.world is not None
+    source, name = arena._store, arena.name
+    if source is store:
+        raise InvalidValueError(f"Arena {name!r} is already {store.where}.")
+    if source.world and arena.turn:
+        raise StateError(
+            f"Arena {name!r} has played {source.where}. Remove it from there first, or add "
+            "arena.copy(name)."
+        )
+    if source.logged_under not in (None, store.world.id):
+        raise StateError(
+            f"Arena {name!r} has written a turn log under another world. Add arena.copy(name)."
+        )
+    row, returning = store.find("arena", name), store.handles.get(("arena", name)) is arena
+    if store.is_alive("arena", row):
+        raise InvalidValueError(
+            f"There is already an arena {name!r} {store.where}. Choose another name."
+        )
+    if row >= 0 and store.round and not returning:
+        raise InvalidValueError(
+            f"{name!r} was the name of an arena that has left, and its past is recorded under it. "
+            "Choose another name."
+        )
+    if row < 0 and len(store.arenas) >= MAX_ARENAS:
+        raise LimitError(f"World {store.name!r} has reached the limit of {MAX_ARENAS:,} arenas.")
+    source.check_editable(even_if_closed=True)
+    residents = source.residents(arena._row)
+    population.check_room(store, -1, len(residents))
+    for _, run in source.roster.runs(residents):
+        population.check_names(store, run, returning)
+
+
+def join(store: Store, arena: "Arena") -> None:
+    """Bring an arena into a world, out of its own store or out of another world."""
+    store.check_editable()
+    _check_joining(store, arena)
+    if arena._store.world:
+        leave(arena)
+    source = arena._store
+    row = _carry(arena, store)
+    left, recorded = store.departed.pop(row, (-1, 0.0))
+    store.arenas.put(row, perturbed=arena.stock - (recorded if left == store.round else 0.0))
+    store.transcript += source.transcript
+    store.edited(reseat=True)
+    if store.round:
+        store.log("added", row, value=arena.stock)
+
+
+def leave(arena: "Arena") -> None:
+    """Take an arena out of its world, with its players and pacts, into a store of its own."""
+    store, row = arena._store, arena._live_row
+    assert store.world is not None
+    residents, record = store.residents(row), store.arenas.rows[row]
+    lone = lone_store(arena.name)
+    lone.keeps = arena
+    if store.world._log and arena.turn:
+        lone.logged_under = store.world.id
+    if store.round:
+        store.log("removed", row, value=arena.stock)
+    store.departed[row] = store.round, float(record["stock"] - record["perturbed"])
+    _carry(arena, lone)
+    population.dismiss(store, residents)
+    if store.world._extension:
+        store.world._extension.forget("arena", np.array([row]))
+    for pact in store.pacts_of(row).tolist():
+        drop_pact(store, pact)
+    drop_connections(store, row)
+    store.mail.pop(row, None)
+    store.meta_agents = [
+        (agent, bit)
+        for agent, bit in store.meta_agents
+        if not (isinstance(agent, ExcludeViolators) and agent.to == arena.name)
+    ]
+    store.arenas.rows[row] = _ABSENT
+
+
+def _carry(arena: "Arena", target: Store) -> int:
+    source, old, name, engine = arena._store, arena._row, arena.name, arena.engine
+    residents, reason = source.residents(old), arena.close_reason
+    row = put_arena(target, name, engine)
+    placed = target.arenas.rows[["function", "parameters", "word"]][row].item()
+    raw(target.arenas.rows)[row] = raw(source.arenas.rows)[old]
+    target.arenas.put(row, **dict.fromkeys((*_FLOWS, *_COUNTS, "moratoria"), 0))
+    target.arenas.put(row, function=placed[0], parameters=placed[1], word=placed[2])
+    target.arenas.put(row, reason=-1 if reason is None else target.words.add(reason))
+
+    offset = int(target.clock["arrivals"][0])
+    rows = _carry_players(source, residents, target, row)
+    target.standing.rows["arrival"][rows] += offset
+    target.clock["arrivals"] += source.clock["arrivals"]
+    if old in source.mail:
+        target.mail[row] = [(message, stamp + offset) for message, stamp in source.mail[old]]
+    if source.governance or source.pacts:
+        moved = dict(zip(residents.tolist(), rows.tolist(), strict=True))
+        target.governance |= {moved[r]: g for r, g in source.governance.items() if r in moved}
+        _carry_pacts(source, old, target, row, moved)
+    target.edited(reseat=True)
+
+    # The old store keeps its weak references, by which it knows what comes back.
+    for (kind, key), handle in list(source.handles.items()):
+        if kind == "player":
+            comes = handle._row >= 0 and source.players.rows["arena"][handle._row] == old
+        else:
+            comes = handle is arena or (
+                kind == "pact" and key.startswith(pact_key(source, old, ""))
+            )
+        if handle._store is source and handle._alive and comes:
+            handle._point_at(target, target.find(kind, key), key)
+    return row
+
+
+def _carry_players(source: Store, residents: Array, target: Store, arena: int) -> Array:
+    rows = np.zeros(len(residents), int)
+    for start, run in source.roster.runs(residents):
+        rows[start : start + run.size] = population.enrol(target, run)
+    players, labels = target.players.rows, source.names["label"].texts
+    raw(players)[rows] = raw(source.players.rows)[residents]
+    raw(target.standing.rows)[rows] = raw(source.standing.rows)[residents]
+    players["arena"][rows], target.standing.rows["ban"][rows] = arena, -1
+
+    def label(old: int) -> int:
+        return target.names["label"].add(labels[old])
+
+    def strategy(old: int) -> int:
+        return target.strategy_row(source.minds[old], label(source.strategies.rows["origin"][old]))
+
+    for field, translate in (("label", label), ("strategy", strategy)):
+        used, which = np.unique(players[field][rows], return_inverse=True)
+        players[field][rows] = np.array([translate(old) for old in used.tolist()], int)[which]
+    return rows
+
+
+def _carry_pacts(source: Store, old: int, target: Store, arena: int, moved: dict[int, int]) -> None:
+    for pact in source.pacts_of(old).tolist():
+        terms = {term: source.pacts.rows[term][pact] for term in Pact._settings}
+        signed = source.signatures.get(pact)
+        members = None if signed is None else [moved[row] for row in signed if row in moved]
+        put_pact(target, arena, pact_name(source, pact), terms, members)
+
+
+def copy_residents(original: "Arena", twin: "Arena") -> None:
+    """Fill a new, empty arena with fresh players like the original's, and with its pacts."""
+    source, store = original._store, twin._store
+    residents = source.residents(original._row)
+    players = source.players.rows[residents][["strategy", "label", "wealth"]]
+    starts = (
+        [0, *(np.flatnonzero(players[1:] != players[:-1]) + 1).tolist()] if len(players) else []
+    )
+    for start, end in zip(starts, [*starts[1:], len(players)], strict=False):
+        strategy, label, wealth = players[start].item()
+        mind = deepcopy(source.minds[strategy], {id(source.world): source.world})
+        run = population.next_run(store, 0, end - start)
+        population.admit(store, 0, run, [mind], wealth, source.names["label"].texts[label])
+    moved = {row: place for place, row in enumerate(residents.tolist())}
+    for row in moved.keys() & source.governance.keys():
+        store.governance[moved[row]] = deepcopy(
+            source.governance[row], {id(source.world): source.world}
+        )
+    _carry_pacts(source, original._row, store, 0, moved)

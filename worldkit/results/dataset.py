@@ -1,0 +1,73 @@
+"""Make an xarray dataset out of recorded arrays."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from .._version import __version__
+from ..kernel.tables import Array
+from . import RESULT_FORMAT
+from .schema import BY_NAME, PRESENCE, PUBLIC, attributes_of
+
+
+def gini(wealth: Array) -> Array:
+    """Along the last axis: 0 when all are equal, and NaN for nobody or a total of 0 or less."""
+    n = wealth.shape[-1]
+    if not n:
+        return np.full(wealth.shape[:-1], np.nan)
+    ranked = np.sort(wealth, axis=-1)
+    total = ranked.sum(axis=-1)
+    with np.errstate(all="ignore"):
+        spread = (ranked * np.arange(1 - n, n, 2)).sum(axis=-1) / (n * total)
+    return np.where(ranked[..., 0] == ranked[..., -1], 0.0, np.where(total > 0, spread, np.nan))
+
+
+def present(values: Mapping[str, Array], widths: Mapping[str, int]) -> dict[str, Array]:
+    """For each dimension, the columns of what was in the world in any of these rounds."""
+    columns = {}
+    for dim in widths.keys() & PRESENCE.keys():
+        witness = values[PRESENCE[dim]]
+        seen = ~np.isnan(witness) if witness.dtype == float else witness
+        columns[dim] = np.flatnonzero(seen.any(axis=0))
+    return {dim: columns[dim] for dim in PRESENCE if dim in columns}
+
+
+def select(values: Mapping[str, Array], columns: Mapping[str, Array]) -> dict[str, Array]:
+    """The public variables, with only these columns."""
+
+    def kept(dim: str, whole: Array) -> Array:
+        return whole if not dim or len(columns[dim]) == whole.shape[1] else whole[:, columns[dim]]
+
+    return {name: kept(PUBLIC[name].dim, whole) for name, whole in values.items() if name in PUBLIC}
+
+
+def label_coordinates(names: Mapping[str, Sequence[str]]) -> dict[str, Any]:
+    """Coordinates for `xarray.Dataset`, with each link's two ends."""
+    coords = {dim: (dim, np.array(each, object)) for dim, each in names.items()}
+    if "link" in names:
+        ends = [link.split("->") for link in names["link"]]
+        for side, name in enumerate(("link_source", "link_target")):
+            coords[name] = ("link", np.array([pair[side] for pair in ends], object))
+    return coords
+
+
+def versions() -> dict[str, Any]:
+    return {"worldkit_version": __version__, "worldkit_format": RESULT_FORMAT}
+
+
+def assemble(
+    values: Mapping[str, Array],
+    rounds: Array,
+    names: Mapping[str, Sequence[str]],
+    attrs: Mapping[str, Any],
+) -> xr.Dataset:
+    def dims(name: str) -> tuple[str, ...]:
+        return BY_NAME[name].dims if name in BY_NAME else ("round",)[: values[name].ndim]
+
+    return xr.Dataset(
+        {name: (dims(name), each, attributes_of(name)) for name, each in values.items()},
+        {"round": rounds} | label_coordinates(names),
+        versions() | dict(attrs),
+    )

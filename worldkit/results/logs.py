@@ -1,0 +1,165 @@
+"""Turn logs: a JSON line for each arena and round, written while a world runs."""
+
+import errno
+import hashlib
+import json
+import os
+import re
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..errors import FormatError, InvalidTypeError, InvalidValueError, unknown
+from ..kernel.tables import Array
+from .dataset import assemble
+from .schema import RECORDED
+
+LOG_FORMAT = 1
+_VARIABLES = [each for each in RECORDED if each.dim == "arena"]
+_PLAIN = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,63}")
+
+
+def folder_name(arena: str) -> str:
+    """The arena's name if every file system takes it as it is, or else a stand-in of its own."""
+    if _PLAIN.fullmatch(arena):
+        return arena
+    digest = hashlib.sha256(arena.encode()).hexdigest()[:12]
+    return f"{re.sub(r'[^A-Za-z0-9_-]+', '_', arena)[:40]}~{digest}"
+
+
+class TurnLog:
+    """Appends to one world's logs. After a failed write, the next picks up where it stopped."""
+
+    def __init__(self, log_dir: str | os.PathLike[str], world_id: str, take: int = 1) -> None:
+        if not isinstance(log_dir, str | os.PathLike):
+            raise InvalidTypeError(f"log_dir must be the path of a folder, not {log_dir!r}.")
+        self._root, self._id, self._take = Path(log_dir).expanduser().resolve(), world_id, take
+        name = world_id if take == 1 else f"{world_id}.{take}"
+        self._folder = self._root / "worlds" / name / "arenas"
+        self.next_round = 0
+        # For each arena's column, the next round to write and the size of its whole lines.
+        self._written: dict[int, tuple[int, int]] = {}
+        self._opened = False
+
+    def successor(self) -> "TurnLog":
+        """The log for a world whose past has been replaced. What was written stays as it is."""
+        return TurnLog(self._root, self._id, self._take + 1) if self._written else self
+
+    def open(self) -> None:
+        """Make the folder, so that an unwritable one is found before a round is played."""
+        if not self._opened:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            self._opened = True
+
+    def write(self, arenas: Sequence[str], values: Mapping[str, Array]) -> None:
+        """Append the rounds from `next_round` on, for each arena that was in the world then."""
+        first, rounds = self.next_round, len(values["arena_stock"])
+        here = ~np.isnan(values["arena_stock"])
+        for column in np.flatnonzero(here.any(axis=0)).tolist():
+            due, size = self._written.get(column, (0, 0))
+            head = {"format": LOG_FORMAT, "arena": arenas[column], "column": column}
+            rows = zip(*(values[each.name][:, column].tolist() for each in _VARIABLES), strict=True)
+            lines = [
+                json.dumps(head | {"round": first + i} | dict(zip(_FIELDS, row, strict=True)))
+                + "\n"
+                for i, row in enumerate(rows)
+                if here[i, column] and first + i >= due
+            ]
+            path = self._folder / folder_name(arenas[column]) / "turns.jsonl"
+            self._written[column] = first + rounds, _append(path, size, "".join(lines).encode())
+        self.next_round = first + rounds
+
+
+_FIELDS = [each.field for each in _VARIABLES]
+
+
+def _append(path: Path, size: int, lines: bytes) -> int:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("ab") as file:
+            # Anything past `size` is the stump of a write that failed.
+            if file.tell() > size:
+                file.truncate(size)
+            file.write(lines)
+    except OSError as error:
+        reason = os.strerror(error.errno or errno.EIO)
+        advice = "The world is unharmed, and the log will catch up when it next runs"
+        raise OSError(
+            error.errno, f"{reason} while writing a turn log. {advice}", str(path)
+        ) from error
+    return size + len(lines)
+
+
+def _turns(path: Path) -> Iterator[dict[str, Any]]:
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            if not line.strip():
+                continue
+            try:
+                turn = json.loads(line)
+                newer = turn["format"] > LOG_FORMAT
+                if not newer:
+                    whole = {field: float(turn[field]) for field in _FIELDS}
+                    whole |= {
+                        field: range(2**62).index(turn[field]) for field in ("round", "column")
+                    }
+                    yield whole | {"arena": str(turn["arena"])}
+            except (ValueError, KeyError, TypeError):
+                if line.endswith(b"\n"):
+                    raise FormatError(
+                        f"Line {number} of {path} is not a turn of a worldkit log."
+                    ) from None
+                warnings.warn(
+                    f"{path} was cut off in line {number}, which is left out.", stacklevel=2
+                )
+                return
+            if newer:
+                raise FormatError(
+                    f"{path} has format {turn['format']}, and this release reads up to "
+                    f"{LOG_FORMAT}. Upgrade worldkit to read it."
+                )
+
+
+def _world_folder(log_dir: Path, world_id: str | None) -> Path:
+    logs = [*log_dir.glob("worlds/*/arenas/*/turns.jsonl"), *log_dir.glob("arenas/*/turns.jsonl")]
+    folders = {log.parents[2].name: log.parents[2] for log in sorted(logs)}
+    if not folders:
+        raise FormatError(f"There are no turn logs in {log_dir}. Pass the world's own log_dir.")
+    if world_id is None and len(folders) > 1:
+        raise InvalidValueError(
+            f"{log_dir} holds the logs of {len(folders)} runs. Pass world_id= one of "
+            f"{', '.join(map(repr, list(folders)[:12]))}."
+        )
+    if world_id is not None and world_id not in folders:
+        raise unknown("run", world_id, folders, f"in {log_dir}")
+    return folders[world_id or next(iter(folders))]
+
+
+def read_logs(log_dir: str | os.PathLike[str], *, world_id: str | None = None) -> xr.Dataset:
+    """Rebuild a run's `arena_` variables from its turn logs.
+
+    A log that was cut off gives every complete turn, and a warning.
+
+    Parameters
+    ----------
+    log_dir : path
+        What was given to `World(log_dir=...)`.
+    world_id : str, optional
+        Needed when the folder holds several runs. A world that is restored starts a new log, as
+        `<id>.2`, `<id>.3` and so on.
+    """
+    folder = _world_folder(Path(log_dir).expanduser(), world_id)
+    turns = [turn for path in folder.glob("arenas/*/turns.jsonl") for turn in _turns(path)]
+    arenas = [name for _, name in sorted({(turn["column"], turn["arena"]) for turn in turns})]
+    columns = {name: place for place, name in enumerate(arenas)}
+    rounds, rows = np.unique(np.array([turn["round"] for turn in turns], int), return_inverse=True)
+    at = rows, np.array([columns[turn["arena"]] for turn in turns], int)
+    values = {}
+    for each in _VARIABLES:
+        values[each.name] = np.full((len(rounds), len(arenas)), each.absent, each.dtype)
+        values[each.name][at] = [turn[each.field] for turn in turns]
+    return assemble(values, rounds, {"arena": arenas}, {})

@@ -1,0 +1,122 @@
+"""The recorded rounds of one world, in blocks that the kernel writes straight into."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..kernel.tables import Array
+from .schema import BY_NAME, RECORDED, Variable
+
+_TOTALS = ("stock", "capacity", "wealth", "harvest", "players", "running", "closed")
+_TOTAL_NAMES = [next(v.name for v in RECORDED if not v.dim and v.field == f) for f in _TOTALS]
+
+
+def _shape(variable: Variable, rounds: int, widths: Mapping[str, int]) -> tuple[int, ...]:
+    return (rounds, widths[variable.dim]) if variable.dim else (rounds,)
+
+
+class Block:
+    """Room for the rounds from `first` to `last`. Column i of a variable is row i of its table."""
+
+    def __init__(self, first: int, columns: dict[str, Array]) -> None:
+        self.first, self.columns = first, columns
+        self.last = first + len(columns["total_stock"]) - 1
+
+    @classmethod
+    def empty(
+        cls, first: int, rounds: int, variables: Iterable[Variable], widths: Mapping[str, int]
+    ) -> "Block":
+        return cls(first, {v.name: np.empty(_shape(v, rounds, widths), v.dtype) for v in variables})
+
+    def up_to(self, last: int) -> "Block":
+        if last >= self.last:
+            return self
+        return Block(self.first, {k: v[: last + 1 - self.first] for k, v in self.columns.items()})
+
+
+class Recorder:
+    """A new block starts when the last is full or the tables have grown, so nothing is recopied.
+
+    It does not know how far it has been written: readers say which round the world is in.
+    """
+
+    def __init__(self) -> None:
+        self.blocks: list[Block] = []
+        self.tracks: dict[str, list[float]] = {}
+
+    def open_block(self, round: int, widths: Mapping[str, int]) -> Block | None:
+        """The last block, if `round` can be written to it."""
+        block = self.blocks[-1]
+        fits = all(
+            column.shape[1] == widths[BY_NAME[name].dim]
+            for name, column in block.columns.items()
+            if column.ndim == 2
+        )
+        return block if fits and block.first <= round <= block.last else None
+
+    def add(self, block: Block) -> Block:
+        while self.blocks and self.blocks[-1].first >= block.first:
+            self.blocks.pop()
+        if self.blocks and self.blocks[-1].last >= block.first:
+            used = self.blocks[-1].up_to(block.first - 1)
+            self.blocks[-1] = Block(used.first, {k: v.copy() for k, v in used.columns.items()})
+        self.blocks.append(block)
+        return block
+
+    def up_to(self, last: int) -> "Recorder":
+        """A recorder with the same past. They share it, since a past round is never rewritten."""
+        twin = Recorder()
+        twin.blocks = [block.up_to(last) for block in self.blocks if block.first <= last]
+        twin.tracks = {name: values[: last + 1] for name, values in self.tracks.items()}
+        return twin
+
+    def _pieces(self, first: int, last: int) -> Iterator[tuple[Block, slice, slice]]:
+        """Each block in a span, with the span's rounds in the block and in the span."""
+        for block in reversed(self.blocks):
+            start, stop = max(first, block.first), min(last, block.last) + 1
+            if start < stop:
+                yield (
+                    block,
+                    slice(start - block.first, stop - block.first),
+                    slice(start - first, stop - first),
+                )
+            if block.first <= first:
+                return
+
+    def read(
+        self, variables: Iterable[Variable], widths: Mapping[str, int], first: int, last: int
+    ) -> dict[str, Array]:
+        """New arrays for the rounds from `first` to `last`, as wide as the tables are now."""
+        pieces, values = list(self._pieces(first, last)), {}
+        for each in variables:
+            whole = values[each.name] = np.empty(_shape(each, last + 1 - first, widths), each.dtype)
+            for block, source, target in pieces:
+                piece = block.columns[each.name][source]
+                if each.dim and piece.shape[1] < whole.shape[1]:
+                    whole[target, : piece.shape[1]] = piece
+                    whole[target, piece.shape[1] :] = each.absent
+                else:
+                    whole[target] = piece
+        return values
+
+    def column(self, variables: Iterable[Variable], column: int, last: int) -> dict[str, Array]:
+        values = {each.name: np.full(last + 1, each.absent, each.dtype) for each in variables}
+        for block, source, target in self._pieces(0, last):
+            for name, whole in values.items():
+                if column < block.columns[name].shape[1]:
+                    whole[target] = block.columns[name][source, column]
+        return values
+
+    def totals(self, round: int) -> tuple[Any, ...]:
+        """The totals of the round just recorded, in the order of the kernel's table."""
+        block = self.blocks[-1]
+        return tuple([block.columns[name].item(round - block.first) for name in _TOTAL_NAMES])
+
+    def track(self, name: str, round: int, value: float) -> None:
+        values = self.tracks.setdefault(name, [])
+        values[round:] = [math.nan] * (round - len(values)) + [value]
+
+    def tracked(self, name: str, first: int, last: int) -> Array:
+        return np.array(self.tracks[name][first : last + 1])

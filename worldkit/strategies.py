@@ -1,0 +1,127 @@
+"""The built-in strategies. They are written as your own would be, with `@wk.strategy`."""
+
+import math
+from typing import Annotated
+
+from annotated_types import Ge
+
+from .kernel.luck import Rng
+from .kernel.tables import Floats
+from .kernel.views import ArenaView, Me
+from .model.definitions import strategy
+from .model.parameters import Amount, Positive, Share
+
+__all__ = [
+    "best_reply",
+    "compliant",
+    "constant",
+    "escapement",
+    "grim",
+    "hill_climber",
+    "opportunist",
+    "reciprocal",
+    "replay",
+    "share",
+    "uniform",
+]
+
+
+@strategy
+def constant(me: Me, arena: ArenaView, rng: Rng, amount: Amount) -> float:
+    """Ask for the same amount every turn."""
+    return amount
+
+
+@strategy
+def share(me: Me, arena: ArenaView, rng: Rng, fraction: Amount) -> float:
+    """Ask for `fraction` of an equal share of the stock."""
+    return fraction * arena.stock / arena.n_players
+
+
+@strategy
+def escapement(me: Me, arena: ArenaView, rng: Rng, target: Share) -> float:
+    """Ask for an equal share of whatever stock is above `target` times the capacity."""
+    return max(arena.stock - target * arena.capacity, 0.0) / arena.n_players
+
+
+@strategy
+def uniform(me: Me, arena: ArenaView, rng: Rng, low: Amount, high: Amount) -> float:
+    """Ask for a random amount between `low` and `high`."""
+    return rng.uniform(low, high)
+
+
+@strategy
+def reciprocal(me: Me, arena: ArenaView, rng: Rng, start: Amount) -> float:
+    """Ask for `start` at first, or when alone, and otherwise match the others' last mean."""
+    had_company = me.memory[0]
+    me.memory[0] = arena.n_players > 1
+    return me.others_last_mean if had_company else start
+
+
+@strategy
+def grim(me: Me, arena: ArenaView, rng: Rng, nice: Amount, harsh: Amount) -> float:
+    """Ask for `nice` until the others' mean exceeds it, and for `harsh` ever after."""
+    # The margin keeps the rounding of a mean from passing for a betrayal.
+    if me.others_last_mean > nice + 1e-9 * max(nice, me.last_action):
+        me.memory[0] = 1.0
+    return harsh if me.memory[0] else nice
+
+
+@strategy
+def compliant(me: Me, arena: ArenaView, rng: Rng, amount: Amount) -> float:
+    """Ask for `amount`, or for the quota if that is less."""
+    return min(amount, me.quota)
+
+
+@strategy
+def opportunist(me: Me, arena: ArenaView, rng: Rng, amount: Amount, unit_gain: Amount = 1) -> float:
+    """Keep within the quota unless `unit_gain` times the excess beats the expected fine."""
+    if amount <= me.quota or unit_gain * (amount - me.quota) > arena.monitoring * arena.fine:
+        return amount
+    return me.quota
+
+
+@strategy
+def hill_climber(me: Me, arena: ArenaView, rng: Rng, start: Amount, step: Amount) -> float:
+    """Change the action by `step` each turn, upwards at first, and turn round when payoff falls."""
+    direction, payoff_before = me.memory[0], me.memory[1]
+    if not direction:
+        me.memory[0], me.memory[1] = 1.0, -math.inf
+        return start
+    if me.last_payoff < payoff_before:
+        direction = -direction
+    if me.last_action == 0.0:
+        direction = 1.0
+    me.memory[0], me.memory[1] = direction, me.last_payoff
+    return max(me.last_action + float(direction) * step, 0.0)
+
+
+@strategy
+def best_reply(
+    me: Me,
+    arena: ArenaView,
+    rng: Rng,
+    a: Amount = 23,
+    b: Positive = 0.25,
+    wage: Amount = 5,
+    inertia: Share = 0.8,
+) -> float:
+    """In `investment`, move towards the best reply to the others' last total.
+
+    `inertia` is the weight kept on the player's own last action.
+    """
+    others = me.others_last_mean * (arena.n_players - 1)
+    reply = max((a - wage - b * others) / (2 * b), 0.0)
+    return inertia * me.last_action + (1 - inertia) * reply
+
+
+@strategy
+def replay(me: Me, arena: ArenaView, rng: Rng, values: Annotated[Floats, Ge(0)]) -> float:
+    """Ask for each of `values` in turn. A turn past the last is an error."""
+    played = int(me.memory[0])
+    if played >= len(values):
+        raise IndexError(
+            "replay has no values left. Run fewer rounds, or set the arena's max_turns"
+        )
+    me.memory[0] = played + 1
+    return float(values[played])
