@@ -1,0 +1,192 @@
+"""The round beside Mesa's: `python -m tests.benchmarks.core [part ...]`, on an idle machine."""
+
+import subprocess
+import sys
+
+import mesa
+import numpy as np
+import psutil
+
+import worldkit as wk
+from tests.benchmarks import mesa_model, models
+from tests.benchmarks.timing import report, seconds
+
+ROUNDS = 200
+
+
+def per_player_round(build, players, rounds=ROUNDS, repeats=3):
+    """Nanoseconds, with the dataset included."""
+    build_and_play = seconds(build, lambda world: world.run_rounds(rounds, progress=False), repeats)
+    return build_and_play / players / rounds * 1e9
+
+
+def mesa_per_player_round(arenas, players, routes, repeats):
+    def build():
+        return mesa_model.Chain(arenas, players, routes=routes)
+
+    took = seconds(build, lambda model: mesa_model.run(model, ROUNDS), repeats)
+    return took / (arenas * players) / ROUNDS * 1e9
+
+
+def agreement():
+    """The two models are the same one only if their mean stocks agree."""
+    seeds, world = range(300), models.chain(routes=True)
+    ours = np.array([world.fork(seed=s).run_rounds(100).arena_stock[-1].values for s in seeds])
+    chains = (mesa_model.Chain(routes=True, seed=s) for s in seeds)
+    theirs = np.array([mesa_model.run(chain, 100).arena_stock.iloc[-1] for chain in chains])
+    error = np.sqrt((ours.var(axis=0, ddof=1) + theirs.var(axis=0, ddof=1)) / len(seeds))
+    gap = np.abs(ours.mean(axis=0) - theirs.mean(axis=0)) / error
+    means = f"{ours.mean(axis=0).round(1)} and {theirs.mean(axis=0).round(1)}"
+    report("largest gap in mean stock, in standard errors", gap.max(), means, at_most=3)
+
+
+def large():
+    for routes in (False, True):
+        ours = per_player_round(lambda r=routes: models.chain(1000, 100, routes=r), 100_000)
+        theirs = mesa_per_player_round(1000, 100, routes, repeats=1)
+        what = f"1,000 x 100 players{', routes' * routes}: times Mesa's speed"
+        report(what, theirs / ours, f"{ours:.1f} and {theirs:.0f} ns", at_least=100)
+
+
+def governed_chain():
+    """Every player is bound, and in most rounds a third of them are violating their quota."""
+    world = models.chain(1000, 100, routes=True)
+    for arena in world.arenas.values():
+        arena.add_pact(6, monitoring=0.02, fine=5, escalation=2, fee=0.01)
+    world.add_arena(wk.Arena("outside", wk.engines.logistic(capacity=10**6)))
+    world.add_meta_agent(wk.governance.ExcludeViolators("outside", after=3))
+    return world
+
+
+def institutions():
+    plain = per_player_round(lambda: models.chain(1000, 100), 100_000, repeats=5)
+    governed = per_player_round(governed_chain, 100_000, repeats=5)
+    what = "pacts, routes and exclusion: times the plain cost"
+    report(what, governed / plain, f"{governed:.1f} and {plain:.1f} ns", at_most=2)
+
+
+@wk.strategy
+def own_share(me, arena, rng, fraction):
+    return fraction * arena.stock / arena.n_players
+
+
+@wk.strategy
+def own_escapement(me, arena, rng, target):
+    return max(arena.stock - target * arena.capacity, 0.0) / arena.n_players
+
+
+@wk.strategy
+def own_constant(me, arena, rng, amount):
+    return amount
+
+
+def own_strategy():
+    def sweep(strategies):
+        def build():
+            return models.chain(routes=True, strategies=strategies)
+
+        def run(_):
+            options = {"variables": models.RECORDED, "workers": 1, "progress": False}
+            wk.sweep(build, seeds=1000, rounds=ROUNDS, **options)
+
+        return seconds(lambda: None, run, repeats=7)
+
+    own = [own_share(models.FRACTION), own_escapement(models.TARGET), own_constant(models.AMOUNT)]
+    built_in, written = sweep(None), sweep(own)
+    detail = f"{written * 1e3:.0f} and {built_in * 1e3:.0f} ms"
+    report("a user's strategies: share of the built-ins' speed", built_in / written, detail, at_least=0.9)
+
+
+class Sharer:
+    def decide(self, view):
+        return models.FRACTION * view.arena.stock / view.arena.n_players
+
+
+class Steward:
+    def decide(self, view):
+        arena = view.arena
+        return max(arena.stock - models.TARGET * arena.capacity, 0.0) / arena.n_players
+
+
+class Regular:
+    def decide(self, view):
+        return models.AMOUNT
+
+
+def python_agents():
+    agents = [Sharer(), Steward(), Regular()]
+    for arenas, players, repeats in ((100, 100, 2), (3, 8, 30)):
+
+        def build(arenas=arenas, players=players):
+            return models.chain(arenas, players, routes=True, strategies=agents)
+
+        ours = per_player_round(build, arenas * players, repeats=repeats)
+        theirs = mesa_per_player_round(arenas, players, True, repeats)
+        what = f"{arenas} x {players} Python agents: times Mesa's speed"
+        report(what, theirs / ours, f"{ours:.0f} and {theirs:.0f} ns", at_least=1)
+
+
+def tick():
+    def each(build, step):
+        return seconds(build, lambda thing: [step(thing) for _ in range(2000)], 10) / 2000 * 1e6
+
+    ours = each(lambda: models.chain(routes=True), wk.World.tick)
+    theirs = each(lambda: mesa_model.Chain(routes=True), lambda model: model.step())
+    detail = f"{ours:.1f} and {theirs:.1f} µs"
+    report("one tick of 3 x 8 players: times Mesa's speed", theirs / ours, detail, at_least=1)
+
+
+def in_new_process(code):
+    command = [sys.executable, "-c", code]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def bytes_per_player():
+    """Of a million-player world that has run, less its record and its events."""
+    models.chain(routes=True).run_rounds(2)
+    before = psutil.Process().memory_info().rss
+    world = models.chain(1000, 1000, routes=True)
+    for _ in range(5):
+        world.tick()
+    print((psutil.Process().memory_info().rss - before) / 10**6)
+
+
+def million():
+    small = per_player_round(lambda: models.chain(1000, 100, routes=True), 10**5)
+    big = per_player_round(lambda: models.chain(10_000, 100, routes=True), 10**6, repeats=2)
+    detail = f"{big:.1f} and {small:.1f} ns"
+    report("a million players: times the cost at 100,000", big / small, detail, at_most=2)
+    used = in_new_process("from tests.benchmarks.core import *; bytes_per_player()")
+    report("a million players: bytes each", float(used), "", at_most=400)
+
+
+def start():
+    def cost(code):
+        return seconds(lambda: code, in_new_process, repeats=7)
+
+    ours = cost("import worldkit as wk; wk.scenarios.river().run_rounds(100)")
+    floor = cost("import numba, xarray")
+    what = "import and first run: times importing numba, xarray"
+    report(what, ours / floor, f"{ours:.2f} and {floor:.2f} s", at_most=2)
+
+
+def building():
+    def add_singly(n):
+        arena, strategy = wk.World().add_arena(wk.Arena("lake")), wk.strategies.constant(1)
+        for _ in range(n):
+            arena.add_player(strategy)
+
+    for what, build, n in (("arenas and links", models.chain, 10**4), ("players", add_singly, 10**5)):
+        tenth, whole = (seconds(lambda s=size: s, build, repeats=2) for size in (n // 10, n))
+        what = f"adding {n:,} {what}: times a tenth as many"
+        report(what, whole / tenth, f"{whole:.2f} and {tenth:.2f} s", at_most=15)
+
+
+PARTS = [agreement, large, institutions, own_strategy, python_agents, tick, million, start, building]
+
+if __name__ == "__main__":
+    print(f"Python {sys.version.split()[0]}, Mesa {mesa.__version__}, worldkit {wk.__version__}")
+    models.chain().run_rounds(1)
+    for part in PARTS:
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()
