@@ -94,7 +94,12 @@ def own_strategy():
     own = [own_share(models.FRACTION), own_escapement(models.TARGET), own_constant(models.AMOUNT)]
     built_in, written = sweep(None), sweep(own)
     detail = f"{written * 1e3:.0f} and {built_in * 1e3:.0f} ms"
-    report("a user's strategies: share of the built-ins' speed", built_in / written, detail, at_least=0.9)
+    report(
+        "a user's strategies: share of the built-ins' speed",
+        built_in / written,
+        detail,
+        at_least=0.9,
+    )
 
 
 class Sharer:
@@ -176,13 +181,26 @@ def building():
         for _ in range(n):
             arena.add_player(strategy)
 
-    for what, build, n in (("arenas and links", models.chain, 10**4), ("players", add_singly, 10**5)):
+    for what, build, n in (
+        ("arenas and links", models.chain, 10**4),
+        ("players", add_singly, 10**5),
+    ):
         tenth, whole = (seconds(lambda s=size: s, build, repeats=2) for size in (n // 10, n))
         what = f"adding {n:,} {what}: times a tenth as many"
         report(what, whole / tenth, f"{whole:.2f} and {tenth:.2f} s", at_most=15)
 
 
-PARTS = [agreement, large, institutions, own_strategy, python_agents, tick, million, start, building]
+PARTS = [
+    agreement,
+    large,
+    institutions,
+    own_strategy,
+    python_agents,
+    tick,
+    million,
+    start,
+    building,
+]
 
 if __name__ == "__main__":
     print(f"Python {sys.version.split()[0]}, Mesa {mesa.__version__}, worldkit {wk.__version__}")

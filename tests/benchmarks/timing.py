@@ -19,4 +19,6 @@ def seconds(build, run, repeats=3):
 def report(what, ratio, detail, *, at_least=None, at_most=None):
     met = ratio >= at_least if at_most is None else ratio <= at_most
     target = f"at least {at_least:g}" if at_most is None else f"at most {at_most:g}"
-    print(f"{what:<52}{ratio:8.2f}  {target:<13}{'met' if met else 'MISSED':<7}{detail}", flush=True)
+    print(
+        f"{what:<52}{ratio:8.2f}  {target:<13}{'met' if met else 'MISSED':<7}{detail}", flush=True
+    )

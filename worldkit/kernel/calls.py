@@ -9,8 +9,8 @@ from numba import types
 
 from .jit import cacheable, checked, variant
 from .luck import DECIDING, PLAYING, Rng, mix
-from .pointers import FLOATS, PARAMETER_TYPES, open_tables, parameter_reader
-from .views import ArenaView, EngineView, Me, mean_reputation, view_arena, view_player
+from .pointers import FLOATS, PARAMETER_TYPES, SERIES, open_tables, parameter_reader, read_only
+from .views import ArenaView, EngineView, Me, view_arena, view_player
 
 # `variant` gives each copy of a caller its own pair.
 function: Any = None
@@ -19,37 +19,40 @@ read_parameters: Any = None
 
 # An exception that left a C function would be printed and lost, so callers catch everything.
 # They return the place at which it was raised, or -1.
-def _decide(address: int, arena_row: int, start: int, head: int) -> int:
+def _decide(address: int, arena_row: int, start: int, slot: int) -> int:
     t = open_tables(address)
     arena, rng = t.arenas[arena_row], Rng(t.rng)
-    reputation, luck = mean_reputation(t, arena), mix(t.job.luck ^ DECIDING)
+    shared, luck = view_arena(t, arena), mix(t.job.luck ^ DECIDING)
     seats, actions = t.seats[arena.first :], t.actions[start:]
-    while head >= 0:
-        place = np.uint64(head)
-        player = t.players[seats[place]]
-        me, seen = view_player(t, arena, seats[place], reputation)
-        rng.state[0] = luck ^ player.key
-        parameters = read_parameters(t.parameters, t.strategies[player.strategy].parameters)
-        # numba cannot splice a tuple into a call's other arguments.
-        arguments = (me, seen, rng) + parameters  # noqa: RUF005
-        try:
-            actions[place] = function(*arguments)
-        except Exception:
-            return head
-        head = t.queue[place]
+    places, done = t.callers[slot * arena.players :][: t.functions[slot].players], 0
+    while done < len(places):
+        # Parameters are read once for a run of like players, and what depends only on them and
+        # on the arena is then worked out once too.
+        strategy = t.players[seats[places[done]]].strategy
+        parameters = read_parameters(t.parameters, t.strategies[strategy].parameters)
+        for place in places[done:]:
+            player = t.players[seats[place]]
+            if player.strategy != strategy:
+                break
+            me, seen = view_player(t, arena, seats[place], shared)
+            rng.state[0] = luck ^ player.key
+            # numba cannot splice a tuple into a call's other arguments.
+            arguments = (me, seen, rng) + parameters  # noqa: RUF005
+            try:
+                actions[place] = function(*arguments)
+            except Exception:
+                return int(place)
+            done += 1
     return -1
 
 
 def _play(address: int, arena_row: int, start: int, n: int) -> int:
     t = open_tables(address)
     arena, rng = t.arenas[arena_row], Rng(t.rng)
-    seen = view_arena(t, arena, mean_reputation(t, arena), arena.tightest, 0)
-    view = EngineView(*(seen[:] + (arena.scheduler + 0,)))  # noqa: RUF005
     rng.state[0] = mix(t.job.luck ^ PLAYING) ^ arena.key
-    parameters = read_parameters(t.parameters, arena.parameters)
     end = start + n
-    actions, harvest, payoff = t.actions[start:end], t.harvests[start:end], t.payoffs[start:end]
-    arguments = (view, actions, harvest, payoff, rng) + parameters  # noqa: RUF005
+    outcomes = read_only(t.actions[start:end]), t.harvests[start:end], t.payoffs[start:end], rng
+    arguments = (view_arena(t, arena),) + outcomes + read_parameters(t.parameters, arena.parameters)  # noqa: RUF005
     try:
         arena.new_stock = function(*arguments)
     except Exception:
@@ -61,7 +64,7 @@ def _leading_types(role: str) -> list[Any]:
     seen = (0.0, 0.0, 0, 0, 0.0, 0.0, 0.0, 0.0, 0.0)
     rng = numba.typeof(Rng(np.zeros(1, np.uint64)))
     if role == "engine":
-        return [numba.typeof(EngineView(*seen, 0)), FLOATS, FLOATS, FLOATS, rng]
+        return [numba.typeof(EngineView(*seen, 0)), SERIES, FLOATS, FLOATS, rng]
     me = Me(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0, np.zeros(1))
     return [numba.typeof(me), numba.typeof(ArenaView(*seen)), rng]
 

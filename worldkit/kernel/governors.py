@@ -28,9 +28,17 @@ def _hold(t: Tables, governor: Row, arena_row: int, wanted: bool) -> None:
 @compiled
 def _exclude_violators(t: Tables, governor: Row) -> None:
     after = governor.first
-    for row in range(len(t.players)):
-        if t.standing[row].offences >= after and t.players[row].arena != governor.target:
-            _issue(t, governor, EXCLUDE, row, governor.target, math.nan)
+    for arena_row in range(len(t.arenas)):
+        arena = t.arenas[arena_row]
+        # Nobody in an arena has more offences than its `worst`, so most need no search.
+        if arena.worst < after or arena_row == governor.target:
+            continue
+        arena.worst = 0
+        for row in t.seats[arena.first : arena.last]:
+            offences = t.standing[row].offences
+            arena.worst = offences if offences > arena.worst else arena.worst
+            if offences >= after:
+                _issue(t, governor, EXCLUDE, row, governor.target, math.nan)
 
 
 @compiled

@@ -49,9 +49,21 @@ mix = inlined(scramble)
 
 
 @inlined
+def lot(key: Any) -> int:
+    """The draw from [0, 2**53) that belongs to `key`."""
+    return int(np.int64(mix(key) >> np.uint64(11)))
+
+
+@inlined
+def threshold(probability: float) -> int:
+    """What a `lot` is below with this probability."""
+    return int(probability / UNIT)
+
+
+@inlined
 def chance(key: Any) -> float:
     """The draw from [0, 1) that belongs to `key`."""
-    return float(np.int64(mix(key) >> np.uint64(11)) * UNIT)
+    return lot(key) * UNIT
 
 
 class Rng(NamedTuple):

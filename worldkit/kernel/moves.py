@@ -4,6 +4,7 @@ import numpy as np
 
 from .events import ALREADY_THERE, IS_CLOSED, IS_FULL
 from .jit import compiled
+from .pointers import copy_bytes
 from .tables import Tables
 
 
@@ -46,6 +47,7 @@ def move(t: Tables, row: int, target_row: int) -> None:
     t.clock.arrivals += 1
     if not t.clock.portable:
         standing.reputation, standing.offences = 1.0, 0
+    target.worst = standing.offences if standing.offences > target.worst else target.worst
     t.moves[t.job.moves] = row
     t.job.moves += 1
 
@@ -71,6 +73,5 @@ def reseat(t: Tables) -> None:
             arena = t.arenas[t.players[row].arena]
             spare[arena.cursor], marks[row] = row, 0
             arena.cursor += 1
-    for seat in range(len(seats)):
-        seats[seat] = spare[seat]
+    copy_bytes(np.int64(seats.ctypes.data), np.int64(spare.ctypes.data), seats.nbytes)
     t.job.moves = 0

@@ -79,7 +79,7 @@ def open_tables(_: Any, address: Any) -> Any:
 
 
 @_primitive
-def call(_: Any, address: Any, tables: Any, arena: Any, start: Any, head: Any) -> Any:
+def call(_: Any, address: Any, tables: Any, arena: Any, start: Any, count: Any) -> Any:
     """Call the compiled strategy or engine at `address`."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -99,6 +99,19 @@ def copy_bytes(_: Any, target: Any, source: Any, size: Any) -> Any:
 
 
 @_primitive
+def prefetch(_: Any, record: Any) -> Any:
+    """Start to fetch a row that will soon be written to."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flag = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [_BYTES, flag, flag, flag])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(fetch, [builder.bitcast(args[0], _BYTES), flag(1), flag(3), flag(1)])
+
+    return types.none(record), build
+
+
+@_primitive
 def memory_of(_: Any, standing: Any) -> Any:
     """A player's memory as an ordinary array."""
     field = standing.fields["memory"]
@@ -108,6 +121,11 @@ def memory_of(_: Any, standing: Any) -> Any:
         return _array(context, builder, FLOATS, address, _WORD(field.type.nitems))
 
     return FLOATS(standing), build
+
+
+@_primitive
+def read_only(_: Any, values: Any) -> Any:
+    return SERIES(FLOATS), lambda context, builder, signature, args: args[0]
 
 
 def parameter_reader(kinds: tuple[str, ...]) -> Callable[..., Any]:

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from .jit import compiled
 from .pointers import copy_bytes
 from .tables import Tables
@@ -14,14 +12,23 @@ def _tally_labels(t: Tables) -> None:
     for label in t.labels:
         label.wealth = label.harvest = 0.0
         label.players = label.followers = 0
-    for player in t.players:
-        if player.arena >= 0:
-            label = t.labels[player.label]
-            t.arenas[np.uint64(player.arena)].wealth += player.wealth
-            label.wealth += player.wealth
-            label.harvest += player.harvest
-            label.players += 1
-            t.labels[t.strategies[player.strategy].origin].followers += 1
+    players, done = t.players, 0
+    # A group's rows lie together for life, so each run of them is summed before it is entered.
+    while done < len(players):
+        group, strategy = players[done].label, players[done].strategy
+        label, here = t.labels[group], 0
+        wealth, harvest = label.wealth, label.harvest
+        for player in players[done:]:
+            if player.label != group or player.strategy != strategy:
+                break
+            if player.arena >= 0:
+                wealth += player.wealth
+                harvest += player.harvest
+                here += 1
+            done += 1
+        label.wealth, label.harvest = wealth, harvest
+        label.players += here
+        t.labels[t.strategies[strategy].origin].followers += here
     for label in t.labels:
         if not label.players:
             label.wealth = label.harvest = math.nan
@@ -29,18 +36,16 @@ def _tally_labels(t: Tables) -> None:
 
 @compiled
 def tally(t: Tables) -> None:
-    for arena in t.arenas:
-        arena.wealth = 0.0 if arena.alive else math.nan
     if t.job.labelled:
         _tally_labels(t)
-    else:
-        for player in t.players:
-            if player.arena >= 0:
-                t.arenas[np.uint64(player.arena)].wealth += player.wealth
     stock = capacity = wealth = harvest = 0.0
     players = running = alive = 0
     for arena in t.arenas:
         if arena.alive:
+            held = 0.0
+            for row in t.seats[arena.first : arena.last]:
+                held += t.players[row].wealth
+            arena.wealth = held
             stock += arena.stock
             capacity += arena.capacity
             wealth += arena.wealth

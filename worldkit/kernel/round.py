@@ -103,10 +103,8 @@ def _advance(address: int, stages: int, budget: int) -> int:
         if stages & APPLY and job.orders:
             apply_orders(t)
         if stages & ROUTES:
-            if job.moves:
-                reseat(t)
             follow_routes(t)
-        if job.moves and len(t.seats):
+        if job.moves and len(t.marks):
             reseat(t)
         if stages & TALLY:
             tally(t)

@@ -7,7 +7,7 @@ import numpy as np
 from . import events
 from .events import log
 from .jit import compiled
-from .luck import STEP, chance, mix
+from .luck import STEP, lot, mix, threshold
 from .moves import is_banned, move
 from .tables import BETTER_PAID, RICHER, Row, Tables
 
@@ -30,14 +30,14 @@ def _why_barred(t: Tables, route: Row, row: int) -> int:
 def _wish(t: Tables, route_row: int, row: int) -> None:
     """Add a wish, or let it take the place of the player's earlier one if its lot is lower."""
     key = mix(t.job.luck ^ t.routes[route_row].key) ^ t.players[row].key
-    lot, earlier = mix(key + STEP), t.marks[row]
-    if earlier and t.wishes[earlier - 1].lot < lot:
+    drawn, earlier = mix(key + STEP), t.marks[row]
+    if earlier and t.wishes[earlier - 1].lot < drawn:
         return
     if not earlier:
         t.job.wishes += 1
         t.marks[row] = t.job.wishes
     wish = t.wishes[t.marks[row] - 1]
-    wish.player, wish.route, wish.lot = row, route_row, lot
+    wish.player, wish.route, wish.lot = row, route_row, drawn
 
 
 @compiled
@@ -61,13 +61,16 @@ def _consider(t: Tables, route_row: int, asked: int) -> None:
     richer = target.stock * source.players > source.stock * (target.players + 1)
     if not target.running or (route.when == RICHER and not richer):
         return
-    luck, probability = mix(t.job.luck ^ route.key), route.probability
+    luck, odds = mix(t.job.luck ^ route.key), threshold(route.probability)
+    # The seats are still those of the turn, so they include any whom governance has moved.
+    restless, n = t.spare_seats, 0
     for row in t.seats[source.first : source.last]:
-        player = t.players[row]
-        if chance(luck ^ player.key) < probability:
-            tempted = route.when != BETTER_PAID or target.mean_payoff > player.payoff
-            if tempted and not 0 < t.marks[row] <= asked and not _why_barred(t, route, row):
-                _wish(t, route_row, row)
+        restless[np.uint64(n)] = row
+        n += lot(luck ^ t.players[row].key) < odds
+    for row in restless[:n]:
+        tempted = route.when != BETTER_PAID or target.mean_payoff > t.players[row].payoff
+        if tempted and not 0 < t.marks[row] <= asked and not _why_barred(t, route, row):
+            _wish(t, route_row, row)
 
 
 @compiled
@@ -91,13 +94,11 @@ def _admit(t: Tables, target_row: int, asked: int) -> None:
         t.queue[n], target.cursor = target.cursor, t.wishes[target.cursor].next
         n += 1
     _sort_by_lot(t, n)
-    # Seats given up in this round are not offered until the next.
-    free = target.max_players - (target.last - target.first)
     for place in range(n):
         wish = t.wishes[t.queue[place]]
         route, player = t.routes[wish.route], t.players[wish.player]
         here, there = t.arenas[route.source].word, target.word
-        if place < free:
+        if place < target.vacancies:
             player.wealth -= route.cost
             log(t, events.MIGRATE, here, wish.player, there, player.wealth, route.word, 0)
             move(t, wish.player, target_row)
@@ -117,7 +118,8 @@ def follow_routes(t: Tables) -> None:
     if not job.wishes:
         return
     for arena in t.arenas:
-        arena.cursor = -1
+        # Seats given up by this round's wishes are not offered until the next.
+        arena.cursor, arena.vacancies = -1, min(arena.max_players - arena.players, job.wishes)
     for place in range(job.wishes):
         wish = t.wishes[place]
         target = t.arenas[t.routes[wish.route].target]

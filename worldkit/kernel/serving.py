@@ -17,7 +17,22 @@ _DETOUR = int(SERVING) >> 2
 
 def callable_from_engines(function: F) -> F:
     """Leave a function as it is for Python, and let compiled code call it too."""
-    return cast(F, register_jitable(function))
+    return cast(F, register_jitable(boundscheck=False, forceinline=True)(function))
+
+
+@callable_from_engines
+def add_up(values: Floats) -> float:
+    """A sum in four lanes, which is quick and yet comes out the same on every processor."""
+    a = b = c = d = 0.0
+    fours = len(values) // 4
+    for i in range(fours):
+        a += values[4 * i]
+        b += values[4 * i + 1]
+        c += values[4 * i + 2]
+        d += values[4 * i + 3]
+    for value in values[4 * fours :]:
+        a += value
+    return float((a + b) + (c + d))
 
 
 @callable_from_engines
@@ -30,13 +45,11 @@ def serve(arena: EngineView, actions: Floats, harvest: Floats, rng: Rng) -> floa
     n = len(actions)
     if len(harvest) != n:
         raise ValueError("serve needs one harvest for each action")
-    asked = 0.0
-    for i in range(n):
-        asked += actions[i]
+    asked = add_up(actions)
     if asked <= arena.stock:
         for i in range(n):
             harvest[i] = actions[i]
-        return float(asked)
+        return asked
     left = arena.stock
     if arena.scheduler == SIMULTANEOUS:
         for i in range(n):

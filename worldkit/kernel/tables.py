@@ -36,7 +36,7 @@ ARENA = _layout(
     "turn max_turns max_players moratoria numbered",
     u8="key",
     i4="alive scheduler word reason function parameters "
-    "first last first_pact last_pact tightest signed cursor",
+    "first last first_pact last_pact tightest signed cursor worst vacancies",
 )
 # Every turn touches a PLAYER, so it is kept to one cache line. The rest is in STANDING.
 PLAYER = _layout(
@@ -63,7 +63,7 @@ EVENT = _layout(f8="value", i4="round arena player target cause", i2="kind reaso
 ORDER = _layout(f8="value", i8="round", i4="kind subject target word cause rank")
 GOVERNOR = _layout(f8="first second", i8="bit", i4="kind target cause rank")
 WISH = _layout(u8="lot", i4="player route next")
-FUNCTION = _layout(i8="address head")
+FUNCTION = _layout(i8="address players")
 # One recorded variable: `width` 8-byte values, `stride` bytes apart, copied to a row of `target`.
 OUTPUT = _layout(i8="source stride width target")
 BACKUP = _layout(i8="table copy size")
@@ -118,6 +118,8 @@ TABLES: dict[str, np.dtype[Any]] = {
     "actions": np.dtype("f8"),
     "harvests": np.dtype("f8"),
     "payoffs": np.dtype("f8"),
+    "others": np.dtype("f8"),
+    "callers": np.dtype("u4"),
     "queue": np.dtype("i4"),
     "spare_seats": np.dtype("u4"),
     "marks": np.dtype("i4"),

@@ -6,11 +6,13 @@ import numpy as np
 
 from .events import CLOSE, COLLAPSED, MAX_TURNS, log
 from .jit import compiled
-from .pointers import call
+from .pointers import call, prefetch
+from .serving import add_up
 from .tables import Row, Tables
 from .views import brief_players
 
 STRATEGY_RAISED, BAD_ACTION, ENGINE_RAISED, BAD_OUTCOME = range(1, 5)
+_LOOK_AHEAD = 128
 
 
 @compiled
@@ -24,20 +26,29 @@ def decide(t: Tables, arena_row: int, start: int) -> bool:
     """Ask every player for an action, and put them in `actions` from `start` on."""
     arena = t.arenas[arena_row]
     seats = t.seats[arena.first : arena.last]
-    for function in t.functions:
-        function.head = -1
-    # One queue for each function, so that each is called once however the players are mixed.
-    for back in range(len(seats)):
-        place = np.uint64(len(seats) - 1 - back)
-        function = t.functions[t.strategies[t.players[seats[place]].strategy].function]
-        t.queue[place], function.head = function.head, place
-    for function in t.functions:
-        if function.head < 0:
+    n, callers, functions = len(seats), t.callers, t.functions
+    for function in functions:
+        function.players = 0
+    # Migration scatters an arena's rows, so those of the seats to come are fetched early.
+    ahead = t.seats[min(arena.first + _LOOK_AHEAD, len(t.seats) - n) :]
+    bound = arena.first_pact != arena.last_pact
+    # A list of places for each function, so that each is called once however players are mixed.
+    for place in range(n):
+        prefetch(t.players[ahead[place]])
+        if bound:
+            prefetch(t.standing[seats[place]])
+        slot = t.strategies[t.players[seats[place]].strategy].function
+        function = functions[slot]
+        callers[np.uint64(slot * n + function.players)] = place
+        function.players += 1
+    for slot in range(len(functions)):
+        function = functions[slot]
+        if not function.players:
             continue
         if not function.address:
-            brief_players(t, arena, function.head)
+            brief_players(t, arena, slot)
             continue
-        failed = call(function.address, t, arena_row, start, function.head)
+        failed = call(function.address, t, arena_row, start, slot)
         if failed >= 0:
             return _fail(t, STRATEGY_RAISED, arena_row, failed)
     return True
@@ -45,23 +56,21 @@ def decide(t: Tables, arena_row: int, start: int) -> bool:
 
 @compiled
 def play(t: Tables, arena_row: int, start: int) -> bool:
-    """Cap the actions and run a compiled engine, which leaves its new stock in `new_stock`."""
+    """Cap the actions and run a compiled engine, which leaves its answer in `new_stock`."""
     arena = t.arenas[arena_row]
-    limit = 0.0 if arena.moratoria else arena.limit
-    seats, total = t.seats[arena.first : arena.last], 0.0
+    n, usable = arena.last - arena.first, True
     actions, harvests, payoffs = t.actions[start:], t.harvests[start:], t.payoffs[start:]
-    for place in range(len(seats)):
-        action = actions[place]
-        if not 0.0 <= action < math.inf:
-            return _fail(t, BAD_ACTION, arena_row, place)
-        action = limit if action > limit else action
-        # Kept now, because an engine may write over the actions.
-        actions[place] = t.players[seats[place]].action = action
+    # With no way out of this loop, it runs on several actions at once.
+    for place in range(n):
+        usable &= (actions[place] >= 0.0) & (actions[place] < math.inf)
         harvests[place] = payoffs[place] = 0.0
-        total += action
-    arena.asked = total
+    if not usable:
+        return _fail(t, BAD_ACTION, arena_row, 0)
+    limit = 0.0 if arena.moratoria else arena.limit
+    for place in range(n if limit < math.inf else 0):
+        actions[place] = limit if actions[place] > limit else actions[place]
     address = t.functions[arena.function].address
-    if address and call(address, t, arena_row, start, len(seats)) >= 0:
+    if address and call(address, t, arena_row, start, n) >= 0:
         return _fail(t, ENGINE_RAISED, arena_row, 0)
     return True
 
@@ -70,20 +79,21 @@ def play(t: Tables, arena_row: int, start: int) -> bool:
 def settle(t: Tables, arena_row: int, start: int) -> bool:
     """Pay the players and enter the turn in the arena's books."""
     arena = t.arenas[arena_row]
-    seats, harvests, payoffs = t.seats[arena.first : arena.last], t.harvests, t.payoffs
-    n, asked, harvest, payoff = len(seats), arena.asked, 0.0, 0.0
-    others = float(n - 1) if n > 1 else math.inf
+    seats, others = t.seats[arena.first : arena.last], t.others
+    n, harvest, payoff, negative = len(seats), 0.0, 0.0, False
+    actions, harvests, payoffs = t.actions[start : start + n], t.harvests[start:], t.payoffs[start:]
+    asked, company = add_up(actions), float(n - 1) if n > 1 else math.inf
     for place in range(n):
-        player, at = t.players[seats[place]], np.uint64(start + place)
-        taken, paid = harvests[at], payoffs[at]
-        if not taken >= 0.0:
-            return _fail(t, BAD_OUTCOME, arena_row, place)
+        others[place] = (asked - actions[place]) / company
+        negative |= harvests[place] < 0.0
+    for place in range(n):
+        player, taken, paid = t.players[seats[place]], harvests[place], payoffs[place]
+        player.action, player.others_mean = actions[place], others[place]
         player.harvest, player.payoff = taken, paid
         player.wealth += paid
-        player.others_mean = (asked - player.action) / others
         harvest += taken
         payoff += paid
-    if not abs(harvest) + abs(payoff) + abs(arena.new_stock) < math.inf:
+    if negative or not abs(harvest) + abs(payoff) + abs(arena.new_stock) < math.inf:
         return _fail(t, BAD_OUTCOME, arena_row, 0)
     stock = within_capacity(arena, arena.new_stock)
     arena.growth = stock - (arena.stock - harvest)

@@ -73,22 +73,24 @@ def next_fine(pact: Row, offences: int) -> float:
 
 
 @inlined
-def view_arena(t: Tables, arena: Row, reputation: float, pact: int, offences: int) -> ArenaView:
-    return ArenaView(
+def view_arena(t: Tables, arena: Row) -> EngineView:
+    pact = arena.tightest
+    return EngineView(
         arena.stock,
         arena.capacity,
         arena.players,
         arena.turn,
         arena.mean_action,
         arena.mean_payoff,
-        reputation,
+        mean_reputation(t, arena),
         t.pacts[pact].monitoring if pact >= 0 else 0.0,
-        next_fine(t.pacts[pact], offences) if pact >= 0 else 0.0,
+        t.pacts[pact].fine if pact >= 0 else 0.0,
+        arena.scheduler + 0,
     )
 
 
 @inlined
-def view_player(t: Tables, arena: Row, row: int, reputation: float) -> tuple[Me, ArenaView]:
+def view_player(t: Tables, arena: Row, row: int, shared: EngineView) -> tuple[Me, ArenaView]:
     player, standing = t.players[row], t.standing[row]
     pact = standing.pact if arena.signed else arena.tightest
     me = Me(
@@ -102,17 +104,27 @@ def view_player(t: Tables, arena: Row, row: int, reputation: float) -> tuple[Me,
         standing.offences + 0,
         memory_of(standing),
     )
-    return me, view_arena(t, arena, reputation, pact, standing.offences)
+    return me, ArenaView(
+        shared.stock,
+        shared.capacity,
+        shared.n_players,
+        shared.turn,
+        shared.last_mean_action,
+        shared.last_mean_payoff,
+        shared.mean_reputation,
+        t.pacts[pact].monitoring if pact >= 0 else 0.0,
+        next_fine(t.pacts[pact], standing.offences) if pact >= 0 else 0.0,
+    )
 
 
 @compiled
-def brief_players(t: Tables, arena: Row, head: int) -> None:
+def brief_players(t: Tables, arena: Row, slot: int) -> None:
     """Write out the views of the players that Python decides for."""
-    job, reputation, luck = t.job, mean_reputation(t, arena), mix(t.job.luck ^ DECIDING)
+    job, shared, luck = t.job, view_arena(t, arena), mix(t.job.luck ^ DECIDING)
     monitoring = fine = -1.0
-    while head >= 0:
-        row = t.seats[arena.first + head]
-        me, seen = view_player(t, arena, row, reputation)
+    for place in t.callers[slot * arena.players :][: t.functions[slot].players]:
+        row = t.seats[arena.first + place]
+        me, seen = view_player(t, arena, row, shared)
         if seen.monitoring != monitoring or seen.fine != fine:
             monitoring, fine = seen.monitoring, seen.fine
             sight = t.sights[job.sights]
@@ -125,7 +137,6 @@ def brief_players(t: Tables, arena: Row, head: int) -> None:
         for cell in range(MEMORY):
             memory_of(brief)[cell] = me.memory[cell]
         player = t.players[row]
-        brief.row, brief.seat, brief.arena = row, arena.first + head, player.arena
+        brief.row, brief.seat, brief.arena = row, arena.first + place, player.arena
         brief.strategy, brief.sight, brief.luck = player.strategy, job.sights - 1, luck ^ player.key
         job.briefs += 1
-        head = t.queue[head]

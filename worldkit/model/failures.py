@@ -53,6 +53,7 @@ def run_engine(store: Store, machine: Machine, arena: int, start: int) -> Any:
     rng = Rng([scramble_int(int(machine.job["luck"]) ^ int(PLAYING)) ^ int(record["key"])])
     span = slice(start, start + view.n_players)
     arrays = [machine.tables[name][span] for name in ("actions", "harvests", "payoffs")]
+    arrays[0].flags.writeable = False
     return engine.definition.function(view, *arrays, rng, *engine._arguments)
 
 
@@ -62,8 +63,9 @@ def explain(store: Store, machine: Machine, whole_turn: bool) -> RoundError:
     residents = store.residents(arena)
     start = 0 if whole_turn else int(store.arenas.rows["first"][arena])
     if failure == turn.BAD_ACTION:
-        action = machine.tables["actions"][start + place]
-        return round_error(store, player_title(store, residents[place]), bad_action(action))
+        actions = machine.tables["actions"][start:][: len(residents)]
+        place = np.flatnonzero(~((actions >= 0) & np.isfinite(actions)))[0]
+        return round_error(store, player_title(store, residents[place]), bad_action(actions[place]))
     if failure == turn.BAD_OUTCOME:
         return round_error(
             store, engine_title(store, arena), _bad_outcome(store, machine, arena, start)

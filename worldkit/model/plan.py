@@ -32,7 +32,7 @@ def _index_pacts(store: Store) -> Array:
     sizes = np.bincount(pacts["arena"][alive], minlength=len(arenas))
     arenas["last_pact"] = np.cumsum(sizes)
     arenas["first_pact"] = arenas["last_pact"] - sizes
-    arenas["tightest"], arenas["signed"] = -1, 0
+    arenas["tightest"], arenas["signed"], arenas["worst"] = -1, 0, 2**31 - 1
     for row in alive[np.argsort(pacts["quota"][alive], kind="stable")][::-1].tolist():
         field, value = ("signed", 1) if pacts["signed"][row] else ("tightest", row)
         arenas[field][pacts["arena"][row]] = value
@@ -111,6 +111,8 @@ class Plan:
         briefs = n if self.python_players else 0
         self.machine.scratch(
             **dict.fromkeys(("actions", "harvests", "payoffs", "queue", "spare_seats"), n + 1),
+            others=n,
+            callers=n * len(store.functions),
             marks=len(store.players),
             moves=self.orders + n,
             orders=self.orders,

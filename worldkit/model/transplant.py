@@ -163,6 +163,7 @@ def _carry_players(source: Store, residents: Array, target: Store, arena: int) -
     players, labels = target.players.rows, source.names["label"].texts
     raw(players)[rows] = raw(source.players.rows)[residents]
     raw(target.standing.rows)[rows] = raw(source.standing.rows)[residents]
+    target.standing.rows["mark"][rows] = 0
     players["arena"][rows], target.standing.rows["ban"][rows] = arena, -1
 
     def label(old: int) -> int:
