@@ -48,11 +48,16 @@ from .results.logs import read_logs
 from .results.metrics import effect, scorecard
 
 if TYPE_CHECKING:
-    from . import ecs, plot
+    from . import ecs, plot, scenarios
+    from .scenarios import from_tables, load_scenario, save_scenario
 
 # These load when first used, so that `import worldkit` stays quick and needs no extras.
 _LAZY_MODULES = ("components", "ecs", "interop", "plot", "scenarios", "widgets")
-_LAZY_NAMES: dict[str, str] = {}
+_LAZY_NAMES: dict[str, str] = {
+    "from_tables": "scenarios",
+    "load_scenario": "scenarios",
+    "save_scenario": "scenarios",
+}
 
 __all__ = [
     "Arena",
@@ -102,12 +107,16 @@ __all__ = [
     "effect",
     "engine",
     "engines",
+    "from_tables",
     "governance",
     "limits",
     "load",
+    "load_scenario",
     "plot",
     "read_logs",
     "save",
+    "save_scenario",
+    "scenarios",
     "scorecard",
     "serve",
     "strategies",

@@ -6,3 +6,11 @@ MAX_META_AGENTS = 60
 MAX_NAME_LENGTH = 200
 MAX_SERIES_LENGTH = 10_000_000
 MAX_RECORD_BYTES = 8 * 2**30
+MAX_SCENARIO_BYTES = 64 * 2**20
+
+# A larger world runs as usual, but its dataset has no `scenario` attribute. Entries are groups of
+# players, links, routes, treaties, pacts and scheduled changes. Values are players, signatures and
+# the numbers in series.
+MAX_REMEMBERED_ARENAS = 100
+MAX_REMEMBERED_ENTRIES = 1_000
+MAX_REMEMBERED_VALUES = 10_000

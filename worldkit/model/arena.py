@@ -204,6 +204,10 @@ class Arena(Adjustable):
         population.check_room(store, self._row, run.size)
         population.check_names(store, run)
         if not run.size:
+            if not store.round:
+                # An empty group still gives its label a place in the dataset's order.
+                store.names["label"].add(label)
+                store.edited()
             return np.zeros(0, int)
         minds = [mind]
         if copied and not isinstance(mind, Strategy):

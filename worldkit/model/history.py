@@ -18,7 +18,7 @@ from ..limits import MAX_RECORD_BYTES
 from ..results import dataset
 from ..results.recorder import Block
 from ..results.schema import DIMENSIONS, RECORDED, RESERVED, Variable
-from . import checks
+from . import checks, writing
 from .plan import Plan
 from .store import Store
 
@@ -96,6 +96,7 @@ def record_opening(world: "World", describe: bool = True) -> None:
             column = block.columns[each.name]
             column[~np.isnan(column)] = 0
     record_tracks(world)
+    store.scenario = writing.remembered(store) if describe else None
     store.recorder.add(block)
 
 

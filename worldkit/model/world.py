@@ -12,7 +12,7 @@ import xarray as xr
 
 from ..errors import StateError
 from ..results.logs import TurnLog
-from . import checks, history, reports, running, snapshots
+from . import checks, history, reports, running, script, snapshots, writing
 from .agents import View, preview
 from .federation import Federation
 from .oversight import aggregated
@@ -198,6 +198,13 @@ class World(Federation):
     def views(self) -> Mapping[str, View]:
         """What each player would see if the next turn opened now, by name. It changes nothing."""
         return preview(self._store)
+
+    def to_code(self) -> str:
+        """A Python script that builds this world as it starts, in the variable `world`.
+
+        It writes and refuses what `save_scenario` does.
+        """
+        return script.as_script(writing.starting_design(self))
 
     def fork(self, *, seed: int | None = None) -> "World":
         """An independent copy with the same past, a new id and no turn log.

@@ -1,0 +1,251 @@
+"""The `worldkit` command."""
+
+import argparse
+import errno
+import os
+import shutil
+import subprocess
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import NoReturn
+
+import pandas as pd
+import xarray as xr
+
+import worldkit as wk
+from worldkit._atomic import replacing
+from worldkit.errors import unknown
+
+_SHOWN_ARENAS = 40
+_FIGURES = (".png", ".pdf", ".svg")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"worldkit: {message}. See `{self.prog} --help`.\n")
+
+
+def _whole(low: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not text.isdecimal() or int(text) < low:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of {low} or more")
+        return int(text)
+
+    return read
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="worldkit", description=wk.__doc__)
+    parser.add_argument("--version", action="version", version=f"worldkit {wk.__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+
+    run = commands.add_parser("run", help="run a scenario and print what became of each arena")
+    run.set_defaults(command=_run)
+    run.add_argument(
+        "scenario",
+        nargs="?",
+        metavar="SCENARIO",
+        help=f"a TOML file, or an example: {', '.join(wk.scenarios.EXAMPLES)} (default: river)",
+    )
+    run.add_argument("--rounds", type=_whole(0), default=100, metavar="N", help="default: 100")
+    run.add_argument("--seed", type=_whole(0), metavar="S", help="in place of the scenario's seed")
+    run.add_argument(
+        "--seeds", type=_whole(1), metavar="N", help="run N times, with seeds from S or 0 upwards"
+    )
+    run.add_argument("--out", metavar="FILE.nc", help="save the dataset")
+    run.add_argument("--plot", metavar="FILE.png", help="save the dashboard, as PNG, PDF or SVG")
+
+    lab = commands.add_parser("lab", help="copy the notebooks to a folder and open JupyterLab")
+    lab.set_defaults(command=_lab)
+    lab.add_argument(
+        "folder",
+        nargs="?",
+        default="worldkit-notebooks",
+        metavar="FOLDER",
+        help="nothing in it is overwritten (default: %(default)s)",
+    )
+    return parser
+
+
+def _world(scenario: str | None) -> wk.World:
+    examples = wk.scenarios.EXAMPLES
+    if scenario is None:
+        return wk.scenarios.river()
+    if scenario in examples and not Path(scenario).is_file():
+        return examples[scenario]()
+    if scenario.isidentifier() and not Path(scenario).exists():
+        raise unknown("file or example", scenario, [*examples, *map(str, Path().glob("*.toml"))])
+    return wk.load_scenario(scenario)
+
+
+def _check_outputs(given: argparse.Namespace) -> None:
+    """Find out now, and not after a long run, that a result has nowhere to go."""
+    if given.plot is not None and Path(given.plot).suffix.lower() not in _FIGURES:
+        raise wk.InvalidValueError(
+            f"--plot is {given.plot!r}, but it must end in one of {', '.join(_FIGURES)}."
+        )
+    taken = {Path(given.scenario).expanduser().resolve(): "the scenario"} if given.scenario else {}
+    for option, name in (("--out", given.out), ("--plot", given.plot)):
+        if name is None:
+            continue
+        path = Path(name).expanduser().resolve()
+        if path in taken or path.suffix == ".toml":
+            raise wk.InvalidValueError(
+                f"{option} {name} would overwrite {taken.get(path, 'or pass for a scenario')}. "
+                "Choose another name."
+            )
+        taken[path] = option
+        try:
+            if path.is_dir() or name.endswith(("/", os.sep)):
+                raise OSError(errno.EISDIR, "That is a folder, and a file name is needed")
+            if not path.parent.is_dir():
+                raise OSError(errno.ENOENT, "Its folder does not exist")
+            if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
+                raise OSError(errno.EACCES, "That is not a file that can be replaced")
+            TemporaryFile(dir=path.parent).close()
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, f"{option} {name}") from None
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.3f}" if abs(value) < 1000 else f"{value:,.0f}"
+
+
+def _summary(world: wk.World, ds: xr.Dataset, rounds: int) -> str:
+    last, played = ds.isel(round=-1), int(ds["round"][-1])
+    columns = {
+        "start": ds["arena_stock"].isel(round=0),
+        "stock": last["arena_stock"],
+        "capacity": last["arena_capacity"],
+        "harvested": ds["arena_harvest"].sum("round"),
+        "players": last["arena_players"],
+        "wealth": last["arena_wealth"],
+    }
+    heading = f"World {world.name!r}, {played:,} round{'s' * (played != 1)}"
+    if "seed" in ds.dims:
+        seeds = ds["seed"].to_numpy()
+        heading += f", means over seeds {seeds[0]} to {seeds[-1]}"
+        columns = {name: column.mean("seed") for name, column in columns.items()}
+        status = [f"{each:.0%} running" for each in last["arena_running"].mean("seed").to_numpy()]
+    else:
+        heading += f", seed {world.seed}" + " (every arena has closed)" * (played < rounds)
+        status = [
+            f"closed ({arena.close_reason})" if arena.close_reason else "running"
+            for arena in world.arenas.values()
+        ]
+    if not world.arenas:
+        return f"{heading}\n\nIt has no arenas."
+    table = pd.DataFrame({name: column.to_pandas() for name, column in columns.items()})
+    shown = table.assign(status=status).rename_axis(index=None, columns="arena").head(_SHOWN_ARENAS)
+    text = shown.to_string(float_format=_figure, col_space=10)
+    if len(table) > len(shown):
+        text += f"\nand {len(table) - len(shown):,} more arenas, which --out saves too"
+    return f"{heading}\n\n{text}"
+
+
+def _run(given: argparse.Namespace) -> int:
+    _check_outputs(given)
+    world = _world(given.scenario)
+    if given.seeds:
+        first = given.seed or 0
+        ds = wk.sweep(lambda: world, seeds=range(first, first + given.seeds), rounds=given.rounds)
+    else:
+        world = world if given.seed is None else world.fork(seed=given.seed)
+        ds = world.run_rounds(given.rounds)
+    # Files come first, so that a reader who stops listening costs nobody their results.
+    if given.out:
+        wk.save(ds, given.out)
+    if given.plot:
+        import matplotlib
+
+        matplotlib.use("agg")
+        with replacing(given.plot) as draft:
+            wk.plot.dashboard(ds).savefig(draft, format=Path(given.plot).suffix[1:], dpi=150)
+    print(_summary(world, ds, given.rounds))
+    if saved := [name for name in (given.out, given.plot) if name]:
+        print(f"\nSaved {' and '.join(saved)}.")
+    return 0
+
+
+def _notebooks() -> Path:
+    """The wheel has them inside the package, and a checkout beside it."""
+    package = Path(wk.__file__).parent
+    for folder in (package / "notebooks", package.parent / "notebooks"):
+        if folder.is_dir():
+            return folder
+    raise wk.StateError("This copy of worldkit has no notebooks. Install it again from the clone.")
+
+
+def _copy_new(source: Path, folder: Path) -> tuple[int, int]:
+    """Copy what `folder` lacks, and count the files that were copied and kept."""
+    files = [path.relative_to(source) for path in sorted(source.rglob("*")) if path.is_file()]
+    files = [f for f in files if not any(part.startswith((".", "__")) for part in f.parts)]
+    new = [file for file in files if not os.path.lexists(folder / file)]
+    for file in new:
+        (folder / file).parent.mkdir(parents=True, exist_ok=True)
+        with replacing(folder / file) as draft:
+            shutil.copyfile(source / file, draft)
+    return len(new), len(files) - len(new)
+
+
+def _lab(given: argparse.Namespace) -> int:
+    folder = Path(given.folder).expanduser()
+    if folder.exists() and not folder.is_dir():
+        raise wk.InvalidValueError(f"{given.folder} is a file. Name a folder for the notebooks.")
+    copied, kept = _copy_new(_notebooks(), folder)
+    also = f", and kept {kept} already there" if kept else ""
+    print(f"Copied {copied} file{'s' * (copied != 1)} to {folder}{also}.", flush=True)
+    if not find_spec("jupyterlab"):
+        raise wk.StateError(
+            'JupyterLab is not installed. In your clone of worldkit, run: pip install ".[lab]"'
+        )
+    # -P keeps the reader's own files, such as a random.py, from standing in for modules.
+    with subprocess.Popen([sys.executable, "-P", "-m", "jupyterlab"], cwd=folder) as lab:
+        while True:
+            try:
+                return lab.wait()
+            except KeyboardInterrupt:
+                # JupyterLab hears Ctrl-C too, and asks whether to shut down.
+                continue
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Use fewer rounds, seeds or players."
+    expected = isinstance(error, wk.WorldkitError | ImportError | OSError)
+    return str(error) if expected else f"{type(error).__name__}: {error}"
+
+
+def _say(message: object, *_: object, **__: object) -> None:
+    print(f"worldkit: {message}", file=sys.stderr)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. Whatever goes wrong is told in one message."""
+    try:
+        parser = _parser()
+        given = parser.parse_args(arguments)
+        if "command" not in given:
+            parser.print_help()
+            return 0
+        with warnings.catch_warnings():
+            warnings.showwarning = _say
+            status: int = given.command(given)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        _say("Interrupted.")
+        return 130
+    except BrokenPipeError:
+        # Python flushes once more as it exits, which would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except Exception as error:
+        _say(_explain(error))
+        return 1

@@ -1,0 +1,287 @@
+"""A world's design: its starting state as plain data, laid out as in a scenario file."""
+
+import inspect
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import fields
+from functools import cache
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .. import governance
+from ..errors import InvalidValueError, WorldkitError
+from ..kernel.tables import Array
+from . import orders, perturbations
+from .arena import Arena
+from .connections import Link, Route, Treaty
+from .definitions import Rule, Strategy, catalogue
+from .federation import Federation
+from .handle import Adjustable
+from .pact import Pact
+from .roster import Run
+from .store import Store
+
+Entry: TypeAlias = dict[str, Any]
+
+FORMAT = 1
+META_AGENTS: dict[str, type] = {name: getattr(governance, name) for name in governance.__all__}
+PERTURBATIONS: dict[str, type] = {
+    name: each
+    for name, each in vars(perturbations).items()
+    if getattr(each, "__base__", None) is perturbations.Perturbation
+}
+USE_SNAPSHOT = "world.snapshot() keeps everything."
+# As JSON, what TOML cannot hold. A false alarm only changes how the terms are written.
+_BEYOND_TOML = re.compile(r"null|\\ud[89a-f]")
+
+
+def describe(store: Store) -> Entry:
+    """The design of a world in round 0, less any Python governance, tracks and systems.
+
+    Raises `InvalidValueError` if anything else that bears on the run has no place in it.
+    """
+    _check_fresh(store)
+    players = _groups(store)
+    design: Entry = {"format": FORMAT, "name": store.name, "seed": store.seeds[0][1]}
+    if store.record != "arenas":
+        design["record"] = store.record
+    if store.clock["portable"][0]:
+        design["portable_reputation"] = True
+
+    def rows(kind: str) -> list[int]:
+        return list(store.alive(kind).tolist())
+
+    sections = {
+        "arenas": [_arena(Arena._at(store, row), players.get(row, [])) for row in rows("arena")],
+        "links": [_one_way(Link._at(store, row), Federation.add_link) for row in rows("link")],
+        "routes": [_one_way(Route._at(store, row), Federation.add_route) for row in rows("route")],
+        "treaties": [_treaty(Treaty._at(store, row)) for row in rows("treaty")],
+        "meta_agents": [
+            _value(store, agent, META_AGENTS)
+            for agent, _ in store.meta_agents
+            if isinstance(agent, governance.BuiltIn)
+        ],
+        "schedule": [_scheduled(store, at, change) for at, change in store.schedule],
+    }
+    return design | {name: entries for name, entries in sections.items() if entries}
+
+
+def refusal(store: Store, reason: str) -> InvalidValueError:
+    return InvalidValueError(
+        f"World {store.name!r} cannot be written as a scenario or a script: {reason}"
+    )
+
+
+def _check_fresh(store: Store) -> None:
+    seats = store.seats()
+    players, standing = store.players.rows, store.standing.rows
+    for row in np.flatnonzero(store.arenas.rows["turn"]).tolist():
+        name = store.names["arena"].texts[row]
+        raise refusal(store, f"arena {name!r} has played in another world. Add arena.copy(name).")
+    has_past = (
+        (standing["reputation"] != 1) | (standing["offences"] != 0) | standing["memory"].any(axis=1)
+    )
+    for field in ("action", "harvest", "payoff", "others_mean"):
+        has_past |= players[field] != 0
+    has_past |= store.strategies.rows["origin"][players["strategy"]] != players["label"]
+    for flags, what in (
+        (has_past, "has a reputation or a memory of their own"),
+        (standing["ban"] >= 0, "has already been excluded from an arena"),
+    ):
+        for row in seats[flags[seats]].tolist():
+            raise refusal(store, f"{store.roster.name(row)!r} {what}. {USE_SNAPSHOT}")
+
+
+def _plain(value: Any) -> Any:
+    """Whole numbers as people write them."""
+    if isinstance(value, tuple):
+        return list(map(_plain, value))
+    whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e15
+    return int(value) if whole else value
+
+
+@cache
+def _defaults(function: Any) -> Entry:
+    return {name: each.default for name, each in inspect.signature(function).parameters.items()}
+
+
+def _settings(handle: Adjustable, maker: Any) -> Entry:
+    defaults = _defaults(maker)
+    return {name: _plain(v) for name, v in handle.settings.items() if v != defaults[name]}
+
+
+def _rule(store: Store, rule: Rule) -> Entry:
+    definition: Any = rule.definition
+    if not definition.built_in:
+        title = f"your {definition.role} {rule.name!r}"
+        namesake = catalogue(definition.role).get(rule.name)
+        if namesake and namesake.built_in:
+            raise refusal(store, f"{title} would be read as the built-in one. Rename it.")
+        if "kind" in rule.parameters:
+            raise refusal(store, f"{title} has a parameter 'kind', a key of the format. Rename it.")
+    # Defaults are written too, so that the design means the same if they change.
+    return {"kind": rule.name} | {name: _plain(value) for name, value in rule.parameters.items()}
+
+
+def _arena(arena: Arena, players: list[Entry]) -> Entry:
+    entry: Entry = {"name": arena.name, "engine": _rule(arena._store, arena.engine)}
+    if arena.stock != arena.capacity:
+        entry["stock"] = _plain(arena.stock)
+    entry |= _settings(arena, Arena)
+    pacts = [_pact(pact) for pact in arena.pacts.values()] if arena._store.pacts else []
+    more = {"closed": arena.close_reason, "players": players, "pacts": pacts}
+    return entry | {name: value for name, value in more.items() if value}
+
+
+def _pact(pact: Pact) -> Entry:
+    store, entry = pact._store, {"name": pact.name} | _settings(pact, Arena.add_pact)
+    if not pact.signed:
+        return entry
+    rows = np.array(store.signatures[pact._row], int)
+    for row in rows[store.players.rows["arena"][rows] != pact.arena._row].tolist():
+        who = store.roster.name(row)
+        raise refusal(
+            store,
+            f"{who!r} has signed {pact.name!r} and left {pact.arena.name!r}. "
+            f"Call pact.leave({who!r}), or schedule the move.",
+        )
+    return entry | {"members": store.roster.names_of(rows)}
+
+
+def _one_way(connection: Link | Route, maker: Any) -> Entry:
+    ends = {"source": connection.source.name, "target": connection.target.name}
+    return ends | _settings(connection, maker)
+
+
+def _treaty(treaty: Treaty) -> Entry:
+    entry = {"name": treaty.name, "arenas": [arena.name for arena in treaty.arenas]}
+    entry |= _settings(treaty, Federation.add_treaty)
+    if treaty.terms is None:
+        return entry
+    written = json.dumps(treaty.terms)
+    return entry | (
+        {"terms_json": written} if _BEYOND_TOML.search(written) else {"terms": treaty.terms}
+    )
+
+
+def _value(store: Store, value: Any, kinds: dict[str, type]) -> Entry:
+    kind = type(value).__name__
+    if kinds.get(kind) is not type(value):
+        raise refusal(store, f"{kind} is a class of your own. Add it after loading.")
+    given = {field.name: getattr(value, field.name) for field in fields(value)}
+    return {"kind": kind} | {name: _plain(v) for name, v in given.items() if v is not None}
+
+
+def _scheduled(store: Store, at: int, change: Any) -> Entry:
+    try:
+        orders.translate(store, change)
+    except WorldkitError as error:
+        raise refusal(
+            store, f"{change!r} in round {at} no longer fits. {error} Call world.unschedule."
+        ) from None
+    return {"at": at} | _value(store, change, PERTURBATIONS)
+
+
+def group_starts(store: Store) -> Array:
+    """The seats at which a new group begins: its players are alike, and were added together."""
+    seats, players = store.seats().astype(np.int64), store.players.rows
+    names = store.roster.names.rows
+    starts = np.ones(len(seats), bool)
+    starts[1:] = (np.diff(seats) != 1) | (np.diff(names["number"][seats]) != 1)
+    starts[1:] |= names["number"][seats[:-1]] < 0
+    for column in (names["stem"], *(players[f] for f in ("arena", "strategy", "label", "wealth"))):
+        values = column[seats]
+        starts[1:] |= values[1:] != values[:-1]
+    return np.flatnonzero(starts)
+
+
+def _groups(store: Store) -> dict[int, list[Entry]]:
+    """Each arena's groups in order of arrival. `order` keeps the order of the world's rows."""
+    starts, labels = group_starts(store), store.names["label"].texts
+    firsts, sizes = store.seats()[starts], np.diff(starts, append=len(store.seats())).tolist()
+    players = store.players.rows[firsts][["arena", "strategy", "label", "wealth"]].tolist()
+    entries: dict[int, Entry] = {}
+    rules: dict[int, Entry] = {}
+    numbering, seen, order, before = Numbering(), {}, 0, -1
+    for place in np.argsort(firsts).tolist():
+        arena, strategy, label, wealth = players[place]
+        name, mind = store.roster.name(firsts[place]), store.minds[strategy]
+        if not isinstance(mind, Strategy):
+            raise refusal(
+                store,
+                f"{name!r} is played by a Python agent, {type(mind).__name__}. "
+                f"Add such players after loading. {USE_SNAPSHOT}",
+            )
+        rule = rules[strategy] = rules.get(strategy) or _rule(store, mind)
+        entry = entries[place] = {"n": sizes[place], "strategy": rule}
+        run = Run.of(name)._replace(size=sizes[place])
+        if run != numbering.next(store.names["arena"].texts[arena], run.size):
+            entry = entries[place] = {"name": name} | (
+                entry if run.size > 1 else {"strategy": rule}
+            )
+        numbering.take(run)
+        order, before, seen[label] = order + (place < before), place, mind
+        if labels[label] != mind.name:
+            entry["label"] = labels[label]
+        entry |= {key: v for key, v in (("wealth", _plain(wealth)), ("order", order)) if v}
+    groups: dict[int, list[Entry]] = {}
+    if list(seen) != sorted(seen):
+        # Whoever first bore a label has gone, and empty groups keep its place in the dataset.
+        groups[int(store.alive("arena")[0])] = [
+            {"n": 0, "strategy": _rule(store, seen[label]), "label": labels[label]}
+            for label in sorted(seen)
+        ]
+    for place, (arena, *_) in enumerate(players):
+        groups.setdefault(arena, []).append(entries[place])
+    return groups
+
+
+class Numbering:
+    """The names that `add_players` would give next."""
+
+    def __init__(self) -> None:
+        self._next: dict[str, int] = {}
+
+    def next(self, arena: str, n: int) -> Run:
+        return Run(arena, self._next.get(arena, 0), n)
+
+    def take(self, run: Run) -> None:
+        self._next[run.stem] = max(self._next.get(run.stem, 0), run.first + run.size)
+
+
+class Seating(NamedTuple):
+    """A group, with its place in its arena's list and its players' names."""
+
+    arena: str
+    place: int
+    group: Entry
+    run: Run
+
+
+def seatings(arenas: list[Entry]) -> list[Seating]:
+    """The groups of a design, in the order in which they join the world."""
+    listed = [
+        (arena["name"], place, group)
+        for arena in arenas
+        for place, group in enumerate(arena.get("players", ()))
+    ]
+    numbering, result = Numbering(), []
+    for arena, place, group in sorted(listed, key=lambda each: each[2].get("order", 0)):
+        run = numbering.next(arena, group.get("n", 1))
+        if "name" in group:
+            run = Run.of(group["name"])._replace(size=run.size)
+        numbering.take(run)
+        result.append(Seating(arena, place, group, run))
+    return result
+
+
+def latecomers(joined: list[Seating]) -> Iterator[Seating]:
+    """Groups that joined too early for their place in their arena, and have to go to the back."""
+    in_place: dict[str, int] = {}
+    for each in joined:
+        if each.place == in_place.get(each.arena, 0):
+            in_place[each.arena] = each.place + 1
+    late = (each for each in joined if each.place >= in_place.get(each.arena, 0))
+    yield from sorted(late, key=lambda each: each.place)

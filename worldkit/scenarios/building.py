@@ -1,0 +1,121 @@
+"""Build the world of a design whose layout has been checked."""
+
+import json
+import os
+from dataclasses import MISSING, fields
+from reprlib import repr as shorten
+from typing import Any
+
+import numpy as np
+
+from ..errors import FormatError, unknown
+from ..model.arena import Arena
+from ..model.design import META_AGENTS, PERTURBATIONS, Entry, latecomers, seatings
+from ..model.world import World
+from .layout import WORLD_OPTIONS, check_keys, entries, where
+from .reading import Role, definition_of, located
+
+
+def _without(entry: Entry, *keys: str) -> Entry:
+    return {key: value for key, value in entry.items() if key not in keys}
+
+
+def _kind(entry: Entry) -> str:
+    if not isinstance(kind := entry.get("kind"), str):
+        raise FormatError(f'{shorten(entry)} needs a key `kind = "..."`, to say what it is.')
+    return kind[:200]
+
+
+def _rule(role: Role, entry: Any, built_in_only: bool) -> Any:
+    entry = {"kind": entry} if isinstance(entry, str) else entry
+    if not isinstance(entry, dict):
+        raise FormatError(f'{role} is {shorten(entry)}, but it must be a table {{ kind = "..." }}.')
+    definition = definition_of(role, _kind(entry), built_in_only)
+    parameters = {each.name: each.default for each in definition.parameters}
+    with located(f"{role} {definition.name!r}"):
+        check_keys(entry, [k for k, v in parameters.items() if v is None], ["kind", *parameters])
+    return definition(**_without(entry, "kind"))
+
+
+def _value(what: str, entry: Entry, kinds: dict[str, type], *more: str) -> Any:
+    if (kind := _kind(entry)) not in kinds:
+        raise unknown(what, kind, kinds)
+    # TOML has no None, so a limit is lifted by leaving it out.
+    entry = {"limit": None} | entry if kind == "SetLimit" else entry
+    known = fields(kinds[kind])
+    needed = [each.name for each in known if each.default is MISSING]
+    check_keys(entry, [*more, *needed], ["kind", *(each.name for each in known)])
+    return kinds[kind](**_without(entry, "kind", *more))
+
+
+def _add_players(world: World, arenas: list[Entry], built_in_only: bool) -> None:
+    store, joined, rows = world._store, seatings(arenas), {}
+    places = {each["name"]: where("arenas", place, each) for place, each in enumerate(arenas)}
+    for arena, place, group, run in joined:
+        with located(places[arena]), located(where("players", place, group)):
+            strategy = _rule("strategy", group["strategy"], built_in_only)
+            wealth, label = group.get("wealth", 0.0), group.get("label")
+            # `add_players` cannot be told where to start counting.
+            rows[arena, place] = world.arenas[arena]._admit(run, strategy, wealth, label, False)
+    for arena, place, _, run in latecomers(joined):
+        arrivals = store.clock["arrivals"][0] + np.arange(run.size)
+        store.standing.rows["arrival"][rows[arena, place]] = arrivals
+        store.clock["arrivals"] += run.size
+        store.edited(reseat=True)
+
+
+def _add_arenas(world: World, design: Entry, built_in_only: bool) -> None:
+    for place, entry in entries(design, "arenas"):
+        with located(place):
+            engine = _rule("engine", entry.get("engine", "logistic"), built_in_only)
+            settings = _without(entry, "engine", "players", "pacts", "closed")
+            world.add_arena(Arena(engine=engine, **settings))
+    _add_players(world, design.get("arenas", []), built_in_only)
+    for place, entry in entries(design, "arenas"):
+        with located(place):
+            arena = world.arenas[entry["name"]]
+            for inner, pact in entries(entry, "pacts"):
+                with located(inner):
+                    arena.add_pact(**_listing(pact, "members"))
+            if "closed" in entry:
+                arena.close(entry["closed"])
+
+
+def _listing(entry: Entry, key: str) -> Entry:
+    # The model takes any iterable, and would read a table as a list of its keys.
+    if isinstance(entry.get(key), dict):
+        raise FormatError(f"{key} is {shorten(entry[key])}, but it must be a list of names.")
+    return entry
+
+
+def _add_treaty(world: World, entry: Entry) -> None:
+    settings = _without(_listing(entry, "arenas"), "terms_json")
+    if "terms_json" in entry:
+        if "terms" in entry:
+            raise FormatError("There are both `terms` and `terms_json`. Keep one.")
+        try:
+            settings["terms"] = json.loads(entry["terms_json"])
+        except (TypeError, ValueError) as error:
+            raise FormatError(f"terms_json must be JSON in a string: {error}") from None
+    world.add_treaty(**settings)
+
+
+def build(design: Entry, log_dir: str | os.PathLike[str] | None, built_in_only: bool) -> World:
+    world = World(**{key: design[key] for key in WORLD_OPTIONS if key in design}, log_dir=log_dir)
+    _add_arenas(world, design, built_in_only)
+    for place, entry in entries(design, "links"):
+        with located(place):
+            world.add_link(**entry)
+    for place, entry in entries(design, "routes"):
+        with located(place):
+            world.add_route(**entry)
+    for place, entry in entries(design, "treaties"):
+        with located(place):
+            _add_treaty(world, entry)
+    for place, entry in entries(design, "meta_agents"):
+        with located(place):
+            world.add_meta_agent(_value("meta-agent", entry, META_AGENTS))
+    for place, entry in entries(design, "schedule"):
+        with located(place):
+            world.schedule(_value("perturbation", entry, PERTURBATIONS, "at"), at=entry["at"])
+    return world

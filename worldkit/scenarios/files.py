@@ -1,0 +1,162 @@
+"""Scenario files: how a world starts, as TOML."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from reprlib import repr as shorten
+
+from .._atomic import replacing
+from ..errors import FormatError, InvalidTypeError, LimitError
+from ..limits import MAX_ARENAS, MAX_PLAYERS, MAX_SCENARIO_BYTES
+from ..model import checks
+from ..model.design import Entry
+from ..model.world import World
+from ..model.writing import as_toml, starting_design
+from .building import build
+from .layout import check_layout
+from .reading import located
+
+# tomllib needs memory quadratic in the parts of a dotted key. No name has room for this many.
+_LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){101}""")
+_HINTS = {
+    r"=\s*-?\d+,\d+\s*(#.*)?$|=\s*-?\d+,\d+\s*[,}]": "Write decimals with a point, as in 0.05.",
+    r"[“”‘’]": "Use straight quotes.",  # noqa: RUF001
+    r"=\s*(True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
+    r"=\s*(None|null)\b": "To leave a key unset, leave it out.",
+    r"=\s*-?\.\d": "Write a 0 before the decimal point.",
+    r"=\s*[\d.]+\s*%": "Write a share as a number, as in 0.05 for 5%.",
+}
+
+
+def _parse(text: str) -> Entry:
+    if _LONG_KEY.search(text):
+        raise FormatError("A key has more than 100 dotted parts.")
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
+        found, lines = re.search(r"at line (\d+)", str(error)), text.split("\n")
+        line = lines[int(found[1]) - 1 if found else -1].strip()[:200]
+        hint = next((f" {hint}" for sign, hint in _HINTS.items() if re.search(sign, line)), "")
+        shown = f", in {line!r}" if line else ""
+        raise FormatError(f"This is not valid TOML: {error}{shown}.{hint}") from None
+
+
+def _check_bytes(size: int, limit: int) -> None:
+    if size > limit:
+        raise LimitError(f"The scenario is longer than the limit of {limit:,} bytes.")
+
+
+def loads(
+    text: str,
+    *,
+    log_dir: str | os.PathLike[str] | None = None,
+    built_in_only: bool = False,
+    max_bytes: int = MAX_SCENARIO_BYTES,
+    max_arenas: int = MAX_ARENAS,
+    max_players: int = MAX_PLAYERS,
+    max_entries: int | None = None,
+) -> World:
+    """Build the world of a scenario's text. Nothing in the text is run as code.
+
+    Parameters
+    ----------
+    text : str
+    log_dir : path, optional
+        As for `World`. A scenario cannot name a path itself.
+    built_in_only : bool
+        Refuse the names of your own strategies and engines, for text from strangers.
+    max_bytes, max_arenas, max_players, max_entries : int
+        Checked before anything is built. Entries are groups of players, pacts, links, routes,
+        treaties, meta-agents and scheduled perturbations, all together.
+
+    Raises
+    ------
+    FormatError, LimitError
+        Each says where the fault is.
+
+    Examples
+    --------
+    >>> wk.scenarios.loads('''
+    ... format = 1
+    ... [[arenas]]
+    ... name = "lake"
+    ... players = [{ n = 4, strategy = { kind = "constant", amount = 3 } }]
+    ... ''').arenas["lake"]
+    <Arena 'lake': logistic, stock 100 of 100, 4 players, running>
+    """
+    _check_bytes(len(checks.text("A scenario", text)), max_bytes)
+    _check_bytes(len(text.encode(errors="replace")), max_bytes)
+    try:
+        design = _parse(text.removeprefix("\ufeff"))
+        check_layout(
+            design, min(max_arenas, MAX_ARENAS), min(max_players, MAX_PLAYERS), max_entries
+        )
+        return build(design, log_dir, built_in_only)
+    except RecursionError:
+        raise FormatError("The scenario's lists or tables are nested too deeply.") from None
+
+
+def _checked(world: World) -> World:
+    if not isinstance(world, World):
+        raise InvalidTypeError(f"A scenario is written from a wk.World, not {shorten(world)}.")
+    return world
+
+
+def _readable(text: str) -> str:
+    if len(text.encode()) > MAX_SCENARIO_BYTES:
+        raise LimitError(
+            f"The scenario would be longer than the {MAX_SCENARIO_BYTES:,} bytes that can be read. "
+            "Use world.snapshot()."
+        )
+    return text
+
+
+def dumps(world: World) -> str:
+    """The text that `save_scenario` writes."""
+    return _readable(as_toml(starting_design(_checked(world))))
+
+
+def load_scenario(
+    path: str | os.PathLike[str], *, log_dir: str | os.PathLike[str] | None = None
+) -> World:
+    """Build the world of a scenario file. Nothing in the file is run as code.
+
+    Strategies and engines of your own are found by name, so define them first.
+
+    Raises
+    ------
+    FormatError, LimitError
+        Each names the file and the place in it.
+    """
+    if isinstance(path, str) and "\n" in path:
+        raise InvalidTypeError("load_scenario takes a path. For text, use wk.scenarios.loads.")
+    with Path(path).expanduser().open("rb") as file:
+        data = file.read(MAX_SCENARIO_BYTES + 1)
+    with located(os.fspath(path)):
+        _check_bytes(len(data), MAX_SCENARIO_BYTES)
+        try:
+            text = data.decode()
+        except UnicodeDecodeError:
+            raise FormatError(
+                "This is not UTF-8 text. Save a scenario as UTF-8, and open results with wk.load."
+            ) from None
+        return loads(text, log_dir=log_dir)
+
+
+def save_scenario(world: World, path: str | os.PathLike[str]) -> None:
+    """Write how a world starts as a TOML file, from which `load_scenario` gives the same run.
+
+    A world that has run is written as it started. A file already there is replaced, and is kept
+    as it was if the save fails.
+
+    Raises
+    ------
+    InvalidValueError
+        If the world has Python agents or systems, which a file cannot hold.
+    StateError
+        If it has run and no longer remembers its start.
+    """
+    text = _readable(as_toml(starting_design(_checked(world))))
+    with replacing(path) as draft:
+        draft.write_bytes(text.encode())

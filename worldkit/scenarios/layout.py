@@ -1,0 +1,105 @@
+"""Check which keys a scenario has, and how large it is. The model checks the values."""
+
+from collections.abc import Collection, Iterator
+from reprlib import repr as shorten
+from typing import Any
+
+from ..errors import FormatError, unknown
+from ..model import checks
+from ..model.arena import Arena
+from ..model.connections import Link, Route, Treaty
+from ..model.design import FORMAT, Entry
+from ..model.pact import Pact
+from ..model.roster import Run
+from .reading import check_count, located
+
+WORLD_OPTIONS = ("name", "seed", "record", "portable_reputation")
+_SECTIONS = ("arenas", "links", "routes", "treaties", "meta_agents", "schedule")
+_LAST_NUMBER = 999_999_999
+# For each list of tables, the keys that it needs and those that it may have.
+_KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
+    "arenas": (("name",), ("engine", "stock", *Arena._settings, "closed", "players", "pacts")),
+    "players": (("strategy",), ("n", "name", "label", "wealth", "order")),
+    "pacts": (("quota",), ("name", "members", *Pact._settings)),
+    "links": (("source", "target", "rate"), ("type", *Link._settings)),
+    "routes": (("source", "target", "probability"), tuple(Route._settings)),
+    "treaties": (("arenas",), ("name", "terms", "terms_json", *Treaty._settings)),
+}
+
+
+def check_keys(entry: Entry, needed: Collection[str], optional: Collection[str]) -> None:
+    known = dict.fromkeys((*needed, *optional))
+    for key, value in entry.items():
+        if key not in known:
+            hint = ""
+            if key in ("format", *WORLD_OPTIONS) and "format" not in known:
+                hint = " The world's own keys go above the first [[section]]."
+            elif isinstance(value, list) and key in _KEYS["arenas"][1]:
+                hint = f" These belong to an arena: write [[arenas.{key}]] under it."
+            raise FormatError(f"{unknown('key', key[:200], known)}{hint}")
+    for key in needed:
+        if key not in entry:
+            raise FormatError(f"The key {key!r} is missing.")
+
+
+def entries(owner: Entry, section: str) -> Iterator[tuple[str, Entry]]:
+    """The tables of a list, each after the words that say which it is."""
+    listed = owner.get(section, [])
+    if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
+        path = f"arenas.{section}" if section in ("players", "pacts") else section
+        raise FormatError(
+            f"{section!r} is {shorten(listed)}, but it must be a list of tables. "
+            f"Head each with [[{path}]], in double brackets."
+        )
+    for place, entry in enumerate(listed):
+        yield where(section, place, entry), entry
+
+
+def where(section: str, place: int, entry: Entry) -> str:
+    name = entry.get("name")
+    return f"{section} entry {place + 1}" + (f" ({shorten(name)})" if isinstance(name, str) else "")
+
+
+def _check_format(version: Any) -> None:
+    if version is None:
+        raise FormatError(f"This is not a scenario, whose first line is `format = {FORMAT}`.")
+    if checks.whole("The scenario", "format", version, 1) > FORMAT:
+        raise FormatError(
+            f"The scenario is in format {version}, and this worldkit reads up to format {FORMAT}. "
+            "Upgrade worldkit to open it."
+        )
+
+
+def _check_group(group: Entry) -> int:
+    n = group["n"] = checks.whole("The group", "n", group.get("n", 1))
+    checks.whole("The group", "order", group.get("order", 0))
+    if "name" in group:
+        first = Run.of(checks.name("A player's name", group["name"])).first
+        if n != 1 and not 0 <= first <= _LAST_NUMBER + 1 - n:
+            raise FormatError(
+                f"With n={n}, `name` is the first of a series and has to end in a small number, as "
+                "in 'boat-0'. To name the group as a whole, use `label`."
+            )
+    return n
+
+
+def check_layout(design: Entry, max_arenas: int, max_players: int, max_entries: int | None) -> None:
+    _check_format(design.get("format"))
+    check_keys(design, ["format"], [*WORLD_OPTIONS, *_SECTIONS])
+    sections = {name: list(entries(design, name)) for name in _SECTIONS}
+    check_count("arenas", len(sections["arenas"]), max_arenas)
+    players, others = 0, sum(map(len, sections.values())) - len(sections["arenas"])
+    for section in ("arenas", "links", "routes", "treaties"):
+        for place, entry in sections[section]:
+            with located(place):
+                check_keys(entry, *_KEYS[section])
+    for place, arena in sections["arenas"]:
+        for section in ("players", "pacts"):
+            with located(place):
+                for inner, entry in entries(arena, section):
+                    with located(inner):
+                        check_keys(entry, *_KEYS[section])
+                        players += _check_group(entry) if section == "players" else 0
+                        others += 1
+    check_count("players", players, max_players)
+    check_count("entries besides the arenas", others, max_entries)

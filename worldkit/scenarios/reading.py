@@ -1,0 +1,36 @@
+"""What reading a file and reading a table have in common."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Literal
+
+from ..errors import FormatError, LimitError, WorldkitError, unknown
+from ..model.definitions import Definition, catalogue
+
+Role = Literal["strategy", "engine"]
+
+
+@contextmanager
+def located(where: str) -> Iterator[None]:
+    """Make any refusal inside say where in the input it arose."""
+    try:
+        yield
+    except WorldkitError as error:
+        kind = LimitError if isinstance(error, LimitError) else FormatError
+        nested = getattr(error, "_located", False)
+        placed = kind(f"{where}{', ' if nested else ': '}{error}")
+        vars(placed)["_located"] = True
+        raise placed from None
+
+
+def definition_of(role: Role, kind: str, built_in_only: bool = False) -> Definition[Any]:
+    known = {k: each for k, each in catalogue(role).items() if each.built_in or not built_in_only}
+    if kind not in known:
+        own = "" if built_in_only else f" One of your own has to be defined first, with @wk.{role}."
+        raise FormatError(f"{unknown(role, kind, known)}{own}")
+    return known[kind]
+
+
+def check_count(what: str, count: int, limit: int | None) -> None:
+    if limit is not None and count > limit:
+        raise LimitError(f"There are {count:,} {what}, and the limit is {limit:,}.")
