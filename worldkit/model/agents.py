@@ -36,6 +36,9 @@ class Decision:
     move_to : arena or its name, optional
         Take the route there at the end of the round. Its cost and `min_reputation` apply, but not
         its `probability` or `when`. A refusal is logged as an event.
+    note : str, optional
+        For the record, and seen by no player: it is the `cause` of an event of the kind `"note"`,
+        whose `value` is the action.
     """
 
     action: float
@@ -45,6 +48,7 @@ class Decision:
     sign: Any = None
     leave: Any = None
     move_to: Any = None
+    note: str | None = None
 
 
 class PactView(NamedTuple):
@@ -201,6 +205,15 @@ class View(_Seen):
             for target, cost, least in routes[["target", "cost", "min_reputation"]].tolist()
             if store.arenas.rows["running"][target]
         )
+
+    def check(self, decision: Decision | float) -> None:
+        """Raise a `WorldkitError` if this answer would fail the round. Nothing is carried out.
+
+        It lets an agent that passes on somebody else's answers catch a bad one and choose again.
+        """
+        from .deciding import check_decision
+
+        check_decision(self.briefing.store, self._brief("row"), decision)
 
     def __repr__(self) -> str:
         return f"<View of {self.name!r} in {self.arena_name!r}, round {self.round}>"

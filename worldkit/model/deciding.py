@@ -13,12 +13,12 @@ from ..ecs.loop import gather_or_cancel
 from ..errors import InvalidTypeError, WorldkitError, unknown
 from ..kernel.machine import Machine
 from ..kernel.tables import Array
-from . import messages
+from . import checks, messages
 from .agents import Briefing, Decision
 from .failures import bad_action, player_title, round_error
 from .handle import resolve
 from .orders import Order, as_table
-from .pact import change_signature, pact_key, pact_name
+from .pact import change_signature, check_signable, pact_key, pact_name
 from .perturbations import name_of
 from .store import Store
 
@@ -104,8 +104,7 @@ def _carry_out(store: Store, machine: Machine, rows: Array, answers: list[Any]) 
         actions.append(action)
         if isinstance(answer, Decision):
             try:
-                _talk(store, row, answer)
-                _sign(store, row, answer)
+                _act(store, row, answer)
                 if answer.move_to is not None:
                     requests.append(_request(store, row, answer.move_to))
             except WorldkitError as error:
@@ -116,12 +115,43 @@ def _carry_out(store: Store, machine: Machine, rows: Array, answers: list[Any]) 
     return actions
 
 
-def _talk(store: Store, row: int, decision: Decision) -> None:
+def check_decision(store: Store, row: int, answer: Any) -> None:
+    decision = answer if isinstance(answer, Decision) else Decision(answer)
+    _action(decision)
+    for what, text in (("A message", decision.say), ("A note", decision.note)):
+        if text is not None:
+            checks.text(what, text)
+    _whispers(store, decision)
+    _signatures(store, row, decision)
+    if decision.move_to is not None:
+        _destination(store, decision.move_to)
+
+
+def _act(store: Store, row: int, decision: Decision) -> None:
+    arena = int(store.players.rows["arena"][row])
     if decision.say is not None:
-        messages.post(store, decision.say, arena=int(store.players.rows["arena"][row]), sender=row)
+        messages.post(store, decision.say, arena=arena, sender=row)
+    for recipient, text in _whispers(store, decision):
+        messages.post(store, text, sender=row, recipient=recipient)
+    for pact, sign in _signatures(store, row, decision):
+        change_signature(store, pact, row, sign, store.roster.name(row))
+    if decision.note is not None:
+        note = checks.text("A note", decision.note)
+        store.log("note", arena, row, value=_action(decision), cause=note)
+
+
+def _action(decision: Decision) -> float:
+    # A round takes True as 1, though a setting does not.
+    given = (
+        int(decision.action) if isinstance(decision.action, bool | np.bool_) else decision.action
+    )
+    return checks.number("The decision", "action", given, 0)
+
+
+def _whispers(store: Store, decision: Decision) -> list[tuple[int, str]]:
     whisper: Any = decision.whisper
     if whisper is None:
-        return
+        return []
     if not isinstance(whisper, Mapping) and not (
         isinstance(whisper, tuple | list) and len(whisper) == 2
     ):
@@ -129,12 +159,15 @@ def _talk(store: Store, row: int, decision: Decision) -> None:
             f"whisper is {shorten(whisper)}, but it must be "
             f"(recipient, text) or {{recipient: text}}."
         )
-    for recipient, text in whisper.items() if isinstance(whisper, Mapping) else [whisper]:
-        messages.post(store, text, sender=row, recipient=resolve(store, "player", recipient))
+    return [
+        (resolve(store, "player", recipient), checks.text("A message", text))
+        for recipient, text in (whisper.items() if isinstance(whisper, Mapping) else [whisper])
+    ]
 
 
-def _sign(store: Store, row: int, decision: Decision) -> None:
-    arena = int(store.players.rows["arena"][row])
+def _signatures(store: Store, row: int, decision: Decision) -> list[tuple[int, bool]]:
+    """The pacts to leave and then those to sign, each with which of the two."""
+    arena, changes = int(store.players.rows["arena"][row]), []
     for pacts, sign in ((decision.leave, False), (decision.sign, True)):
         for pact in () if pacts is None else pacts if type(pacts) in (list, tuple) else [pacts]:
             name = name_of("pact", pact)
@@ -142,12 +175,18 @@ def _sign(store: Store, row: int, decision: Decision) -> None:
             if not store.is_alive("pact", found):
                 known = [pact_name(store, each) for each in store.pacts_of(arena)]
                 raise unknown("pact", name, known, "in the player's arena")
-            change_signature(store, found, row, sign, store.roster.name(row))
+            check_signable(store, found)
+            changes.append((found, sign))
+    return changes
+
+
+def _destination(store: Store, to: Any) -> int:
+    return resolve(store, "arena", getattr(to, "target", to))
 
 
 def _request(store: Store, row: int, to: Any) -> Order:
     names = store.names["arena"].texts
-    target = names[resolve(store, "arena", getattr(to, "target", to))]
+    target = names[_destination(store, to)]
     route = store.find("route", f"{names[store.players.rows['arena'][row]]}->{target}")
     route = route if store.is_alive("route", route) else -1
     words = store.words.add(target), store.words.add(store.roster.name(row))

@@ -94,13 +94,17 @@ def _check_resident(store: Store, arena: int, row: int) -> None:
         )
 
 
-def change_signature(store: Store, pact: int, row: int, sign: bool, cause: str) -> None:
-    name, arena = pact_name(store, pact), int(store.pacts.rows["arena"][pact])
+def check_signable(store: Store, pact: int) -> None:
     if pact not in store.signatures:
         raise InvalidValueError(
-            f"Pact {name!r} binds whoever is in its arena, so it is neither signed nor left. For "
-            "one that is, use add_pact(quota, members=[])."
+            f"Pact {pact_name(store, pact)!r} binds whoever is in its arena, so it is neither "
+            "signed nor left. For one that is, use add_pact(quota, members=[])."
         )
+
+
+def change_signature(store: Store, pact: int, row: int, sign: bool, cause: str) -> None:
+    name, arena = pact_name(store, pact), int(store.pacts.rows["arena"][pact])
+    check_signable(store, pact)
     members = store.signatures[pact]
     if sign == (row in members):
         return
