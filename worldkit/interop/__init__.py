@@ -1,0 +1,39 @@
+"""Players and controllers outside the process: HTTP agents, a REST server and PettingZoo.
+
+Each name needs one of the package's extras, and loads it when first used.
+"""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .environment import parallel_env
+    from .http_agent import HttpAgent
+
+__all__ = ["HttpAgent", "parallel_env"]
+
+# Each name's module, its extra, and the packages that the extra brings.
+_HOMES = {
+    "HttpAgent": ("http_agent", "http", ("httpx",)),
+    "parallel_env": ("environment", "pettingzoo", ("pettingzoo",)),
+}
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        module, extra, packages = _HOMES[name]
+        if missing := [package for package in packages if find_spec(package) is None]:
+            raise ModuleNotFoundError(
+                f"worldkit.interop.{name} needs {' and '.join(missing)}. "
+                f'In your clone of worldkit, run: pip install ".[{extra}]"',
+                name=missing[0],
+            )
+        return getattr(import_module(f".{module}", __name__), name)

@@ -1,0 +1,150 @@
+"""A player whose decisions come from a web server."""
+
+import asyncio
+import functools
+import ssl
+from dataclasses import KW_ONLY, dataclass
+from weakref import WeakValueDictionary
+
+import httpx
+
+import worldkit as wk
+
+from . import protocol
+from ._checks import amount
+
+MAX_REPLY_BYTES = 2**16
+# Each request holds a socket, and a process may be allowed as few as 256 open files.
+MAX_OPEN_REQUESTS = 100
+
+# A compressed reply could swell past the limit before it was measured.
+_HEADERS = {
+    "Content-Type": "application/json",
+    "Accept": "application/json",
+    "Accept-Encoding": "identity",
+}
+_gates: WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakValueDictionary()
+
+
+class ReplyError(wk.WorldkitError, OSError):
+    """An `HttpAgent`'s server gave no usable decision."""
+
+
+@dataclass(frozen=True)
+class HttpAgent:
+    """A player that posts its view to `url` as JSON each turn, and plays the reply.
+
+    The reply is a number, or an object with an `action` and any other fields of `Decision`. The
+    agents of a world are asked at the same time. No redirect is followed.
+
+    Parameters
+    ----------
+    url : str
+        An http or https address. Its password and query stay out of reprs, errors and events.
+    timeout : float
+        Seconds from sending the request to having the whole reply.
+    fallback : float, optional
+        The action to play, with a `"note"` event that says why, when the server is down or late,
+        or its reply is an error, unusable or over 64 KiB. Without one, the round fails with a
+        `RoundError` and is undone.
+
+    Examples
+    --------
+    >>> HttpAgent("http://localhost:8080/decide", timeout=2, fallback=0)
+    HttpAgent('http://localhost:8080/decide', timeout=2.0, fallback=0.0)
+    """
+
+    url: str
+    _: KW_ONLY
+    timeout: float = 30.0
+    fallback: float | None = None
+
+    def __post_init__(self) -> None:
+        _check_url(self.url)
+        timeout = amount("HttpAgent", "timeout", self.timeout, positive=True)
+        object.__setattr__(self, "timeout", timeout)
+        if self.fallback is not None:
+            object.__setattr__(self, "fallback", amount("HttpAgent", "fallback", self.fallback))
+
+    async def decide(self, view: wk.View) -> wk.Decision:
+        """Ask the server. The world calls this."""
+        try:
+            return await self._ask(view)
+        except ReplyError as error:
+            if self.fallback is None:
+                raise
+            return wk.Decision(self.fallback, note=f"fallback: {error}")
+
+    async def _ask(self, view: wk.View) -> wk.Decision:
+        loop = asyncio.get_running_loop()
+        async with _gates.setdefault(loop, asyncio.Semaphore(MAX_OPEN_REQUESTS)):
+            body = await self._post(protocol.write_view(view))
+        try:
+            decision = protocol.read_decision(body)
+            view.check(decision)
+        except wk.WorldkitError as error:
+            raise self._failure(f"gave an unusable reply. {error}") from None
+        return decision
+
+    async def _post(self, content: bytes) -> bytes:
+        # With a client for each request, an agent holds nothing that cannot be copied or pickled.
+        # httpx times each read alone, which would let a reply trickle in for ever.
+        client = httpx.AsyncClient(verify=_certificates(), timeout=None, follow_redirects=False)
+        try:
+            async with (
+                client,
+                asyncio.timeout(self.timeout),
+                client.stream("POST", self.url, content=content, headers=_HEADERS) as response,
+            ):
+                return await self._read(response)
+        except TimeoutError:
+            raise self._failure(f"did not answer within {self.timeout:g} s") from None
+        except (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError) as error:
+            problem = "could not be reached" if isinstance(error, httpx.ConnectError) else "failed"
+            raise self._failure(f"{problem} ({str(error) or type(error).__name__})") from error
+
+    async def _read(self, response: httpx.Response) -> bytes:
+        if not response.is_success:
+            hint = ", and redirects are not followed" if response.is_redirect else ""
+            raise self._failure(f"answered with status {response.status_code}{hint}")
+        body = bytearray()
+        async for chunk in response.aiter_raw():
+            body += chunk
+            if len(body) > MAX_REPLY_BYTES:
+                raise self._failure(f"sent more than the limit of {MAX_REPLY_BYTES:,} bytes")
+        return bytes(body)
+
+    def _failure(self, problem: str) -> ReplyError:
+        return ReplyError(f"{self._address} {problem}")
+
+    @property
+    def _address(self) -> str:
+        return str(httpx.URL(self.url).copy_with(userinfo=b"", query=None, fragment=None))
+
+    def __repr__(self) -> str:
+        return f"HttpAgent({self._address!r}, timeout={self.timeout}, fallback={self.fallback})"
+
+
+@functools.cache
+def _certificates() -> ssl.SSLContext:
+    """Loading them takes longer than a request to a nearby server."""
+    return httpx.create_ssl_context()
+
+
+def _check_url(url: object) -> None:
+    # The address is not shown, since one that cannot be parsed cannot have its password removed.
+    example = "such as 'http://localhost:8080/decide'"
+    if not isinstance(url, str):
+        raise wk.InvalidTypeError(
+            f"HttpAgent's url must be text {example}, not {type(url).__name__}."
+        )
+    try:
+        parts = httpx.URL(url)
+        usable = parts.scheme in ("http", "https") and parts.host and 0 <= (parts.port or 0) < 2**16
+    except (httpx.InvalidURL, UnicodeError):
+        usable = False
+    if not usable:
+        raise wk.InvalidValueError(
+            f"HttpAgent's url must begin with http:// or https:// and have a valid host and port, "
+            f"{example}."
+        )
