@@ -49,6 +49,7 @@ from .results.metrics import effect, scorecard
 
 if TYPE_CHECKING:
     from . import ecs, plot, scenarios
+    from .experiments import sweep, what_if
     from .scenarios import from_tables, load_scenario, save_scenario
 
 # These load when first used, so that `import worldkit` stays quick and needs no extras.
@@ -57,6 +58,8 @@ _LAZY_NAMES: dict[str, str] = {
     "from_tables": "scenarios",
     "load_scenario": "scenarios",
     "save_scenario": "scenarios",
+    "sweep": "experiments",
+    "what_if": "experiments",
 }
 
 __all__ = [
@@ -121,6 +124,8 @@ __all__ = [
     "serve",
     "strategies",
     "strategy",
+    "sweep",
+    "what_if",
     "world_registry",
 ]
 

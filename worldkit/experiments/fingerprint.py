@@ -18,12 +18,18 @@ from typing import Any
 
 import numpy as np
 
+from worldkit.model.definitions import Rule
+from worldkit.model.store import Store
+from worldkit.model.world import World
+
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, range, type(...))
 # Python's own bookkeeping on a class, some of which appears only once it has been copied.
 _NOT_BEHAVIOUR = {
     "__dict__", "__doc__", "__firstlineno__", "__module__", "__slotnames__", "__weakref__",
     "__dataclass_fields__", "__dataclass_params__", "__annotations__", "_abc_impl",
 }  # fmt: skip
+# What differs between two worlds that will run alike.
+_INCIDENTAL = {"_id", "_created_at", "_closed_at", "logged_under", "scenario"}
 
 
 def fingerprint(value: object) -> str:
@@ -59,6 +65,11 @@ class _Digester:
             yield from value.items()
         elif isinstance(value, np.ndarray | np.generic):
             yield from _array_parts(np.asarray(value))
+        elif isinstance(value, World | Store):
+            state = value.__getstate__()
+            yield [(name, state[name]) for name in sorted(state.keys() - _INCIDENTAL)]
+        elif isinstance(value, Rule):
+            yield value.definition, value.values
         elif isinstance(value, ModuleType):
             yield value.__name__
         elif isinstance(value, CodeType):

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import islice, product
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from worldkit.errors import InvalidTypeError, InvalidValueError, LimitError
+from worldkit.model import checks
 
 MOST_CELLS = 1_000_000
 MOST_RUNS = 100_000_000
@@ -60,32 +60,23 @@ def make_grid(params: Mapping[str, Any] | pd.DataFrame | None, seeds: int | Iter
     return Grid(cells, numbers, sizes, coords)
 
 
-def whole(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise InvalidTypeError(f"{name} must be a whole number, but got {value!r}.")
-    if int(value) < least:
-        raise InvalidValueError(f"{name} must be at least {least}, but got {value}.")
-    return int(value)
-
-
 def _seeds(seeds: Any, cells: int) -> NDArray[np.int64]:
     if isinstance(seeds, xr.DataArray | np.ndarray):
         seeds = np.asarray(seeds).tolist()
     if isinstance(seeds, str) or not isinstance(seeds, Iterable):
-        seeds = range(whole("seeds", seeds, 1))
+        seeds = range(checks.whole("The experiment", "seeds", seeds, 1))
     most = MOST_RUNS // cells
     listed = seeds[: most + 1] if isinstance(seeds, range) else list(islice(seeds, most + 1))
     if len(listed) > most:
         raise LimitError(f"A sweep has at most {MOST_RUNS:,} runs, so here at most {most:,} seeds.")
     if not listed:
         raise InvalidValueError("seeds is empty. For seeds 0 to 99, pass seeds=100.")
-    for seed in (listed[0], listed[-1]) if isinstance(listed, range) else listed:
-        if whole("Each seed", seed, 0) >= 2**63:
-            raise InvalidValueError(f"Each seed must be below 2**63, but got {seed}.")
     if isinstance(listed, range):
-        return listed.start + listed.step * np.arange(len(listed), dtype=np.int64)
-    _check_distinct("seeds", listed)
-    return np.array(listed, dtype=np.int64)
+        checks.seed(listed[-1])
+        return checks.seed(listed[0]) + listed.step * np.arange(len(listed), dtype=np.int64)
+    numbers = [checks.seed(seed) for seed in listed]
+    _check_distinct("seeds", numbers)
+    return np.array(numbers, dtype=np.int64)
 
 
 def _product(params: Mapping[str, Any]) -> tuple[list[Cell], dict[str, xr.Variable]]:

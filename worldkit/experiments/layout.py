@@ -1,13 +1,16 @@
 """Which variables and names a result has, and where each run's numbers go in it."""
 
 import math
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
+
+from worldkit.model.batch import Batch
+from worldkit.results.dataset import label_coordinates
+from worldkit.results.schema import attributes_of
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -28,36 +31,34 @@ class Spec:
 
 @dataclass
 class Layout:
-    """The shape of one run. `labels` has, by coordinate, a value for each name along it."""
+    """The shape of one run.
 
-    rounds: list[int]
+    Each coordinate but `round` lies `along` a dimension, and has `labels` by that one's names.
+    """
+
+    rounds: NDArray[np.int64]
     variables: dict[str, Spec] = field(default_factory=dict)
-    coordinates: dict[str, Spec] = field(default_factory=dict)
+    along: dict[str, str] = field(default_factory=dict)
     labels: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, ds: xr.Dataset, rounds: list[int], variables: Collection[str] | None) -> Self:
-        specs = {
-            str(name): Spec(tuple(map(str, values.dims)), values.dtype.str, values.attrs)
-            for name, values in ds.variables.items()
-        }
-        kept = {str(name) for name in ds.data_vars if variables is None or name in variables}
-        dims = {dim for name in kept for dim in specs[name].dims}
-        layout = cls(rounds, {name: spec for name, spec in specs.items() if name in kept})
-        for name in map(str, ds.coords):
-            (dim,) = specs[name].dims
-            if dim in dims:
-                layout.coordinates[name] = specs[name]
-                if dim != "round":
-                    pairs = zip(ds.variables[dim].values, ds.variables[name].values, strict=True)
-                    layout.labels[name] = dict(pairs)
+    def of(cls, batch: Batch) -> Self:
+        layout = cls(batch.rounds)
+        for name in batch.variables:
+            dims, dtype = batch.layout(name)
+            layout.variables[name] = Spec(dims, dtype.str, attributes_of(name))
+        used = {dim for spec in layout.variables.values() for dim in spec.dims}
+        names = {dim: each for dim, each in batch.coords.items() if dim in used}
+        for name, (dim, values) in label_coordinates(names).items():
+            layout.along[name] = dim
+            layout.labels[name] = dict(zip(names[dim], values, strict=True))
         return layout
 
     def absorb(self, other: "Layout") -> bool:
         """Add what only `other` has, after what is here. Says whether there was any."""
         before = self._count()
-        self.variables.update(other.variables | self.variables)
-        self.coordinates.update(other.coordinates | self.coordinates)
+        self.variables |= other.variables
+        self.along |= other.along
         for name, labels in other.labels.items():
             self.labels.setdefault(name, {}).update(labels)
         return self._count() != before
@@ -74,11 +75,10 @@ class Layout:
         return 8 * sum(math.prod(self.shape(name)) for name in self.variables)
 
     def coords(self) -> dict[str, xr.Variable]:
-        coords = {}
-        for name, spec in self.coordinates.items():
-            values = self.rounds if name == "round" else list(self.labels[name].values())
-            dtype = np.int64 if name == "round" else object
-            coords[name] = xr.Variable(spec.dims, np.array(values, dtype=dtype), spec.attrs)
+        timed = any(spec.dims for spec in self.variables.values())
+        coords = {"round": xr.Variable("round", self.rounds)} if timed else {}
+        for name, dim in self.along.items():
+            coords[name] = xr.Variable(dim, np.array(list(self.labels[name].values()), object))
         return coords
 
     def allocate(self, runs: int) -> Arrays:
@@ -91,7 +91,7 @@ class Layout:
         """Where the names of `part` are, for each dimension in which they are not these."""
         found = {}
         for dim, names in part.labels.items():
-            if part.coordinates[dim].dims == (dim,) and list(names) != list(self.labels[dim]):
+            if part.along[dim] == dim and list(names) != list(self.labels[dim]):
                 place = {name: at for at, name in enumerate(self.labels[dim])}
                 found[dim] = [place[name] for name in names]
         return found

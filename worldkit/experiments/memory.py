@@ -44,20 +44,28 @@ class Memory:
         return xr.Dataset(variables, self._grid.coords | self._layout.coords(), self._attrs)
 
 
+def check_room(layout: Layout, runs: int) -> None:
+    free = psutil.virtual_memory().available
+    if runs * layout.nbytes > free:
+        raise _too_large(layout, runs, f"only {_in_words(free)} of memory is free")
+
+
 def _allocate(grid: Grid, layout: Layout) -> Arrays:
-    size, free = grid.runs * layout.nbytes, psutil.virtual_memory().available
+    check_room(layout, grid.runs)
     try:
-        if size < free:
-            return layout.allocate(grid.runs)
-        why = f"only {in_words(free)} of memory is free"
+        return layout.allocate(grid.runs)
     except MemoryError:
-        why = "this process may not have that much memory"
-    raise LimitError(
-        f"The results of these {grid.runs:,} runs would take {in_words(size)}, and {why}. "
-        "Keep fewer with variables=['total_stock'] or every=10, "
-        "or put them on disk with store='runs.zarr'."
+        raise _too_large(layout, grid.runs, "this process may not use that much") from None
+
+
+def _too_large(layout: Layout, runs: int, why: str) -> LimitError:
+    disk = ", or put them on disk with store='runs.zarr'" if runs > 1 else ""
+    return LimitError(
+        f"The results of {f'{runs:,} runs' if runs > 1 else 'one run'} would take "
+        f"{_in_words(runs * layout.nbytes)}, and {why}. "
+        f"Keep less with variables=['total_stock'] or every=10{disk}."
     )
 
 
-def in_words(size: int) -> str:
+def _in_words(size: int) -> str:
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"

@@ -184,20 +184,19 @@ def _write_coordinate(group: zarr.Group, name: str, values: xr.Variable) -> None
         chunks=(max(values.size, 1),),
         dtype=_stored(values.dtype),
         dimension_names=tuple(map(str, values.dims)),
-        attributes=values.attrs,
         overwrite=True,
     )
     array[...] = values.to_numpy()
 
 
-def _recorded_layout(group: zarr.Group, rounds: list[int]) -> Layout:
+def _recorded_layout(group: zarr.Group, rounds: Any) -> Layout:
     """The layout with whatever the finished runs added to it."""
     noted = json.loads(str(group.attrs[SWEEP]))["layout"]
-    variables, coordinates = (
-        {name: Spec(**spec | {"dims": tuple(spec["dims"])}) for name, spec in noted[part].items()}
-        for part in ("variables", "coordinates")
-    )
-    return Layout(rounds, variables, coordinates, noted["labels"])
+    variables = {
+        name: Spec(**spec | {"dims": tuple(spec["dims"])})
+        for name, spec in noted["variables"].items()
+    }
+    return Layout(rounds, variables, noted["along"], noted["labels"])
 
 
 def _check_identity(path: Path, identity: dict[str, str]) -> None:

@@ -1,19 +1,20 @@
 """Run one world under many seeds, without leaving compiled code between them."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import copy
 from threading import Event
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..errors import RoundError, unknown
+from ..errors import RoundError, StateError
 from ..kernel import round as stage
 from ..kernel.tables import RUN, Array
 from ..results import dataset
 from ..results.schema import PRESENCE, PUBLIC, RECORDED
-from . import checks, history, running
+from . import history, running
 from .failures import explain
 from .plan import Plan, plan_for
 
@@ -24,6 +25,22 @@ if TYPE_CHECKING:
 _SCRATCH_BYTES = 2**22
 
 
+@contextmanager
+def protected(world: "World") -> Iterator[None]:
+    """Refuse edits to a world while a user's function is meant to be editing its fork."""
+    store = world._store
+    store.busy = True
+    try:
+        yield
+    except StateError as error:
+        raise StateError(
+            "A branch may edit only the fork that it is given, as in fork.arenas['lake'], and not "
+            f"the original world or its arenas and players. It raised: {error}"
+        ) from error
+    finally:
+        store.busy = False
+
+
 class Batch:
     """The futures of a world from its present round on, one for each seed.
 
@@ -31,49 +48,71 @@ class Batch:
     world that closes early holds its last state, with flows of 0. With `every`, the first and last
     rounds are kept and flows are summed in between. `run` may be called from many threads at once.
 
+    With `past`, the rounds already played come first in every run.
+
     Attributes
     ----------
+    world : World
+        A fork of the one given, which is never run.
     rounds : array
         The rounds kept.
     coords : dict
         The names along "arena", "link", "treaty", "label" and, if recorded, "player".
-    variables : list of str
+    offered, variables : list of str
+        All the variables that this world has, and those of them that were asked for.
     compiled : bool
         Whether runs release the GIL, so that threads help.
+    seconds : float
+        A rough guess at how long a compiled run takes, for cutting work into tasks.
     """
 
     def __init__(
-        self, world: "World", rounds: int, variables: Iterable[str] | None = None, every: int = 1
+        self,
+        world: "World",
+        rounds: int,
+        variables: Iterable[str] | None = None,
+        every: int = 1,
+        *,
+        past: bool = False,
     ) -> None:
-        self._world = world = world.fork()
+        self.world = world = world.fork()
         store = world._store
-        self._length = checks.whole("The experiment", "rounds", rounds) + 1
-        every = checks.whole("The experiment", "every", every, 1)
+        self._start = 0 if past else store.round
+        self._length = store.round - self._start + rounds + 1
         history.record_opening(world, describe=False)
-        known = [each.name for each in history.recorded(store) if each.name in PUBLIC]
-        known += [*store.tracks, "final_gini"]
-        self.variables = known if variables is None else list(dict.fromkeys(variables))
-        for name in self.variables:
-            if name not in known:
-                hint = 'with record="arenas"' if name in PUBLIC else "in this world's dataset"
-                raise unknown("variable", name, known, hint)
+        self.offered = [each.name for each in history.recorded(store) if each.name in PUBLIC]
+        self.offered += [*store.tracks, "final_gini"]
+        wanted = set(self.offered if variables is None else variables)
+        self.variables = [name for name in self.offered if name in wanted]
         self._recorded = [each for each in RECORDED if each.name in self.variables]
         self._widths = history.widths(store)
         self._seed_bytes = 8 * self._length * sum(self._widths[each.dim] for each in self._recorded)
-        history.check_bytes(store, self._seed_bytes, rounds)
-        self._kept = np.unique(np.append(np.arange(0, self._length, every), self._length - 1))
-        self.rounds: Array = store.round + self._kept
-        self._first = store.recorder.read(
-            history.recorded(store), self._widths, store.round, store.round
+        history.check_bytes(store, max(self._seed_bytes, 8 * self._length), rounds)
+        self._kept = np.append(np.arange(0, self._length - 1, every), self._length - 1)
+        self.rounds: Array = self._start + self._kept
+        played = store.recorder.read(
+            history.recorded(store), self._widths, self._start, store.round
         )
-        self._columns = self._present()
+        self._played = {each.name: played[each.name] for each in self._recorded}
+        self._columns = self._present(played)
         self.coords = history.coordinates(store, self._columns)
         self.compiled = not running.needs_python(world, plan_for(store))
+        # Each task makes its own plan, and this one's scratch would only wait in memory.
+        store.plan = None
+        self.seconds = 2e-8 * (rounds + 1) * (len(store.players) + 4 * len(store.arenas) + 4)
 
-    def _present(self) -> dict[str, Array]:
-        """The columns of whatever is in the first row, or has been added since it was recorded."""
-        store = self._world._store
-        columns = dataset.present(self._first, self._widths)
+    def scenario(self) -> str | None:
+        """The world as a scenario file, where it can be written."""
+        twin = self.world.fork()
+        if not twin.global_clock:
+            twin._store.edited()
+            history.record_opening(twin)
+        return twin._store.scenario
+
+    def _present(self, played: dict[str, Array]) -> dict[str, Array]:
+        """The columns of whatever is in these rows, or has been added since they were recorded."""
+        store = self.world._store
+        columns = dataset.present(played, self._widths)
         for dim in PRESENCE.keys() & columns.keys():
             here = (
                 store.players.rows["label"][store.alive("player")]
@@ -104,9 +143,9 @@ class Batch:
         Once `stop` is set it returns within moments, with `out` unfinished. A `RoundError` has the
         `seed` of the run that failed.
         """
-        seeds, stop = [checks.seed(seed) for seed in seeds], stop or Event()
+        seeds, stop = list(seeds), stop or Event()
         direct = {each.name for each in self._recorded if self._fits(each, out[each.name])}
-        scratch = 8 * len(self._world._store.players) * ("final_gini" in self.variables)
+        scratch = 8 * len(self.world._store.players) * ("final_gini" in self.variables)
         scratch += self._seed_bytes * (len(direct) < len(self._recorded))
         step = max(_SCRATCH_BYTES // max(scratch, 1), 1)
         for start in range(0, len(seeds), step):
@@ -116,7 +155,7 @@ class Batch:
                 each.name: part[each.name]
                 if each.name in direct
                 else np.empty(
-                    (len(some), self._length, *self._first[each.name].shape[1:]), each.dtype
+                    (len(some), self._length, *self._played[each.name].shape[1:]), each.dtype
                 )
                 for each in self._recorded
             }
@@ -127,7 +166,7 @@ class Batch:
             self._finish(raw, part, ends, direct)
 
     def _fits(self, variable: Any, target: Array) -> bool:
-        shape = (self._length, *self._first[variable.name].shape[1:])
+        shape = (self._length, *self._played[variable.name].shape[1:])
         return (
             target.shape[1:] == shape
             and target.dtype == variable.dtype
@@ -137,10 +176,10 @@ class Batch:
     def _play_compiled(
         self, seeds: list[int], raw: dict[str, Array], out: dict[str, Array], stop: Event
     ) -> Array:
-        store = self._world._store.as_it_stands()
+        store = self.world._store.as_it_stands()
         store.words, store.bans = copy(store.words), store.bans[: store.clock["bans"][0]]
         store.clock["seed"] = seeds[0]
-        plan, first = Plan(store), store.round
+        plan, first = Plan(store), self._start
         machine, runs = plan.machine, np.zeros(len(seeds), RUN)
         runs["seed"] = seeds
         wealth = np.empty((len(seeds), len(store.players) if "final_gini" in out else 0))
@@ -168,9 +207,9 @@ class Batch:
     def _play_stepped(
         self, seeds: list[int], raw: dict[str, Array], out: dict[str, Array], stop: Event
     ) -> Array:
-        first, ends = self._world.global_clock, np.zeros(len(seeds), int)
+        first, ends = self._start, np.zeros(len(seeds), int)
         for run, seed in enumerate(seeds):
-            world = self._world.fork(seed=seed)
+            world = self.world.fork(seed=seed)
             store = world._store
             try:
                 history.record_opening(world, describe=False)
@@ -201,7 +240,7 @@ class Batch:
         early = np.flatnonzero(ends < self._length - 1).tolist()
         for each in self._recorded:
             values = raw[each.name]
-            values[:, 0] = self._first[each.name][0]
+            values[:, : len(self._played[each.name])] = self._played[each.name]
             for run in early:
                 last = values[run, ends[run]]
                 values[run, ends[run] + 1 :] = last - last if each.flow else last
@@ -214,5 +253,5 @@ class Batch:
             values = values[..., self._columns[each.dim]] if each.dim else values
             is_names = each.name == "player_arena"
             out[each.name][:] = (
-                history.arena_names(self._world._store, values) if is_names else values
+                history.arena_names(self.world._store, values) if is_names else values
             )

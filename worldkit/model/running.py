@@ -158,7 +158,9 @@ async def finish_async(steps: Steps[None]) -> None:
 
 
 @contextmanager
-def progress_bar(name: str, rounds: int, progress: bool | None) -> Iterator[Any]:
+def progress_bar(
+    name: str, total: int, progress: bool | None, unit: str = "round"
+) -> Iterator[Any]:
     """A `report` for `play`. Left to itself, it shows a bar only once a run has proved long."""
     bars: list[Any] = []
     due = 0.0
@@ -172,9 +174,7 @@ def progress_bar(name: str, rounds: int, progress: bool | None) -> Iterator[Any]
         elif time.monotonic() >= due:
             from tqdm.auto import tqdm
 
-            bars.append(
-                tqdm(desc=name, total=rounds, initial=done, unit="round", leave=bool(progress))
-            )
+            bars.append(tqdm(desc=name, total=total, initial=done, unit=unit, leave=bool(progress)))
 
     try:
         yield None if progress is False else report

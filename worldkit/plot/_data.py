@@ -7,6 +7,8 @@ import xarray as xr
 
 from worldkit.errors import InvalidTypeError, InvalidValueError, unknown
 
+_OUR_NAMES = ("round", "arena", "branch", "label", "link", "survived", "compliance")
+
 
 def one_variable(data: object, plot: str) -> xr.DataArray:
     if not isinstance(data, xr.DataArray):
@@ -58,8 +60,10 @@ def mean_run(data: xr.DataArray) -> xr.DataArray:
 
 
 def title_of(data: xr.DataArray) -> str:
-    name = "Round" if data.name == "round" else data.name
-    return str(data.attrs.get("long_name", "Value" if name is None else name))
+    """Words of ours start with a capital. A parameter's or tracked value's name stays as typed."""
+    text = str(data.attrs.get("long_name", "value" if data.name is None else data.name))
+    theirs = text == data.name and text not in _OUR_NAMES
+    return text if theirs else text[:1].upper() + text[1:]
 
 
 def words(value: Any) -> str:

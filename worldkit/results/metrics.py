@@ -52,9 +52,7 @@ def _difference(values: xr.DataArray) -> xr.DataArray:
     if values.dtype.kind in "bu":
         values = values.astype(int)
     difference = values.drop_sel(branch=BASELINE) - values.sel(branch=BASELINE, drop=True)
-    # A tracked value is named by its user, whose capitals are not ours to change.
-    what = what if what == values.name else what[:1].lower() + what[1:]
-    return difference.assign_attrs(values.attrs, long_name=f"Effect on {what}")
+    return difference.assign_attrs(values.attrs, long_name=f"effect on {what}")
 
 
 def scorecard(ds: xr.Dataset) -> xr.Dataset:
@@ -128,9 +126,9 @@ def _equality(ds: xr.Dataset) -> xr.DataArray:
 
 
 _SCORES = {
-    "survived": (_survived, "Survived", ["arena_collapsed"]),
-    "survival_rounds": (_survival_rounds, "Rounds survived", ["arena_stock", "arena_running"]),
-    "compliance": (_compliance, "Compliance", ["arena_violations", "arena_bound"]),
-    "gain": (_gain, "Mean wealth gained", ["total_wealth", "total_players"]),
-    "equality": (_equality, "Equality (1 − Gini)", ["final_gini"]),
+    "survived": (_survived, "survived", ["arena_collapsed"]),
+    "survival_rounds": (_survival_rounds, "rounds survived", ["arena_stock", "arena_running"]),
+    "compliance": (_compliance, "compliance", ["arena_violations", "arena_bound"]),
+    "gain": (_gain, "mean wealth gained", ["total_wealth", "total_players"]),
+    "equality": (_equality, "equality (1 − Gini)", ["final_gini"]),
 }

@@ -1,0 +1,212 @@
+"""`sweep` and `what_if`, which differ only in where each cell's world comes from."""
+
+import inspect
+import os
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from reprlib import repr as shorten
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import xarray as xr
+
+from worldkit.errors import InvalidTypeError, InvalidValueError, unknown
+from worldkit.experiments.conduct import conduct
+from worldkit.experiments.design import Design
+from worldkit.experiments.grid import make_grid
+from worldkit.model import history
+from worldkit.model.batch import protected
+from worldkit.model.perturbations import Perturbation
+from worldkit.model.world import World
+from worldkit.results.metrics import BASELINE
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+Branch = Perturbation | Iterable[Perturbation] | Callable[[World], object]
+
+
+def sweep(
+    build: Callable[..., World],
+    params: Mapping[str, Any] | pd.DataFrame | None = None,
+    *,
+    seeds: int | Iterable[int],
+    rounds: int,
+    variables: str | Iterable[str] | None = None,
+    every: int = 1,
+    workers: int | None = None,
+    client: "Client | None" = None,
+    store: str | os.PathLike[str] | None = None,
+    progress: bool | None = None,
+) -> xr.Dataset:
+    """Run a world under every combination of parameters and every seed.
+
+    The run for seed `s` equals ``build(...).fork(seed=s).run_rounds(rounds)``. A world that
+    closes early holds its last state to the end, with flows of 0.
+
+    Parameters
+    ----------
+    build : function
+        Takes the parameters by name and returns a `World`. It is called once for each
+        combination. If it takes `seed` it is called for each run, and seeds the world itself.
+    params : dict or DataFrame, optional
+        A dict gives a grid: for each parameter a list of numbers, strings or booleans, or a dict
+        of label to object. A DataFrame gives one combination a row, along the dimension `run`.
+    seeds : int or iterable of int
+        A number `n` means 0 to n − 1.
+    rounds : int
+    variables : str or list of str, optional
+        What to keep. By default, everything.
+    every : int
+        Keep every so many rounds, and the last. Flows are summed in between.
+    workers : int, optional
+        Threads to use. By default one for each core, or one if Python takes part in a round.
+    client : distributed.Client, optional
+        Run on this Dask cluster instead.
+    store : path, optional
+        Write to this Zarr folder and return it lazily. The same call resumes it.
+    progress : bool, optional
+        By default a bar appears once the sweep has taken two seconds.
+
+    Returns
+    -------
+    xarray.Dataset
+        A run's variables, led by a dimension for each parameter and then `seed`.
+
+    Raises
+    ------
+    RoundError
+        If a run fails. It names the parameters and the seed, and a `store` keeps earlier runs.
+    LimitError
+        If the result would not fit in memory. Nothing has run.
+
+    Examples
+    --------
+    >>> def lake(fishers):
+    ...     world = wk.World()
+    ...     arena = world.add_arena(wk.Arena("lake", engines.logistic(noise=0.1)))
+    ...     arena.add_players(strategies.constant(3), n=fishers)
+    ...     return world
+    >>> runs = wk.sweep(lake, {"fishers": [2, 4]}, seeds=50, rounds=60)
+    >>> runs.total_stock.dims
+    ('fishers', 'seed', 'round')
+    >>> runs.total_stock.sel(round=60).mean("seed").values.round()
+    array([88.,  0.])
+    """
+    grid = make_grid(params, seeds)
+    seeded = _takes_seed(build, grid.cells[0].arguments)
+    design = Design(build, grid, rounds, variables, every, seeded=seeded, past=True)
+    return conduct(design, workers, client, store, progress)
+
+
+def _takes_seed(build: Any, arguments: dict[str, Any]) -> bool:
+    """Check that the builder can be called with these arguments, and say if it takes `seed`."""
+    if not callable(build):
+        way = "lambda: world" if isinstance(build, World) else "the function, without calling it"
+        raise InvalidTypeError(
+            f"sweep() takes a function that builds a world, but got {shorten(build)}. Pass {way}."
+        )
+    signature = inspect.signature(build)
+    known = signature.parameters
+    if not any(each.kind == each.VAR_KEYWORD for each in known.values()):
+        for name in arguments:
+            if name not in known:
+                raise unknown("parameter", name, known, f"in build{signature}")
+    try:
+        signature.bind(**arguments, **({"seed": 0} if "seed" in known else {}))
+    except TypeError as error:
+        raise InvalidTypeError(
+            f"The sweep cannot call build{signature}: {error}. Add it to params, or give it a "
+            "default."
+        ) from None
+    return "seed" in known
+
+
+def what_if(
+    world: World,
+    branches: Mapping[str, Branch],
+    *,
+    seeds: int | Iterable[int],
+    rounds: int,
+    variables: str | Iterable[str] | None = None,
+    every: int = 1,
+    workers: int | None = None,
+    client: "Client | None" = None,
+    store: str | os.PathLike[str] | None = None,
+    progress: bool | None = None,
+) -> xr.Dataset:
+    """Run the futures of a world as it is and as it might be, with the same luck in each.
+
+    `world` itself is not changed. The options after `branches` are those of `sweep`.
+
+    Parameters
+    ----------
+    world : World
+    branches : dict
+        By name, a list of perturbations to apply at once, or a function that edits the fork of
+        `world` that it is given.
+
+    Returns
+    -------
+    xarray.Dataset
+        The rounds from the present one on, by `branch` (``"baseline"`` first) and `seed`.
+        `effect` turns it into differences from the baseline.
+
+    Examples
+    --------
+    >>> world = wk.World()
+    >>> lake = world.add_arena(wk.Arena("lake"))
+    >>> _ = world.run_rounds(10)
+    >>> futures = wk.what_if(world, {"drought": [wk.ScaleStock(lake, 0.5)]}, seeds=5, rounds=2)
+    >>> wk.effect(futures).total_stock.sel(branch="drought", seed=0).values.round(1)
+    array([  0. , -40. , -30.4])
+    """
+    if not isinstance(world, World):
+        raise InvalidTypeError(f"what_if() takes a World, but got {shorten(world)}.")
+    grid = make_grid({"branch": _edits(branches)}, seeds)
+    design = Design(partial(_branch_off, world), grid, rounds, variables, every)
+    if world.global_clock:
+        design.attrs |= history.attributes(world._store)
+    return conduct(design, workers, client, store, progress)
+
+
+def _edits(branches: Mapping[str, Any]) -> dict[str, Any]:
+    """Each branch as a tuple of perturbations or a function, after the baseline."""
+    if not isinstance(branches, Mapping) or not all(isinstance(name, str) for name in branches):
+        raise InvalidTypeError(
+            "branches is a dict by name, such as {'drought': [wk.ScaleStock('lake', 0.5)]}, "
+            f"but got {shorten(branches)}."
+        )
+    edits: dict[str, Any] = {BASELINE: ()}
+    for name, branch in branches.items():
+        if callable(branch) and not isinstance(branch, type):
+            edits[name] = branch
+            continue
+        edits[name] = tuple(branch) if isinstance(branch, Iterable) else (branch,)
+        if not all(isinstance(each, Perturbation) for each in edits[name]):
+            raise InvalidTypeError(
+                f"The branch {name!r} is {shorten(branch)}, but a branch is a list of "
+                "perturbations or a function that edits a world."
+            )
+    if edits[BASELINE] != ():
+        raise InvalidValueError(
+            f"{BASELINE!r} is the branch in which nothing changes. Give yours another name."
+        )
+    return edits
+
+
+def _branch_off(world: World, branch: Any) -> World:
+    fork = world.fork()
+    if not callable(branch):
+        fork.perturb(*branch)
+        return fork
+    with protected(world):
+        result = branch(fork)
+    # Either mistake would otherwise pass for a branch with no effect.
+    returned = result if isinstance(result, list | tuple) else [result]
+    if any(isinstance(each, Perturbation | World) and each is not fork for each in returned):
+        raise InvalidTypeError(
+            f"The function returned {shorten(result)}, which would be ignored. It must edit the "
+            "world that it is given, as in world.perturb(...)."
+        )
+    return fork
