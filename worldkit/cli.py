@@ -180,10 +180,15 @@ def _notebooks() -> Path:
     raise wk.StateError("This copy of worldkit has no notebooks. Install it again from the clone.")
 
 
+def _is_leftover(name: str) -> bool:
+    """Whether running the notebooks in a checkout put it there."""
+    return name.startswith((".", "__")) or name == "output"
+
+
 def _copy_new(source: Path, folder: Path) -> tuple[int, int]:
     """Copy what `folder` lacks, and count the files that were copied and kept."""
     files = [path.relative_to(source) for path in sorted(source.rglob("*")) if path.is_file()]
-    files = [f for f in files if not any(part.startswith((".", "__")) for part in f.parts)]
+    files = [file for file in files if not any(map(_is_leftover, file.parts))]
     new = [file for file in files if not os.path.lexists(folder / file)]
     for file in new:
         (folder / file).parent.mkdir(parents=True, exist_ok=True)

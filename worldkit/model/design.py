@@ -4,7 +4,6 @@ import inspect
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import fields
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
@@ -43,6 +42,7 @@ def describe(store: Store) -> Entry:
     Raises `InvalidValueError` if anything else that bears on the run has no place in it.
     """
     _check_fresh(store)
+    _check_definitions(store)
     players = _groups(store)
     design: Entry = {"format": FORMAT, "name": store.name, "seed": store.seeds[0][1]}
     if store.record != "arenas":
@@ -112,21 +112,31 @@ def _settings(handle: Adjustable, maker: Any) -> Entry:
     return {name: _plain(v) for name, v in handle.settings.items() if v != defaults[name]}
 
 
-def _rule(store: Store, rule: Rule) -> Entry:
-    definition: Any = rule.definition
-    if not definition.built_in:
-        title = f"your {definition.role} {rule.name!r}"
-        namesake = catalogue(definition.role).get(rule.name)
+def _check_definitions(store: Store) -> None:
+    """A design holds only the names of functions, so each has to mean one thing."""
+    played = store.strategies.rows["function"][store.players.rows["strategy"][store.seats()]]
+    slots = {*np.unique(played).tolist(), *store.arenas.rows["function"][store.alive("arena")]}
+    seen: dict[str, Any] = {}
+    for function in filter(None, (store.functions[slot] for slot in sorted(slots))):
+        own: Any = function[0]
+        if own.built_in:
+            continue
+        title, namesake = f"your {own.role} {own.name!r}", catalogue(own.role).get(own.name)
         if namesake and namesake.built_in:
             raise refusal(store, f"{title} would be read as the built-in one. Rename it.")
-        if "kind" in rule.parameters:
+        if seen.setdefault(title, own) is not own:
+            raise refusal(store, f"it has two versions of {title}. Give each a name of its own.")
+        if any(each.name == "kind" for each in own.parameters):
             raise refusal(store, f"{title} has a parameter 'kind', a key of the format. Rename it.")
+
+
+def _rule(rule: Rule) -> Entry:
     # Defaults are written too, so that the design means the same if they change.
     return {"kind": rule.name} | {name: _plain(value) for name, value in rule.parameters.items()}
 
 
 def _arena(arena: Arena, players: list[Entry]) -> Entry:
-    entry: Entry = {"name": arena.name, "engine": _rule(arena._store, arena.engine)}
+    entry: Entry = {"name": arena.name, "engine": _rule(arena.engine)}
     if arena.stock != arena.capacity:
         entry["stock"] = _plain(arena.stock)
     entry |= _settings(arena, Arena)
@@ -170,8 +180,7 @@ def _value(store: Store, value: Any, kinds: dict[str, type]) -> Entry:
     kind = type(value).__name__
     if kinds.get(kind) is not type(value):
         raise refusal(store, f"{kind} is a class of your own. Add it after loading.")
-    given = {field.name: getattr(value, field.name) for field in fields(value)}
-    return {"kind": kind} | {name: _plain(v) for name, v in given.items() if v is not None}
+    return {"kind": kind} | {k: _plain(v) for k, v in vars(value).items() if v is not None}
 
 
 def _scheduled(store: Store, at: int, change: Any) -> Entry:
@@ -186,13 +195,18 @@ def _scheduled(store: Store, at: int, change: Any) -> Entry:
 
 def group_starts(store: Store) -> Array:
     """The seats at which a new group begins: its players are alike, and were added together."""
-    seats, players = store.seats().astype(np.int64), store.players.rows
-    names = store.roster.names.rows
-    starts = np.ones(len(seats), bool)
-    starts[1:] = (np.diff(seats) != 1) | (np.diff(names["number"][seats]) != 1)
-    starts[1:] |= names["number"][seats[:-1]] < 0
-    for column in (names["stem"], *(players[f] for f in ("arena", "strategy", "label", "wealth"))):
-        values = column[seats]
+    seats, players, names = store.seats(), store.players.rows, store.roster.names.rows
+    # Neither the rows of those who have left nor a second row for one strategy may split a group,
+    # or a world and its rebuilt twin would be written differently.
+    ranks, first = np.cumsum(players["arena"] >= 0), dict[Any, int]()
+    minds = [
+        first.setdefault(mind, row) if isinstance(mind, Strategy) else row
+        for row, mind in enumerate(store.minds)
+    ]
+    numbers, starts = names["number"][seats], np.ones(len(seats), bool)
+    starts[1:] = (np.diff(ranks[seats]) != 1) | (np.diff(numbers) != 1) | (numbers[:-1] < 0)
+    alike = [names["stem"][seats], np.array(minds, int)[players["strategy"][seats]]]
+    for values in (*alike, *(players[field][seats] for field in ("arena", "label", "wealth"))):
         starts[1:] |= values[1:] != values[:-1]
     return np.flatnonzero(starts)
 
@@ -214,7 +228,7 @@ def _groups(store: Store) -> dict[int, list[Entry]]:
                 f"{name!r} is played by a Python agent, {type(mind).__name__}. "
                 f"Add such players after loading. {USE_SNAPSHOT}",
             )
-        rule = rules[strategy] = rules.get(strategy) or _rule(store, mind)
+        rule = rules[strategy] = rules.get(strategy) or _rule(mind)
         entry = entries[place] = {"n": sizes[place], "strategy": rule}
         run = Run.of(name)._replace(size=sizes[place])
         if run != numbering.next(store.names["arena"].texts[arena], run.size):
@@ -230,7 +244,7 @@ def _groups(store: Store) -> dict[int, list[Entry]]:
     if list(seen) != sorted(seen):
         # Whoever first bore a label has gone, and empty groups keep its place in the dataset.
         groups[int(store.alive("arena")[0])] = [
-            {"n": 0, "strategy": _rule(store, seen[label]), "label": labels[label]}
+            {"n": 0, "strategy": _rule(seen[label]), "label": labels[label]}
             for label in sorted(seen)
         ]
     for place, (arena, *_) in enumerate(players):
@@ -269,7 +283,7 @@ def seatings(arenas: list[Entry]) -> list[Seating]:
     ]
     numbering, result = Numbering(), []
     for arena, place, group in sorted(listed, key=lambda each: each[2].get("order", 0)):
-        run = numbering.next(arena, group.get("n", 1))
+        run = numbering.next(arena, int(group.get("n", 1)))
         if "name" in group:
             run = Run.of(group["name"])._replace(size=run.size)
         numbering.take(run)

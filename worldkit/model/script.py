@@ -181,7 +181,9 @@ def _lookup(arena: str) -> str:
 
 def as_script(design: Entry) -> str:
     script = _Script()
-    options = {k: design[k] for k in ("seed", "record", "portable_reputation") if k in design}
+    options: Entry = {
+        k: design[k] for k in ("seed", "record", "portable_reputation") if k in design
+    }
     script.say(_Call("wk.World", [design["name"]], options), "world = ")
     script.arenas(design.get("arenas", []))
     script.gap()

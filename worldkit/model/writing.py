@@ -39,7 +39,7 @@ def _value(value: Any) -> str:
 
 
 def _tall(lines: list[str]) -> str:
-    return "[\n" + "".join(f"    {line},\n" for line in lines) + "]"
+    return "".join(["[", *(f"\n{line}," for line in lines)]).replace("\n", "\n    ") + "\n]"
 
 
 def as_toml(entry: Entry, within: str = "") -> str:
@@ -78,7 +78,7 @@ def remembered(store: Store) -> str | None:
     """The scenario that a dataset carries, if the world is small and can be written."""
     try:
         return as_toml(describe(store)) if _is_small(store) else None
-    except InvalidValueError:
+    except (InvalidValueError, RecursionError):  # A treaty's terms may be nested to any depth.
         return None
 
 

@@ -1,19 +1,31 @@
-"""Build the world of a design whose layout has been checked."""
+"""Build a world from a scenario's plain data, or add to one."""
 
 import json
 import os
 from dataclasses import MISSING, fields
+from operator import add
 from reprlib import repr as shorten
 from typing import Any
 
 import numpy as np
 
 from ..errors import FormatError, unknown
+from ..limits import MAX_ARENAS, MAX_PLAYERS
 from ..model.arena import Arena
 from ..model.design import META_AGENTS, PERTURBATIONS, Entry, latecomers, seatings
 from ..model.world import World
-from .layout import WORLD_OPTIONS, check_keys, entries, where
-from .reading import Role, definition_of, located
+from .layout import (
+    SECTIONS,
+    WORLD_OPTIONS,
+    Size,
+    check_format,
+    check_keys,
+    check_sections,
+    entries,
+    size_of,
+    where,
+)
+from .reading import Role, check_count, definition_of, located
 
 
 def _without(entry: Entry, *keys: str) -> Entry:
@@ -100,8 +112,12 @@ def _add_treaty(world: World, entry: Entry) -> None:
     world.add_treaty(**settings)
 
 
-def build(design: Entry, log_dir: str | os.PathLike[str] | None, built_in_only: bool) -> World:
-    world = World(**{key: design[key] for key in WORLD_OPTIONS if key in design}, log_dir=log_dir)
+def perturbation(entry: Entry) -> Any:
+    """The perturbation of a table such as `{"kind": "SetStock", "arena": "lake", "value": 5}`."""
+    return _value("perturbation", _table(entry), PERTURBATIONS)
+
+
+def _add_sections(world: World, design: Entry, built_in_only: bool) -> None:
     _add_arenas(world, design, built_in_only)
     for place, entry in entries(design, "links"):
         with located(place):
@@ -118,4 +134,55 @@ def build(design: Entry, log_dir: str | os.PathLike[str] | None, built_in_only: 
     for place, entry in entries(design, "schedule"):
         with located(place):
             world.schedule(_value("perturbation", entry, PERTURBATIONS, "at"), at=entry["at"])
+
+
+def _table(given: Any) -> Entry:
+    if not isinstance(given, dict):
+        raise FormatError(f"Expected a dict laid out as in a scenario file, not {shorten(given)}.")
+    return given
+
+
+def _check_room(world: World, design: Entry, arenas: int, players: int, others: int | None) -> None:
+    size = Size(*map(add, size_of(world), check_sections(design)))
+    check_count("arenas", size.arenas, min(arenas, MAX_ARENAS))
+    check_count("players", size.players, min(players, MAX_PLAYERS))
+    check_count("entries besides the arenas", size.entries, others)
+
+
+def from_dict(
+    design: Entry,
+    *,
+    log_dir: str | os.PathLike[str] | None = None,
+    built_in_only: bool = False,
+    max_arenas: int = MAX_ARENAS,
+    max_players: int = MAX_PLAYERS,
+    max_entries: int | None = None,
+) -> World:
+    """As `loads`, for a scenario that has been parsed already, for example from JSON."""
+    check_format(_table(design))
+    check_keys(design, ["format"], [*WORLD_OPTIONS, *SECTIONS])
+    world = World(**{key: design[key] for key in WORLD_OPTIONS if key in design}, log_dir=log_dir)
+    _check_room(world, design, max_arenas, max_players, max_entries)
+    _add_sections(world, design, built_in_only)
     return world
+
+
+def extend(
+    world: World,
+    sections: Entry,
+    *,
+    built_in_only: bool = False,
+    max_arenas: int = MAX_ARENAS,
+    max_players: int = MAX_PLAYERS,
+    max_entries: int | None = None,
+) -> None:
+    """Add sections of a scenario, such as `{"links": [...]}`, to a world: all, or on error none.
+
+    The options are those of `loads`, and the limits count what the world has already.
+    """
+    world._store.check_editable()
+    check_keys(_table(sections), [], SECTIONS)
+    _check_room(world, sections, max_arenas, max_players, max_entries)
+    # Whatever is going to be refused is refused on the copy.
+    for target in (world.fork(), world):
+        _add_sections(target, sections, built_in_only)

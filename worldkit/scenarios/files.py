@@ -13,8 +13,7 @@ from ..model import checks
 from ..model.design import Entry
 from ..model.world import World
 from ..model.writing import as_toml, starting_design
-from .building import build
-from .layout import check_layout
+from .building import from_dict
 from .reading import located
 
 # tomllib needs memory quadratic in the parts of a dotted key. No name has room for this many.
@@ -88,11 +87,14 @@ def loads(
     _check_bytes(len(checks.text("A scenario", text)), max_bytes)
     _check_bytes(len(text.encode(errors="replace")), max_bytes)
     try:
-        design = _parse(text.removeprefix("\ufeff"))
-        check_layout(
-            design, min(max_arenas, MAX_ARENAS), min(max_players, MAX_PLAYERS), max_entries
+        return from_dict(
+            _parse(text.removeprefix("\ufeff")),
+            log_dir=log_dir,
+            built_in_only=built_in_only,
+            max_arenas=max_arenas,
+            max_players=max_players,
+            max_entries=max_entries,
         )
-        return build(design, log_dir, built_in_only)
     except RecursionError:
         raise FormatError("The scenario's lists or tables are nested too deeply.") from None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from reprlib import repr as shorten
-from typing import Any
+from typing import NamedTuple
 
 from ..errors import FormatError, unknown
 from ..model import checks
@@ -11,10 +11,11 @@ from ..model.connections import Link, Route, Treaty
 from ..model.design import FORMAT, Entry
 from ..model.pact import Pact
 from ..model.roster import Run
-from .reading import check_count, located
+from ..model.world import World
+from .reading import located
 
 WORLD_OPTIONS = ("name", "seed", "record", "portable_reputation")
-_SECTIONS = ("arenas", "links", "routes", "treaties", "meta_agents", "schedule")
+SECTIONS = ("arenas", "links", "routes", "treaties", "meta_agents", "schedule")
 _LAST_NUMBER = 999_999_999
 # For each list of tables, the keys that it needs and those that it may have.
 _KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
@@ -36,7 +37,7 @@ def check_keys(entry: Entry, needed: Collection[str], optional: Collection[str])
                 hint = " The world's own keys go above the first [[section]]."
             elif isinstance(value, list) and key in _KEYS["arenas"][1]:
                 hint = f" These belong to an arena: write [[arenas.{key}]] under it."
-            raise FormatError(f"{unknown('key', key[:200], known)}{hint}")
+            raise FormatError(f"{unknown('key', str(key)[:200], known)}{hint}")
     for key in needed:
         if key not in entry:
             raise FormatError(f"The key {key!r} is missing.")
@@ -60,7 +61,8 @@ def where(section: str, place: int, entry: Entry) -> str:
     return f"{section} entry {place + 1}" + (f" ({shorten(name)})" if isinstance(name, str) else "")
 
 
-def _check_format(version: Any) -> None:
+def check_format(design: Entry) -> None:
+    version = design.get("format")
     if version is None:
         raise FormatError(f"This is not a scenario, whose first line is `format = {FORMAT}`.")
     if checks.whole("The scenario", "format", version, 1) > FORMAT:
@@ -71,7 +73,7 @@ def _check_format(version: Any) -> None:
 
 
 def _check_group(group: Entry) -> int:
-    n = group["n"] = checks.whole("The group", "n", group.get("n", 1))
+    n = checks.whole("The group", "n", group.get("n", 1))
     checks.whole("The group", "order", group.get("order", 0))
     if "name" in group:
         first = Run.of(checks.name("A player's name", group["name"])).first
@@ -83,11 +85,21 @@ def _check_group(group: Entry) -> int:
     return n
 
 
-def check_layout(design: Entry, max_arenas: int, max_players: int, max_entries: int | None) -> None:
-    _check_format(design.get("format"))
-    check_keys(design, ["format"], [*WORLD_OPTIONS, *_SECTIONS])
-    sections = {name: list(entries(design, name)) for name in _SECTIONS}
-    check_count("arenas", len(sections["arenas"]), max_arenas)
+class Size(NamedTuple):
+    arenas: int
+    players: int
+    entries: int
+
+
+def size_of(world: World) -> Size:
+    parts = (world.links, world.routes, world.treaties, world.meta_agents, world.scheduled)
+    pacts = sum(len(arena.pacts) for arena in world.arenas.values())
+    return Size(len(world.arenas), len(world.players), sum(map(len, parts)) + pacts)
+
+
+def check_sections(design: Entry) -> Size:
+    """Check the keys of every entry, and count what they would build."""
+    sections = {name: list(entries(design, name)) for name in SECTIONS}
     players, others = 0, sum(map(len, sections.values())) - len(sections["arenas"])
     for section in ("arenas", "links", "routes", "treaties"):
         for place, entry in sections[section]:
@@ -101,5 +113,4 @@ def check_layout(design: Entry, max_arenas: int, max_players: int, max_entries: 
                         check_keys(entry, *_KEYS[section])
                         players += _check_group(entry) if section == "players" else 0
                         others += 1
-    check_count("players", players, max_players)
-    check_count("entries besides the arenas", others, max_entries)
+    return Size(len(sections["arenas"]), players, others)
