@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import numpy as np
 import pytest
 
@@ -167,3 +169,11 @@ def test_a_large_pool_takes_single_and_bulk_changes_alike():
     run(world, lambda w: w.columns(Net, Catch)[0].size.__imul__(2).sort())
     expected = [{7: -14, 2500: 5000}.get(i, i) for i in range(1, 3000)]
     assert world.to_frame(Net)["size"].tolist() == expected
+
+
+def test_a_deep_copy_of_a_world_still_guards_its_columns():
+    world = World()
+    for size in range(3):
+        world.spawn(Net(size))
+    with pytest.raises(ValueError, match="read-only"):
+        run(deepcopy(world), lambda w: w.columns(Net)[0].size.fill(0), reads=(Net,))

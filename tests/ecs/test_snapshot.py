@@ -114,3 +114,15 @@ print(boat, sorted(kind.__name__ for kind in world._storage.get_component_types(
     subprocess.run([sys.executable, "-c", path + start + boat + crew + save], check=True)
     printed = subprocess.check_output([sys.executable, "-c", path + start + boat + load], text=True)
     assert printed == "Boat(length=4.0) ['Boat', 'Crew']\n"
+
+
+def test_another_python_takes_the_data_but_refuses_the_bytecode(monkeypatch):
+    world = harbour(World())
+    plain = world.snapshot()
+    world.spawn(Hold([lambda: None]))
+    with_code = world.snapshot()
+    monkeypatch.setattr("worldkit.ecs.archive._PYTHON", "3.99")
+    with pytest.raises(ValueError, match=r"compiled by Python 3\.\d+, and this is 3\.99"):
+        world.restore(with_code)
+    world.restore(plain)
+    assert values(world, Hold) == [Hold(["cod"])] * 2

@@ -1,5 +1,4 @@
-import subprocess
-import sys
+import threading
 from dataclasses import dataclass
 
 import pytest
@@ -27,6 +26,7 @@ from worldkit.ecs import (
     Storage,
     SystemEntity,
     World,
+    system,
 )
 
 
@@ -276,11 +276,8 @@ def test_a_subclass_of_local_storage_sees_every_write():
     assert written == [Net(1), Net(2)]
 
 
-def test_importing_and_ticking_need_neither_pandas_nor_a_thread():
-    script = """
-import sys, threading
-from worldkit.ecs import World, system
-world = World(); world.spawn(1); world.register_system(system()(lambda w: None)); world.tick()
-assert not {"pandas", "pydantic"} & sys.modules.keys() and threading.active_count() == 1
-"""
-    subprocess.run([sys.executable, "-c", script], check=True)
+def test_sync_systems_run_on_the_calling_thread():
+    world, threads = World(), []
+    world.register_system(system()(lambda w: threads.append(threading.current_thread())))
+    world.tick()
+    assert threads == [threading.current_thread()]

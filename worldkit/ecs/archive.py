@@ -23,6 +23,7 @@ from worldkit.ecs.components import from_cell
 
 _HEADER = re.compile(rb"worldkit ([a-z-]+) snapshot (\d{1,9})\n")
 _DIGEST_SIZE = 32
+_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
 def pack(kind: str, version: int, arrays: Mapping[str, Any]) -> bytes:
@@ -77,35 +78,39 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO, refer: Callable[[Any], str | None] | None) -> None:
         super().__init__(file, protocol=5)
         self._refer = refer
-        self._references: dict[type, tuple[str, bytes | None]] = {}
+        self.definitions: dict[str, bytes | None] = {}
 
-    def persistent_id(self, value: Any) -> tuple[str, bytes | None] | str | None:
+    def persistent_id(self, value: Any) -> tuple[str] | str | None:
         if not isinstance(value, type) or not from_cell(value):
             return self._refer(value) if self._refer else None
-        if value not in self._references and _in_main(value.__qualname__) is value:
-            definition = None
+        name = value.__qualname__
+        if _in_main(name) is not value:
+            return None
+        if name not in self.definitions:
+            self.definitions[name] = None
             # Its methods may use anything in the notebook. The name is enough without them.
             with suppress(Exception):
-                definition = cloudpickle.dumps(value)
-            self._references[value] = value.__qualname__, definition
-        return self._references.get(value)
+                self.definitions[name] = cloudpickle.dumps(value)
+        return (name,)
 
 
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, file: io.BytesIO, look_up: Callable[[str], Any] | None) -> None:
-        super().__init__(file)
-        self._look_up = look_up
+    def __init__(
+        self, body: bytes, definitions: dict[str, bytes], look_up: Callable[[str], Any] | None
+    ) -> None:
+        super().__init__(io.BytesIO(body))
+        self._definitions, self._look_up = definitions, look_up
         self._classes: dict[str, type] = {}
 
     def persistent_load(self, reference: Any) -> Any:
         if isinstance(reference, str) and self._look_up:
             return self._look_up(reference)
-        name, definition = reference
+        (name,) = reference
         if name not in self._classes:
             found = _in_main(name)
-            if found is None and definition is None:
+            if found is None and not self._definitions.get(name):
                 raise LookupError(f"the class {name} is not defined")
-            self._classes[name] = found or pickle.loads(definition or b"")
+            self._classes[name] = found or pickle.loads(self._definitions[name])
         return self._classes[name]
 
 
@@ -121,13 +126,21 @@ def pickled(objects: Any, refer: Callable[[Any], str | None] | None = None) -> b
     Whatever `refer` names is left out, for `unpickled` to look up by that name.
     """
     file = io.BytesIO()
-    _Pickler(file, refer).dump(objects)
-    return file.getvalue()
+    pickler = _Pickler(file, refer)
+    pickler.dump(objects)
+    return pickle.dumps((_PYTHON, pickler.definitions, file.getvalue()), protocol=5)
 
 
 def unpickled(data: Any, look_up: Callable[[str], Any] | None = None) -> Any:
+    python, definitions, body = pickle.loads(data)
+    # A function that no module holds is saved as bytecode, which can crash another Python.
+    if python != _PYTHON and b"_make_function" in body:
+        raise ValueError(
+            f"This snapshot holds functions compiled by Python {python}, and this is {_PYTHON}. "
+            f"Restore it with Python {python}."
+        )
     try:
-        return _Unpickler(io.BytesIO(data), look_up).load()
+        return _Unpickler(body, definitions if python == _PYTHON else {}, look_up).load()
     except Exception as error:
         raise ValueError(
             f"The objects in this snapshot cannot be rebuilt here: {error}. "

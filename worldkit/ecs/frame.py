@@ -17,6 +17,7 @@ def to_frame(backend: Backend, query: Query) -> pd.DataFrame:
     columns: list[tuple[str, str, Any]] = []
     for kind in dict.fromkeys(query):
         owner, names = kind.__name__, field_names(kind)
+        # A type that the backend derives may say more as a component than as a column.
         if layout_of(kind) is not None and kind not in backend.read_only_types:
             columns += [(owner, *column) for column in backend.gather(kind, keys).items()]
             continue

@@ -27,7 +27,8 @@ RESERVED: Final = (SystemEntity.WORLD, SystemEntity.CLOCK)
 
 def check_id(entity: object) -> None:
     if not isinstance(entity, EntityId):
-        raise TypeError(f"Expected an EntityId, such as spawn() returns, but got {entity!r}.")
+        hint = " Pass its .entity." if hasattr(type(entity), "entity") else ""
+        raise TypeError(f"Expected an EntityId, such as spawn() returns, but got {entity!r}.{hint}")
 
 
 def absence(entity: EntityId) -> str:

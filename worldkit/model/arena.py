@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import engines
+from ..ecs import EntityId
 from ..errors import InvalidValueError, StateError
 from ..kernel.tables import SCHEDULERS, Array
 from . import checks, messages, population, transplant
@@ -112,6 +113,11 @@ class Arena(Adjustable):
     @property
     def name(self) -> str:
         return self._key
+
+    @property
+    def entity(self) -> EntityId:
+        """The arena in `world.ecs`."""
+        return self._entity
 
     @property
     def engine(self) -> Engine:

@@ -6,9 +6,13 @@ from copy import deepcopy
 from reprlib import repr as shorten
 from typing import Any, ClassVar, Generic, Self, TypeVar, overload
 
-from ..errors import InvalidTypeError, InvalidValueError, StaleHandleError, unknown
+import numpy as np
+
+from ..ecs import EntityId
+from ..errors import InvalidTypeError, InvalidValueError, StaleHandleError, StateError, unknown
 from ..kernel.tables import NEVER, Array
 from . import checks
+from .entities import entity_of
 from .perturbations import name_of
 from .store import Store
 
@@ -112,6 +116,13 @@ class Handle:
     def _record(self) -> Any:
         return self._store.table(self._kind).rows[self._live_row]
 
+    @property
+    def _entity(self) -> EntityId:
+        row = self._live_row
+        if self._store.world is None:
+            raise StateError(f"{self._title} is in no world, so it has no entity. Use add_arena.")
+        return entity_of(self._kind, row)
+
     def __reduce__(self) -> Any:
         return self._at, (self._store, self._row, self._key)
 
@@ -163,8 +174,8 @@ def resolve(store: Store, kind: str, thing: Any) -> int:
 
 def plain_name(store: Store, kind: str, thing: Any) -> Any:
     name = name_of(kind, thing)
-    extension = store.world._extension if store.world else None
-    return extension.name_of(kind, name) if extension and hasattr(name, "generation") else name
+    row = store.find(kind, name) if isinstance(name, EntityId) else -1
+    return store.names_of(kind, np.array([row]))[0] if row >= 0 else name
 
 
 H = TypeVar("H", bound=Handle)

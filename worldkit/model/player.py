@@ -8,6 +8,7 @@ from uuid import UUID
 
 import pandas as pd
 
+from ..ecs import EntityId
 from ..errors import InvalidTypeError, StateError
 from ..governance import BuiltIn
 from . import checks, population
@@ -32,6 +33,11 @@ class Player(Handle):
     def id(self) -> UUID:
         """A UUID that follows from the name, so it is the same in every run."""
         return uuid_of(int(Run.of(self._key).keys()[0]))
+
+    @property
+    def entity(self) -> EntityId:
+        """The player in `world.ecs`. It stays the same wherever they move, and in a fork."""
+        return self._entity
 
     @property
     def label(self) -> str:

@@ -102,6 +102,8 @@ def dismiss(store: Store, rows: Array) -> None:
     players = store.players.rows
     if store.world and store.world._extension:
         store.world._extension.forget("player", rows)
+    for row in rows.tolist() if store.luggage else ():
+        store.luggage.pop(("player", row), None)
     np.subtract.at(store.arenas.rows["players"], players["arena"][rows], 1)
     for strategy in set(players["strategy"][rows].tolist()):
         release_mind(store, strategy)

@@ -9,6 +9,8 @@ import numpy as np
 
 from .. import governance
 from ..ecs import archive
+from ..ecs.storage import saving
+from ..ecs.storage.entities import Entities
 from ..errors import FormatError, InvalidTypeError
 from ..kernel.tables import TABLES, Array
 from ..results.recorder import Block
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 SNAPSHOT_FORMAT = 1
 _AS_THEY_ARE = ("name", "record", "started", "close_reason", "scenario")
+_ECS = "ecs."
 _BY_ROW = ("signatures", "parties", "departed")
 
 
@@ -40,7 +43,8 @@ def _pickled(world: "World", objects: Any) -> bytes:
         return archive.pickled(objects, refer)
     except (TypeError, pickle.PicklingError) as error:
         raise InvalidTypeError(
-            f"World {world.name!r} holds an agent or function that cannot be pickled: {error}."
+            f"World {world.name!r} holds an agent, component or function that cannot be pickled: "
+            f"{error}."
         ) from error
 
 
@@ -111,6 +115,10 @@ def dump(world: "World") -> bytes:
         arrays |= store.recorder.read(
             history.recorded(store), history.widths(store), 0, store.round
         )
+    if world._extension:
+        storage = world._extension.storage
+        plain, objects["components"] = saving.flatten(storage._entities, storage.own_pools())
+        arrays |= {_ECS + name: each for name, each in plain.items()}
     arrays |= {"state": json.dumps(state).encode(), "objects": _pickled(world, objects)}
     return archive.pack("commons", SNAPSHOT_FORMAT, arrays)
 
@@ -170,6 +178,8 @@ def restore(world: "World", data: bytes) -> None:
         state = json.loads(arrays["state"].tobytes())
         store = _load_plain(arrays, state)
         objects = _unpickled(world, store, arrays["objects"])
+        plain = {k.removeprefix(_ECS): v for k, v in arrays.items() if k.startswith(_ECS)}
+        components = saving.rebuild(plain, objects["components"]) if plain else (Entities(0), {})
     except TypeError as error:
         raise InvalidTypeError(str(error)) from error
     except ValueError as error:
@@ -183,3 +193,5 @@ def restore(world: "World", data: bytes) -> None:
         else:
             store.handles[kind, key] = handle
     world._store.world, store.world, world._store = None, world, store
+    if plain or world._extension:
+        world._extended().storage.adopt(*components)

@@ -3,50 +3,27 @@
 from collections.abc import Iterable
 from numbers import Real
 from reprlib import repr as shorten
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..errors import WorldkitError
 from ..governance import BuiltIn
 from ..kernel import round as stage
-from ..kernel.tables import ORDER, Array
+from ..kernel.tables import ORDER
 from . import history, messages
 from .deciding import Steps, abandon, ask_players, await_together
 from .failures import engine_title, explain, round_error, run_engine
 from .orders import Order, as_table, translate_issued
 from .oversight import Snapshot
-from .perturbations import Perturbation
 from .plan import Plan
 from .store import Store
 
 if TYPE_CHECKING:
+    from .extension.systems import Extension
     from .world import World
 
 _NO_REQUESTS = np.zeros(0, ORDER)
-
-
-class Extension(Protocol):
-    """What a world needs of its entity-component-system layer, once that exists."""
-
-    @property
-    def active(self) -> bool:
-        """Whether any system is registered."""
-
-    def begin(self) -> None:
-        """A round starts, and may have to be undone."""
-
-    def tick(self) -> Steps[list[tuple[Perturbation, str]]]:
-        """Run the systems, and give the perturbations they spawned, each with its cause."""
-
-    def end(self, undo: bool) -> None:
-        """The round is over."""
-
-    def forget(self, kind: str, rows: Array) -> None:
-        """These players or arenas are about to leave the world."""
-
-    def name_of(self, kind: str, entity: Any) -> str:
-        """The name of the player or arena that an entity stands for."""
 
 
 def title_of(agent: object) -> str:
@@ -66,7 +43,7 @@ class _Round:
         if status == stage.FAILED:
             raise explain(self.store, self.machine, stages & stage.TURN == stage.TURN)
 
-    def play(self, extension: Extension | None) -> Steps[None]:
+    def play(self, extension: "Extension | None") -> Steps[None]:
         """Stages pile up in `due` until Python has something to do."""
         store, plan, due = self.store, self.plan, stage.DECIDE
         if plan.python_players:
@@ -94,7 +71,7 @@ class _Round:
             self.run(due)
             store.scenario = None
             spawned = yield from extension.tick()
-            self.add_orders([self.order(change, cause, cause) for change, cause in spawned])
+            self.add_orders([self.order(each, f"the system {by}", by) for each, by in spawned])
             due = stage.APPLY
         self.run(due | stage.TALLY | stage.WRITE | stage.END)
 
@@ -187,12 +164,13 @@ def play_round(world: "World", plan: Plan) -> Steps[None]:
         undo = False
     finally:
         try:
+            # This goes first, because it takes the tables back only to when the systems began.
+            if world._extension:
+                world._extension.end(undo)
             if undo:
                 machine.run(stage.RESTORE, 0)
                 messages.unsend(store, sent)
                 store.scenario, store.signatures = scenario, signatures
-            if extension:
-                extension.end(undo)
             if store.signatures != signatures:
                 store.plan = None
             if len(machine.tables.get("requests", ())):

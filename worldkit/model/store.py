@@ -9,12 +9,14 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from ..ecs import EntityId
 from ..errors import StateError, unknown
 from ..kernel.events import FIRST_WORDS, KINDS
 from ..kernel.tables import TABLES, Array
 from ..results.recorder import Recorder
 from .containers import Names, Table, copy_rows, enlarged
 from .definitions import Definition, Engine, Rule, Strategy
+from .entities import row_named
 from .parameters import pack, unpack
 from .roster import Roster, Run, rows_with_uuid
 
@@ -95,6 +97,8 @@ class Store:
         self.logged_under: str | None = None
         # A lone arena's handle has to last as long as its players', to be known when it returns.
         self.keeps: Handle | None = None
+        # Users' components, by kind and row, that a lone arena and its players left a world with.
+        self.luggage: dict[tuple[str, int], dict[type, Any]] = {}
 
     @property
     def round(self) -> int:
@@ -147,6 +151,8 @@ class Store:
 
     def find(self, kind: str, name: object) -> int:
         """The row that has or had this name, or -1."""
+        if isinstance(name, EntityId):
+            return row_named(kind, name, len(self.table(kind)))
         if kind != "player":
             return self.names[kind].rows.get(name, -1) if isinstance(name, str) else -1
         row = self.roster.overlap(Run.of(name)) if isinstance(name, str) else -1

@@ -15,6 +15,7 @@ from . import population
 from .connections import drop_connections
 from .containers import raw
 from .definitions import Engine
+from .entities import entity_of
 from .pact import Pact, drop_pact, pact_key, pact_name, put_pact
 from .store import Store
 
@@ -87,6 +88,7 @@ def join(store: Store, arena: "Arena") -> None:
     row = _carry(arena, store)
     left, recorded = store.departed.pop(row, (-1, 0.0))
     store.arenas.put(row, perturbed=arena.stock - (recorded if left == store.round else 0.0))
+    _unpack(source, store)
     store.transcript += source.transcript
     store.edited(reseat=True)
     if store.round:
@@ -106,6 +108,7 @@ def leave(arena: "Arena") -> None:
         store.log("removed", row, value=arena.stock)
     store.departed[row] = store.round, float(record["stock"] - record["perturbed"])
     _carry(arena, lone)
+    _pack(store, lone, {"arena": np.array([row]), "player": residents})
     population.dismiss(store, residents)
     if store.world._extension:
         store.world._extension.forget("arena", np.array([row]))
@@ -119,6 +122,25 @@ def leave(arena: "Arena") -> None:
         if not (isinstance(agent, ExcludeViolators) and agent.to == arena.name)
     ]
     store.arenas.rows[row] = _ABSENT
+
+
+def _pack(store: Store, lone: Store, leaving: dict[str, Array]) -> None:
+    """Users' components leave with their owners, to be theirs again in the next world."""
+    if not store.world or not store.world._extension:
+        return
+    storage = store.world._extension.storage
+    for kind, rows in leaving.items():
+        for entity in storage.holders(kind, rows):
+            (name,) = store.names_of(kind, np.array([entity.index]))
+            lone.luggage[kind, lone.find(kind, name)] = storage.own_bundle(entity)
+
+
+def _unpack(lone: Store, store: Store) -> None:
+    assert store.world is not None
+    for (kind, row), components in lone.luggage.items():
+        (name,) = lone.names_of(kind, np.array([row]))
+        for each in components.values():
+            store.world.ecs.set(entity_of(kind, store.find(kind, name)), each)
 
 
 def _carry(arena: "Arena", target: Store) -> int:

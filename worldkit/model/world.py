@@ -10,14 +10,17 @@ from uuid import uuid4
 import pandas as pd
 import xarray as xr
 
+from ..ecs import SystemDescriptor
+from ..ecs import World as EcsWorld
 from ..errors import StateError
 from ..results.logs import TurnLog
-from . import checks, history, reports, running, script, snapshots, writing
+from . import checks, history, merging, reports, running, script, snapshots, writing
 from .agents import View, preview
+from .extension.systems import Extension
 from .federation import Federation
 from .oversight import aggregated
+from .player import Player
 from .running import TickResult
-from .stepped import Extension
 from .store import Store
 
 
@@ -108,6 +111,36 @@ class World(Federation):
     def global_clock(self) -> int:
         """The number of rounds played."""
         return self._store.round
+
+    @property
+    def ecs(self) -> EcsWorld:
+        """The entity-component-system world in which players and arenas are entities."""
+        return self._extended().ecs
+
+    def _extended(self) -> Extension:
+        self._extension = self._extension or Extension(self)
+        return self._extension
+
+    def register_system(self, system: SystemDescriptor) -> None:
+        """Run a system in every round from now on, after the routes and before the record."""
+        self.ecs.register_system(system)
+
+    def merge_players(self, a: Player | str, b: Player | str, *, name: str | None = None) -> Player:
+        """Replace two players with a new one, who has their summed wealth.
+
+        Your own components are merged as in `ecs.merge_entities`. All else is `b`'s: the arena,
+        strategy, memory, label, reputation, offences and signatures. By default the name is the
+        arena's and a number.
+        """
+        return merging.merge(self, a, b, name)
+
+    def split_player(self, player: Player | str) -> tuple[Player, Player]:
+        """Replace a player with two like them, who have half the wealth each.
+
+        Your own components are split as in `ecs.split_entity`. A Python agent goes to the first,
+        and a deep copy of it to the second.
+        """
+        return merging.split(self, player)
 
     def start(self) -> None:
         """Mark the world as running. The first round does so by itself."""

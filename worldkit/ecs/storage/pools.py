@@ -146,6 +146,10 @@ class ColumnPool:
         self._settle()
         return partial(self._adopt, self._keys, self._arrays)
 
+    def __reduce__(self) -> Any:
+        # A copied array is writable again, and `__init__` puts that right.
+        return ColumnPool, (self.kind, self.keys(), self._arrays)
+
     def _adopt(self, keys: Keys, arrays: Arrays | None) -> None:
         arrays = read_only(self.layout.arrays([]) if arrays is None else arrays)
         self._keys, self._arrays, self._count = keys, arrays, len(keys)

@@ -17,6 +17,17 @@ KIND, FORMAT = "ecs", 1
 
 
 def dump(entities: Entities, pools: Mapping[type, Pool]) -> bytes:
+    arrays, objects = flatten(entities, pools)
+    return archive.pack(KIND, FORMAT, arrays | {"objects": _pickled(objects)})
+
+
+def load(data: bytes) -> tuple[Entities, dict[type, Pool]]:
+    arrays = archive.unpack(KIND, FORMAT, data)
+    return rebuild(arrays, archive.unpickled(arrays["objects"]))
+
+
+def flatten(entities: Entities, pools: Mapping[type, Pool]) -> tuple[dict[str, Any], list[Any]]:
+    """The arrays, and apart from them each type with its fields and any objects of it."""
     keys = sorted(entities.ids)
     arrays: dict[str, Any] = {
         "counters": np.array([entities.shard, entities.next_index, entities.next_key], np.int64),
@@ -34,11 +45,10 @@ def dump(entities: Entities, pools: Mapping[type, Pool]) -> bytes:
         else:
             values = [pool.get(key, False) for key in held.tolist()]
         objects.append((kind, _fields(kind), values))
-    return archive.pack(KIND, FORMAT, arrays | {"objects": _pickled(objects)})
+    return arrays, objects
 
 
-def load(data: bytes) -> tuple[Entities, dict[type, Pool]]:
-    arrays = archive.unpack(KIND, FORMAT, data)
+def rebuild(arrays: Mapping[str, Any], objects: list[Any]) -> tuple[Entities, dict[type, Pool]]:
     shard, next_index, next_key = arrays["counters"].tolist()
     entities = Entities(shard)
     entities.next_index, entities.next_key = next_index, next_key
@@ -47,7 +57,7 @@ def load(data: bytes) -> tuple[Entities, dict[type, Pool]]:
     entities.ids = dict(zip(arrays["keys"].tolist(), ids, strict=True))
     entities.keys = {entity: key for key, entity in entities.ids.items()}
     pools: dict[type, Pool] = {}
-    for i, (kind, fields, values) in enumerate(archive.unpickled(arrays["objects"])):
+    for i, (kind, fields, values) in enumerate(objects):
         if sorted(fields) != sorted(_fields(kind)) or (values is None) != bool(layout_of(kind)):
             raise ValueError(
                 f"In this snapshot {'columnar ' if values is None else ''}{kind.__name__} has "

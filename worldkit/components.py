@@ -1,0 +1,70 @@
+"""The state of a commons as components, read from and written to the world's own tables.
+
+Every player has `Wealth`, `Reputation`, `Harvest` and `Residence`, and every arena has `Stock` and
+`Capacity`. They cannot be removed, or given to other entities. Of several writes the last wins.
+"""
+
+from dataclasses import dataclass
+
+from .ecs import EntityId, component
+from .ecs.layout import MARK
+
+__all__ = ["Capacity", "Harvest", "Reputation", "Residence", "Stock", "Wealth"]
+
+
+@component(columnar=True)
+@dataclass
+class Wealth:
+    """A player's wealth."""
+
+    amount: float
+
+
+@component(columnar=True)
+@dataclass
+class Reputation:
+    """A player's reputation. What is written is clipped to the range from 0 to 1."""
+
+    score: float
+
+
+@component(columnar=True)
+@dataclass
+class Stock:
+    """An arena's stock. What is written is clipped to the range from 0 to its capacity.
+
+    The change is entered in the arena's books as `perturbed`.
+    """
+
+    amount: float
+
+
+@component(columnar=True)
+@dataclass(frozen=True)
+class Harvest:
+    """What a player harvested in their latest turn. Read-only."""
+
+    amount: float
+
+
+@component(columnar=True)
+@dataclass(frozen=True)
+class Capacity:
+    """An arena's capacity. Read-only: spawn a `SetParameter` to change it."""
+
+    amount: float
+
+
+@component
+@dataclass(frozen=True)
+class Residence:
+    """The entity of the arena that a player is in. Read-only: spawn a `Migrate` to change it.
+
+    As a column, `arena` holds the `index` of each of those entities.
+    """
+
+    arena: EntityId
+
+
+# An id is no number, so this one column is declared by hand.
+setattr(Residence, MARK, {"arena": int})

@@ -1,0 +1,142 @@
+"""The ECS storage of a commons: its tables, and users' entities and components beside them."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...components import Stock, Wealth
+from ...ecs import EntityId
+from ...ecs.identity import check_id
+from ...ecs.layout import Arrays, Keys
+from ...ecs.storage.entities import Entities
+from ...ecs.storage.local import PooledStorage
+from ...ecs.storage.pools import Pool
+from ...ecs.values import Bundle, by_name
+from ...errors import InvalidValueError, StateError
+from ...kernel.tables import Array
+from ..entities import SHARDS, entity_of
+from ..perturbations import Perturbation
+from .served import FIRST_KEYS, READ_ONLY, SOURCES, ServedPool, check_writable
+
+if TYPE_CHECKING:
+    from ..world import World
+
+_KINDS = {shard: kind for kind, shard in SHARDS.items()}
+_INSTEAD = {
+    "player": "Use arena.remove_player, world.merge_players or world.split_player.",
+    "arena": "Use world.remove_arena, or wk.CloseArena.",
+}
+
+
+class CommonsStorage(PooledStorage):
+    read_only_types = frozenset(READ_ONLY)
+
+    def __init__(self, world: "World") -> None:
+        super().__init__()
+        self.world = world
+        # Where perturbations have been put, in order. It is None except while systems tick.
+        self.asked: dict[tuple[EntityId, type], None] | None = None
+        self.adopt(self._entities, {})
+
+    def adopt(self, entities: Entities, pools: dict[type, Pool]) -> None:
+        """Replace users' entities and components."""
+        self._entities = entities
+        self._pools = {**pools, **{kind: ServedPool(self.world, kind) for kind in SOURCES}}
+
+    def own_pools(self) -> dict[type, Pool]:
+        return {kind: pool for kind, pool in self._pools.items() if kind not in SOURCES}
+
+    def own_bundle(self, entity: EntityId) -> Bundle:
+        """Copies of the components that users gave to an entity."""
+        kinds = by_name(self.get_component_types(entity) - SOURCES.keys())
+        return {kind: self.get_component(entity, kind) for kind in kinds}
+
+    def holders(self, kind: str, rows: Array) -> list[EntityId]:
+        """Those of some players or arenas that have components of users'."""
+        held = np.zeros(len(rows), bool)
+        for pool in self.own_pools().values():
+            held |= pool.holds(rows.astype(np.int64) + FIRST_KEYS[kind])
+        return [entity_of(kind, row) for row in rows[held].tolist()]
+
+    def key_of(self, entity: EntityId) -> int | None:
+        if getattr(entity, "shard", None) not in _KINDS:
+            return super().key_of(entity)
+        kind, store = _KINDS[entity.shard], self.world._store
+        row = store.find(kind, entity)
+        return FIRST_KEYS[kind] + row if store.is_alive(kind, row) else None
+
+    def entity_exists(self, entity: EntityId) -> bool:
+        return self.key_of(entity) is not None
+
+    def entities_of(self, keys: Keys) -> list[EntityId]:
+        arenas, players, own = np.split(keys, keys.searchsorted([FIRST_KEYS["player"], 0]))
+        return [
+            *(entity_of("arena", row) for row in (arenas - FIRST_KEYS["arena"]).tolist()),
+            *(entity_of("player", row) for row in (players - FIRST_KEYS["player"]).tolist()),
+            *super().entities_of(own),
+        ]
+
+    def check_destroy(self, entity: EntityId) -> None:
+        super().check_destroy(entity)
+        if entity.shard in _KINDS and self.entity_exists(entity):
+            kind = _KINDS[entity.shard]
+            (name,) = self.world._store.names_of(kind, np.array([entity.index]))
+            raise InvalidValueError(
+                f"The entity of {kind} {name!r} cannot be destroyed, merged or split directly. "
+                f"{_INSTEAD[kind]}"
+            )
+
+    def set_many(self, kind: type, entities: list[EntityId], values: list[Any]) -> None:
+        if kind in SOURCES:
+            owner = SOURCES[kind].owner
+            for entity in (e for e in entities if getattr(e, "shard", None) != SHARDS[owner]):
+                check_id(entity)
+                raise InvalidValueError(
+                    f"Only {owner}s have {kind.__name__}, and {entity} is not one. Declare a "
+                    "component of your own for it."
+                )
+        elif issubclass(kind, Perturbation):
+            if self.asked is None:
+                raise StateError(
+                    f"{values[0]!r} can be spawned only by a system in a round. Between rounds, "
+                    "pass it to world.perturb."
+                )
+            self.asked |= {(entity, kind): None for entity in entities}
+        self._check_write(kind)
+        super().set_many(kind, entities, values)
+        self._note_write(kind in SOURCES)
+
+    def scatter(self, kind: type, keys: Keys, arrays: Arrays) -> None:
+        self._check_write(kind)
+        super().scatter(kind, keys, arrays)
+        self._note_write(kind in SOURCES)
+
+    def snapshot(self) -> bytes:
+        raise StateError("Components are saved with their commons. Use world.snapshot().")
+
+    def restore(self, data: bytes) -> None:
+        raise StateError("Components are restored with their commons. Use world.restore(data).")
+
+    def _all_keys(self) -> Keys:
+        served = [self._pools[kind].keys() for kind in (Stock, Wealth)]
+        return np.concatenate([*served, super()._all_keys()])
+
+    def _discard(self, pool: Pool, key: int) -> bool:
+        discarded = super()._discard(pool, key)
+        if discarded:
+            self._note_write(to_tables=False)
+        return discarded
+
+    def _check_write(self, kind: type) -> None:
+        check_writable(kind)
+        if kind in SOURCES and self.asked is None:
+            self.world._store.check_editable()
+
+    def _note_write(self, to_tables: bool) -> None:
+        store = self.world._store
+        # Round 0 is recorded again after any change, because a tracked value may depend on it.
+        if not store.busy and (to_tables or not store.round):
+            if self._journal is not None:
+                self._journal.append(partial(setattr, store, "scenario", store.scenario))
+            store.edited(replan=False)

@@ -1,0 +1,129 @@
+"""Tick a commons' systems within its round, and undo what they did if the round fails."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from ... import ecs
+from ...ecs.identity import RESERVED
+from ...ecs.result import each_op
+from ...ecs.storage.entities import Entities
+from ...errors import RoundError
+from ...kernel.tables import Array
+from ..deciding import Steps
+from ..failures import round_error
+from ..perturbations import Perturbation
+from .served import check_writable
+from .storage import CommonsStorage
+
+if TYPE_CHECKING:
+    from ..world import World
+
+
+class _CommonsEcs(ecs.World):
+    """It notes which system did what, for the round's errors and events."""
+
+    def __init__(self, storage: CommonsStorage) -> None:
+        super().__init__(storage)
+        self._commons = storage
+        self._systems: list[ecs.SystemDescriptor] = []
+        # By id(), with the perturbation itself so that the id stays its own.
+        self._issuers: dict[int, tuple[Perturbation, str]] = {}
+
+    def set(self, entity: ecs.EntityId, component: Any) -> None:
+        check_writable(type(component))
+        super().set(entity, component)
+
+    def register_systems(self, *descriptors: ecs.SystemDescriptor) -> None:
+        self._commons.world._store.check_editable()
+        super().register_systems(*descriptors)
+        self._systems += descriptors
+
+    def execute_system(self, descriptor: ecs.SystemDescriptor) -> ecs.SystemResult:
+        with self._blaming(descriptor):
+            return self._noted(descriptor, super().execute_system(descriptor))
+
+    async def execute_system_async(self, descriptor: ecs.SystemDescriptor) -> ecs.SystemResult:
+        with self._blaming(descriptor):
+            return self._noted(descriptor, await super().execute_system_async(descriptor))
+
+    @contextmanager
+    def _blaming(self, descriptor: ecs.SystemDescriptor) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if self._commons.asked is None:
+                raise
+            store = self._commons.world._store
+            raise round_error(store, f"the system {descriptor.name}", error) from error
+
+    def _noted(self, system: ecs.SystemDescriptor, result: ecs.SystemResult) -> ecs.SystemResult:
+        for part in result._parts if self._commons.asked is not None else ():
+            for op, _, _, value in each_op(part.log):
+                for each in value.values() if op is ecs.OpKind.SPAWN else (value,):
+                    if isinstance(each, Perturbation):
+                        self._issuers[id(each)] = each, system.name
+        return result
+
+
+class Extension:
+    """What a world needs of its entity-component-system layer."""
+
+    def __init__(self, world: "World") -> None:
+        self.storage = CommonsStorage(world)
+        self.ecs = _CommonsEcs(self.storage)
+
+    @property
+    def active(self) -> bool:
+        """Whether any system is registered."""
+        return bool(self.ecs._systems)
+
+    def begin(self) -> None:
+        """A round starts, and may have to be undone."""
+        self.storage._journal = []
+
+    def tick(self) -> Steps[list[tuple[Perturbation, str]]]:
+        """Run the systems, and give the perturbations they spawned, each with its system's name."""
+        storage, systems = self.storage, self.ecs._systems
+        storage.asked = {}
+        try:
+            if any(each.is_async for each in systems):
+                yield self.ecs.tick_async()
+            else:
+                self.ecs.tick()
+            return [each for place in storage.asked for each in self._take(*place)]
+        except RoundError:
+            raise
+        except Exception as error:
+            names = ", ".join(dict.fromkeys(each.name for each in systems))
+            who = f"applying the changes of the systems ({names})"
+            raise round_error(storage.world._store, who, error) from error
+        finally:
+            storage.asked = None
+            self.ecs._issuers.clear()
+
+    def end(self, undo: bool) -> None:
+        """The round is over."""
+        journal, self.storage._journal = self.storage._journal, None
+        if undo and journal is None:
+            # This layer was first touched during the round, so all that it holds is the round's.
+            self.storage.adopt(Entities(0), {})
+        while undo and journal:
+            journal.pop()()
+
+    def forget(self, kind: str, rows: Array) -> None:
+        """These players or arenas are about to leave the world."""
+        kinds = self.storage.own_pools()
+        for entity in self.storage.holders(kind, rows):
+            for each in kinds:
+                self.storage.remove_component(entity, each)
+
+    def _take(self, entity: ecs.EntityId, kind: type) -> Iterator[tuple[Perturbation, str]]:
+        """Take a perturbation off its entity, unless a later system has, and drop a bare entity."""
+        storage = self.storage
+        change: Any = storage.get_component(entity, kind, copy=False)
+        if change is not None:
+            storage.remove_component(entity, kind)
+            if not storage.get_component_types(entity) and entity not in RESERVED:
+                storage.destroy_entity(entity)
+            yield self.ecs._issuers.get(id(change), (change, "system"))

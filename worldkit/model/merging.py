@@ -1,0 +1,110 @@
+"""Merge two players into one, and split one into two."""
+
+from copy import deepcopy
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..ecs.values import Bundle, halves, merged
+from ..errors import InvalidValueError
+from . import checks, population
+from .containers import raw
+from .definitions import Strategy
+from .entities import entity_of
+from .handle import resolve
+from .player import Player
+from .roster import Run
+from .store import Store
+
+if TYPE_CHECKING:
+    from .world import World
+
+
+def merge(world: "World", a: Player | str, b: Player | str, name: str | None) -> Player:
+    store = world._store
+    store.check_editable()
+    first, second = rows = [resolve(store, "player", each) for each in (a, b)]
+    if first == second:
+        raise InvalidValueError(
+            f"{store.roster.name(first)!r} cannot be merged with themselves. Pass two players."
+        )
+    players = store.players.rows
+    if name is None:
+        run = population.next_run(store, int(players["arena"][second]), 1)
+    else:
+        run = Run.of(checks.name("A player's name", name))
+    population.check_room(store, -1, 1)
+    population.check_names(store, run)
+    wealth = checks.number("The merged player", "wealth", sum(players["wealth"][rows].tolist()))
+    components = merged(_components(world, first), _components(world, second))
+    heir = _succeed(world, second, run, wealth, _agents(store, second), components)
+    for row in rows:
+        _log(store, "merged", row, heir, float(store.players.rows["wealth"][row]))
+    population.dismiss(store, np.array(rows))
+    return heir
+
+
+def split(world: "World", player: Player | str) -> tuple[Player, Player]:
+    store = world._store
+    store.check_editable()
+    row = resolve(store, "player", player)
+    arena, wealth = store.players.rows[["arena", "wealth"]][row].item()
+    run = population.next_run(store, arena, 2)
+    population.check_room(store, arena, 1)
+    population.check_room(store, -1, 2)
+    # Users' code may raise, so all of it runs before anything changes.
+    agents = _agents(store, row)
+    shares = zip(
+        (agents, deepcopy(agents, {id(world): world})), halves(_components(world, row)), strict=True
+    )
+    left, right = (
+        _succeed(world, row, Run(run.stem, run.first + place), wealth / 2, *share)
+        for place, share in enumerate(shares)
+    )
+    for heir in (left, right):
+        _log(store, "split", row, heir, heir.wealth)
+    population.dismiss(store, np.array([row]))
+    return left, right
+
+
+def _components(world: "World", row: int) -> Bundle:
+    extension = world._extension
+    return extension.storage.own_bundle(entity_of("player", row)) if extension else {}
+
+
+def _agents(store: Store, row: int) -> tuple[Any, Any]:
+    """A player's Python agent and governance agent. Either may be None."""
+    mind = store.minds[store.players.rows["strategy"][row]]
+    return None if isinstance(mind, Strategy) else mind, store.governance.get(row)
+
+
+def _succeed(
+    world: "World", old: int, run: Run, wealth: float, agents: tuple[Any, Any], components: Bundle
+) -> Player:
+    """Seat a new player who, but for their name and what is given here, is the one in `old`."""
+    store, (agent, governor) = world._store, agents
+    arena, label, strategy = store.players.rows[["arena", "label", "strategy"]][old].item()
+    mind = store.minds[strategy] if agent is None else agent
+    new = int(population.admit(store, arena, run, [mind], 0, store.names["label"].texts[label])[0])
+    players, standing = store.players.rows, store.standing.rows
+    key, own_strategy = players[["key", "strategy"]][new].item()
+    arrival = standing["arrival"][new]
+    raw(players)[new], raw(standing)[new] = raw(players)[old], raw(standing)[old]
+    # An imitated strategy keeps the group that it began in, but an agent needs a row of its own.
+    strategy = strategy if agent is None else own_strategy
+    store.players.put(new, key=key, wealth=wealth, strategy=strategy)
+    store.standing.put(new, arrival=arrival)
+    if governor is not None:
+        store.governance[new] = governor
+    store.signatures = {
+        pact: (*members, new) if old in members else members
+        for pact, members in store.signatures.items()
+    }
+    for each in components.values():
+        world.ecs.set(entity_of("player", new), each)
+    return Player._at(store, new)
+
+
+def _log(store: Store, kind: str, row: int, heir: Player, wealth: float) -> None:
+    if store.round:
+        store.log(kind, int(store.players.rows["arena"][row]), row, heir.name, wealth)
