@@ -4,6 +4,7 @@ import argparse
 import errno
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import warnings
@@ -208,14 +209,20 @@ def _lab(given: argparse.Namespace) -> int:
         raise wk.StateError(
             'JupyterLab is not installed. In your clone of worldkit, run: pip install ".[lab]"'
         )
+    return _open_lab(folder)
+
+
+def _open_lab(folder: Path) -> int:
     # -P keeps the reader's own files, such as a random.py, from standing in for modules.
     with subprocess.Popen([sys.executable, "-P", "-m", "jupyterlab"], cwd=folder) as lab:
-        while True:
-            try:
-                return lab.wait()
-            except KeyboardInterrupt:
-                # JupyterLab hears Ctrl-C too, and asks whether to shut down.
-                continue
+        # JupyterLab hears Ctrl-C by itself, and asks whether to shut down.
+        on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        on_terminate = signal.signal(signal.SIGTERM, lambda *_: lab.terminate())
+        try:
+            return lab.wait()
+        finally:
+            signal.signal(signal.SIGINT, on_interrupt)
+            signal.signal(signal.SIGTERM, on_terminate)
 
 
 def _explain(error: Exception) -> str:

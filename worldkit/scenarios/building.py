@@ -159,9 +159,10 @@ def from_dict(
     max_entries: int | None = None,
 ) -> World:
     """As `loads`, for a scenario that has been parsed already, for example from JSON."""
-    check_format(_table(design))
-    check_keys(design, ["format"], [*WORLD_OPTIONS, *SECTIONS])
-    world = World(**{key: design[key] for key in WORLD_OPTIONS if key in design}, log_dir=log_dir)
+    with located():
+        check_format(_table(design))
+        check_keys(design, ["format"], [*WORLD_OPTIONS, *SECTIONS])
+        world = World(**{k: design[k] for k in WORLD_OPTIONS if k in design}, log_dir=log_dir)
     _check_room(world, design, max_arenas, max_players, max_entries)
     _add_sections(world, design, built_in_only)
     return world

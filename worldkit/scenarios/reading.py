@@ -11,12 +11,14 @@ Role = Literal["strategy", "engine"]
 
 
 @contextmanager
-def located(where: str) -> Iterator[None]:
-    """Make any refusal inside say where in the input it arose."""
+def located(where: str = "") -> Iterator[None]:
+    """Make any refusal inside a fault of the input, which says where it arose."""
     try:
         yield
     except WorldkitError as error:
         kind = LimitError if isinstance(error, LimitError) else FormatError
+        if not where:
+            raise kind(str(error)) from None
         nested = getattr(error, "_located", False)
         placed = kind(f"{where}{', ' if nested else ': '}{error}")
         vars(placed)["_located"] = True

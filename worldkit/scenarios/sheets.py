@@ -1,6 +1,7 @@
 """Read the cells of a DataFrame as people fill them in, or say why that cannot be done."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -16,10 +17,13 @@ from .reading import check_count, located
 
 _NUMBER = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?|[+-]?inf)\s*(%?)", re.IGNORECASE)
 _WITH_COMMA = re.compile(r"[+-]?[\d. ]*,[\d.,]+(e[+-]?\d+)?\s*%?", re.IGNORECASE)
+_REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks")
+_TOTALS = ("total", "totals", "total:", "grand_total", "sum")
 
 
 def _trim(text: str) -> str:
-    return text.strip().strip("\ufeff\u200b").strip()
+    # A name's luck comes from its letters, so an accent has to be stored in one way.
+    return unicodedata.normalize("NFC", text).strip().strip("\ufeff\u200b").strip()
 
 
 def fold(text: str) -> str:
@@ -136,7 +140,7 @@ def _columns(frame: pd.DataFrame, known: Sequence[str]) -> dict[str, list[Any]]:
         filled = [cell for cell in cells if cell is not None]
         # `to_csv` writes the row numbers first, with no heading.
         numbering = not heading and not place and all(isinstance(each, Real) for each in filled)
-        if numbering or not filled:
+        if numbering or not filled or (heading in _REMARKS and heading not in allowed):
             continue
         if not heading:
             raise FormatError(
@@ -186,4 +190,8 @@ def read_sheet(
         if cells:
             named = f" ({shorten(cells[needed[0]])})"
             rows.append(Row(where + named, cells))
+    if len(rows) > 1 and fold(str(rows[-1].cells[needed[0]])) in _TOTALS:
+        raise FormatError(
+            f"{rows[-1].where} looks like a row of totals. Delete it, or if it is not, move it up."
+        )
     return rows
