@@ -105,7 +105,8 @@ def starting_design(world: "World") -> Entry:
             "since, has Python agents, or is large. Write it before the first round. "
             + USE_SNAPSHOT
         )
-    extras = {"tracked values": store.tracks, "messages": store.transcript}
+    own = world._extension and any(map(len, world._extension.storage.own_pools().values()))
+    extras = {"tracked values": store.tracks, "messages": store.transcript, "components": own}
     if left_out := [name for name, there in extras.items() if there]:
         warnings.warn(
             f"World {store.name!r} is written without its {' and '.join(left_out)}. {USE_SNAPSHOT}",

@@ -169,3 +169,8 @@ def test_format_1_opens_and_goes_on():
     assert (world.name, world.global_clock, held(world, Boat)["lower-5"]) == ("river", 3, Boat(4))
     xr.testing.assert_allclose(world.run_rounds(3), fresh.run_rounds(6))
     assert world.messages().equals(fresh.messages())
+
+
+def test_a_script_says_that_it_leaves_components_out():
+    with pytest.warns(UserWarning, match="without its components"):
+        lakes().to_code()

@@ -62,9 +62,14 @@ class CommonsStorage(PooledStorage):
     def key_of(self, entity: EntityId) -> int | None:
         if getattr(entity, "shard", None) not in _KINDS:
             return super().key_of(entity)
-        kind, store = _KINDS[entity.shard], self.world._store
-        row = store.find(kind, entity)
-        return FIRST_KEYS[kind] + row if store.is_alive(kind, row) else None
+        # This runs twice for each write in a system's loop, so it reads the tables directly.
+        kind, store, row = _KINDS[entity.shard], self.world._store, entity.index
+        if kind == "player":
+            homes = store.players.rows["arena"]
+            alive = 0 <= row < len(homes) and homes.item(row) >= 0
+        else:
+            alive = row < len(store.arenas) and store.is_alive(kind, row)
+        return FIRST_KEYS[kind] + row if alive and not entity.generation else None
 
     def entity_exists(self, entity: EntityId) -> bool:
         return self.key_of(entity) is not None
