@@ -69,6 +69,18 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FOLDER",
         help="nothing in it is overwritten (default: %(default)s)",
     )
+
+    serve = commands.add_parser("serve", help="build and run worlds over a REST API")
+    serve.set_defaults(command=_serve)
+    serve.add_argument(
+        "--host",
+        default="127.0.0.1",
+        help="anybody who can reach it may create worlds (default: %(default)s, this machine only)",
+    )
+    serve.add_argument(
+        "--port", type=_whole(0), default=8000, help="0 picks a free one (default: %(default)s)"
+    )
+    serve.add_argument("--log-dir", metavar="FOLDER", help="keep the worlds' turn logs here")
     return parser
 
 
@@ -223,6 +235,23 @@ def _open_lab(folder: Path) -> int:
         finally:
             signal.signal(signal.SIGINT, on_interrupt)
             signal.signal(signal.SIGTERM, on_terminate)
+
+
+def _serve(given: argparse.Namespace) -> int:
+    if given.port > 65535:
+        raise wk.InvalidValueError(f"--port is {given.port}, but the last port is 65535.")
+    # An unset shell variable would otherwise open the server to every network.
+    if not given.host.strip():
+        raise wk.InvalidValueError("--host is empty. Leave it out to serve this machine only.")
+    from worldkit.interop import create_app
+
+    app = create_app(log_dir=given.log_dir)
+    import uvicorn
+
+    _say("Worlds live in memory and are lost when the server stops. The API is shown at /docs.")
+    # Worlds are in one process's memory, whatever WEB_CONCURRENCY says.
+    uvicorn.run(app, host=given.host, port=given.port, workers=1)
+    return 0
 
 
 def _explain(error: Exception) -> str:

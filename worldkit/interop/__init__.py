@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .environment import parallel_env
     from .http_agent import HttpAgent
+    from .server import create_app
 
-__all__ = ["HttpAgent", "parallel_env"]
+__all__ = ["HttpAgent", "create_app", "parallel_env"]
 
 # Each name's module, its extra, and the packages that the extra brings.
 _HOMES = {
     "HttpAgent": ("http_agent", "http", ("httpx",)),
+    "create_app": ("server", "server", ("fastapi", "uvicorn")),
     "parallel_env": ("environment", "pettingzoo", ("pettingzoo",)),
 }
 
@@ -32,7 +34,7 @@ if not TYPE_CHECKING:
         module, extra, packages = _HOMES[name]
         if missing := [package for package in packages if find_spec(package) is None]:
             raise ModuleNotFoundError(
-                f"worldkit.interop.{name} needs {' and '.join(missing)}. "
+                f"{name} needs {' and '.join(missing)}, from the {extra!r} extra. "
                 f'In your clone of worldkit, run: pip install ".[{extra}]"',
                 name=missing[0],
             )

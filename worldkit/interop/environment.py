@@ -106,23 +106,24 @@ class CommonsEnv(ParallelEnv):  # type: ignore[misc]
                 f"parallel_env has rounds={shorten(rounds)}, but it must be a whole number from 1."
             )
         # Later changes to the caller's world must not change the game.
-        self._build = build.fork() if isinstance(build, wk.World) else build
-        self.world, self.rounds = _build_world(self._build, None), int(rounds)
-        self.possible_agents = _names(self.world, players)
+        self._build: Build = build.fork() if isinstance(build, wk.World) else build
+        self.world: wk.World = _build_world(self._build, None)
+        self.rounds: int = int(rounds)
+        self.possible_agents: list[str] = _names(self.world, players)
         self.agents: list[str] = []
         top = _largest_action(self.world) if max_action is None else max_action
-        self.max_action = amount("parallel_env", "max_action", top, positive=True)
-        self.action_spaces = {
+        self.max_action: float = amount("parallel_env", "max_action", top, positive=True)
+        self.action_spaces: dict[str, Box] = {
             name: Box(0.0, self.max_action, (1,), np.float32) for name in self.possible_agents
         }
-        self.observation_spaces = {
+        self.observation_spaces: dict[str, Box] = {
             name: Box(-np.inf, np.inf, (len(self.observation_names),), np.float32)
             for name in self.possible_agents
         }
         self._seeds: np.random.Generator | None = None
         self._driven: dict[str, Driven] = {}
         self._views: dict[str, wk.View] = {}
-        self._last_round = 0
+        self._last_round: int = 0
 
     def observation_space(self, agent: str) -> Box:
         return self.observation_spaces[agent]

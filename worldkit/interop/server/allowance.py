@@ -1,0 +1,106 @@
+"""Keep one world within the server's limits, by refusing a request before it changes anything."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import worldkit as wk
+from worldkit.results.schema import RECORDED
+
+from . import limits
+
+_BYTES_PER_COLUMN = Counter(each.dim for each in RECORDED for _ in range(8))
+_BYTES_PER_EVENT = 32
+
+Census = dict[str, set[str]]
+
+
+def _census(world: wk.World) -> Census:
+    """The names along each of the dataset's dimensions."""
+    players = world.players_frame()
+    return {
+        "arena": set(world.arenas),
+        "player": set(players.index),
+        "label": set(players["label"]),
+        "link": set(world.links),
+        "treaty": set(world.treaties),
+    }
+
+
+def _most_events(world: wk.World) -> int:
+    """An upper bound on the events of one round, less the few that happen only once."""
+    pacts = max((len(arena.pacts) for arena in world.arenas.values()), default=0)
+    personal = wk.governance.ExcludeViolators, wk.governance.EnforceTreaties
+    sanctions = sum(isinstance(each, personal) for each in world.meta_agents)
+    per_player = pacts + sanctions + bool(world.routes)
+    per_meta_agent = len(world.arenas) + 1
+    return (
+        len(world.players) * per_player
+        + len(world.meta_agents) * per_meta_agent
+        + len(world.treaties)
+    )
+
+
+class Allowance:
+    """What a world has used up."""
+
+    def __init__(self, world: wk.World) -> None:
+        self._world, self._ever = world, _census(world)
+        self._events = self._sent = 0
+
+    @contextmanager
+    def sending(self, size: int) -> Iterator[None]:
+        """Count a request's body against the world, unless the request is refused."""
+        if self._sent + size > limits.MAX_SENT_BYTES:
+            raise wk.LimitError(
+                f"The requests that change one world may add up to {limits.MAX_SENT_BYTES:,} "
+                f"bytes, and this one has taken {self._sent:,}. Start another world."
+            )
+        yield
+        self._sent += size
+
+    def grow_to(self, grown: wk.World) -> None:
+        """Allow the world to become `grown`, a copy of it with something added."""
+        ever = {dim: names | self._ever[dim] for dim, names in _census(grown).items()}
+        for dim, limit in (("arena", limits.MAX_ARENAS), ("player", limits.MAX_PLAYERS)):
+            if len(ever[dim]) > limit:
+                raise wk.LimitError(
+                    f"That makes {len(ever[dim]):,} {dim}s, counting those that were removed, and "
+                    f"this server's limit is {limit:,}."
+                )
+        if self._room(ever) < 0:
+            raise wk.LimitError(f"With that addition, {_too_large()}. Start another world.")
+        self._ever = ever
+
+    def play(self, rounds: int) -> None:
+        """Allow so many more rounds."""
+        if rounds > limits.MAX_ROUNDS_PER_REQUEST:
+            raise wk.LimitError(
+                f"A request may run {limits.MAX_ROUNDS_PER_REQUEST:,} rounds at most. Send several."
+            )
+        events = _most_events(self._world)
+        cost = self._bytes_per_round(self._ever) + events * _BYTES_PER_EVENT
+        if rounds * cost > (room := self._room(self._ever, needed=rounds * cost)):
+            fit = max(room // cost, 0)
+            advice = f"Ask for {fit:,} or fewer" if fit else "Download it and start another world"
+            raise wk.LimitError(f"With {rounds:,} more rounds, {_too_large()}. {advice}.")
+        self._events += rounds * events
+
+    def _bytes_per_round(self, ever: Census) -> int:
+        dims = [dim for dim in ever if dim != "player" or self._world.record == "players"]
+        return _BYTES_PER_COLUMN[""] + sum(_BYTES_PER_COLUMN[dim] * len(ever[dim]) for dim in dims)
+
+    def _room(self, ever: Census, needed: int = 0) -> int:
+        dataset = (self._world.global_clock + 1) * self._bytes_per_round(ever)
+        room = limits.MAX_RECORD_BYTES - dataset
+        # Counting the events takes time, so the upper bound stands until it is in the way.
+        if room - self._events * _BYTES_PER_EVENT < needed:
+            self._events = len(self._world.events())
+        return room - self._events * _BYTES_PER_EVENT
+
+
+def _too_large() -> str:
+    return (
+        "the world's dataset and events could pass this server's limit of "
+        f"{limits.MAX_RECORD_BYTES / 2**20:g} MiB"
+    )

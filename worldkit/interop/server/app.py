@@ -1,0 +1,99 @@
+"""Put the routes together, and turn every refusal into a status and one message."""
+
+import logging
+import os
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, RedirectResponse
+from starlette.requests import ClientDisconnect
+
+import worldkit as wk
+
+from .._checks import complaints
+from . import limits, routes
+from .hosting import Host
+
+_DESCRIPTION = f"""
+Build and run worlds of commons. Creating a world gives its owner key, and every other route takes
+that key as a bearer token. Worlds live in memory, and are lost when the server stops.
+
+The server holds {limits.MAX_WORLDS} worlds, each of up to {limits.MAX_ARENAS} arenas and
+{limits.MAX_PLAYERS:,} players. A request may have {limits.MAX_BODY_BYTES:,} bytes and run
+{limits.MAX_ROUNDS_PER_REQUEST:,} rounds.
+"""
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    "4XX": {
+        "description": "A refusal, with the reason in `detail`.",
+        "content": {
+            "application/json": {
+                "schema": {"type": "object", "properties": {"detail": {"type": "string"}}}
+            }
+        },
+    }
+}
+
+
+def create_app(
+    registry: wk.WorldRegistry | None = None, *, log_dir: str | os.PathLike[str] | None = None
+) -> FastAPI:
+    """The ASGI application that `worldkit serve` runs. Run it in one process.
+
+    Parameters
+    ----------
+    registry : WorldRegistry, optional
+        The worlds to serve, each to whoever has its owner key. By default a new, empty one. Leave
+        its worlds alone while they are served, since only the requests take turns.
+    log_dir : path, optional
+        A folder for the turn logs of the worlds that clients create.
+    """
+    if not isinstance(registry, wk.WorldRegistry | None):
+        raise wk.InvalidTypeError(
+            f"create_app takes a WorldRegistry, not {type(registry).__name__}. To serve a world, "
+            "pass it to the registry's add_world."
+        )
+    app = FastAPI(
+        title="worldkit",
+        version=wk.__version__,
+        description=_DESCRIPTION,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.host = Host(
+        registry or wk.WorldRegistry(), None if log_dir is None else _writable(log_dir)
+    )
+    app.get("/", include_in_schema=False, name="home")(lambda: RedirectResponse("docs"))
+    for router in (routes.worlds, routes.world):
+        app.include_router(router, responses=_REFUSALS)
+    for kind in (wk.WorldkitError, RequestValidationError, ClientDisconnect, OSError):
+        app.add_exception_handler(kind, _refuse)
+    return app
+
+
+def _writable(log_dir: str | os.PathLike[str]) -> Path:
+    """Find out now, and not in somebody's first run, that the logs have nowhere to go."""
+    folder = Path(log_dir).expanduser().resolve()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        problem = f"Turn logs cannot be kept there ({error.strerror})"
+        raise OSError(error.errno, problem, os.fspath(log_dir)) from None
+    return folder
+
+
+async def _refuse(request: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, RequestValidationError):
+        status, detail = 422, complaints(error.errors())
+    elif isinstance(error, wk.WorldkitError):
+        status, detail = 409 if isinstance(error, RuntimeError) else 422, str(error)
+    elif isinstance(error, OSError):
+        # The path is for whoever runs the server, and not for the client.
+        logging.getLogger("worldkit").error("%s", error)
+        status, detail = 507, f"The server could not write a file: {error.strerror}."
+    else:
+        status, detail = 400, "The request was cut off."
+    return JSONResponse({"detail": detail}, status)
