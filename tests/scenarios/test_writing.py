@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from contextlib import suppress
+from dataclasses import dataclass
 
 import pytest
 import xarray as xr
@@ -226,6 +227,25 @@ def test_leaving_out_tracks_and_messages_warns():
     with pytest.warns(UserWarning, match="without its tracked values and messages") as caught:
         assert dumps(world) == dumps(river())
     assert caught[0].filename == __file__
+
+
+def test_components_warn_and_systems_are_refused():
+    @wk.ecs.component
+    @dataclass
+    class Boat:
+        size: float
+
+    @wk.ecs.system(reads=(Boat,), writes=(Boat,))
+    def rust(access):
+        pass
+
+    world = river()
+    world.ecs.set(world.players["upper-0"].entity, Boat(2.0))
+    with pytest.warns(UserWarning, match="without its components"):
+        dumps(world)
+    world.register_system(rust)
+    with pytest.raises(wk.InvalidValueError, match="it has systems"):
+        dumps(world)
 
 
 def test_a_datasets_scenario_repeats_the_run(tmp_path):
