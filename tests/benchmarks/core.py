@@ -49,10 +49,10 @@ def large():
 
 
 def governed_chain():
-    """Every player is bound, and in most rounds a third of them are violating their quota."""
+    """Every player is bound. A third break the quota, and about 15% end up excluded."""
     world = models.chain(1000, 100, routes=True)
     for arena in world.arenas.values():
-        arena.add_pact(6, monitoring=0.02, fine=5, escalation=2, fee=0.01)
+        arena.add_pact(10, monitoring=0.02, fine=5, escalation=2, fee=0.01)
     world.add_arena(wk.Arena("outside", wk.engines.logistic(capacity=10**6)))
     world.add_meta_agent(wk.governance.ExcludeViolators("outside", after=3))
     return world

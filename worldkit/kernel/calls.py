@@ -6,6 +6,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba import types
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from .jit import cacheable, checked, variant
 from .luck import DECIDING, PLAYING, Rng, mix
@@ -19,30 +20,32 @@ read_parameters: Any = None
 
 # An exception that left a C function would be printed and lost, so callers catch everything.
 # They return the place at which it was raised, or -1.
-def _decide(address: int, arena_row: int, start: int, slot: int) -> int:
+def _decide(address: int, arena_row: int, start: int, n: int) -> int:
     t = open_tables(address)
     arena, rng = t.arenas[arena_row], Rng(t.rng)
     shared, luck = view_arena(t, arena), mix(t.job.luck ^ DECIDING)
     seats, actions = t.seats[arena.first :], t.actions[start:]
-    places, done = t.callers[slot * arena.players :][: t.functions[slot].players], 0
-    while done < len(places):
-        # Parameters are read once for a run of like players, and what depends only on them and
-        # on the arena is then worked out once too.
-        strategy = t.players[seats[places[done]]].strategy
-        parameters = read_parameters(t.parameters, t.strategies[strategy].parameters)
-        for place in places[done:]:
-            player = t.players[seats[place]]
-            if player.strategy != strategy:
-                break
-            me, seen = view_player(t, arena, seats[place], shared)
-            rng.state[0] = luck ^ player.key
-            # numba cannot splice a tuple into a call's other arguments.
-            arguments = (me, seen, rng) + parameters  # noqa: RUF005
-            try:
-                actions[place] = function(*arguments)
-            except Exception:
-                return int(place)
-            done += 1
+    for word in range((n + 63) >> 6):
+        bits, first = t.callers[word], np.uint64(64 * word)
+        while bits:
+            # Parameters are read once for a run of like players, and what depends only on them
+            # and on the arena is then worked out once too.
+            strategy = t.players[seats[first + trailing_zeros(bits)]].strategy
+            parameters = read_parameters(t.parameters, t.strategies[strategy].parameters)
+            while bits:
+                place = first + trailing_zeros(bits)
+                player = t.players[seats[place]]
+                if player.strategy != strategy:
+                    break
+                me, seen = view_player(t, arena, seats[place], shared)
+                rng.state[0] = luck ^ player.key
+                # numba cannot splice a tuple into a call's other arguments.
+                arguments = (me, seen, rng) + parameters  # noqa: RUF005
+                try:
+                    actions[place] = function(*arguments)
+                except Exception:
+                    return int(np.int64(place))
+                bits &= bits - np.uint64(1)
     return -1
 
 

@@ -10,6 +10,7 @@ from numba import types
 from numba.extending import overload_method
 
 from .jit import inlined
+from .tables import Floats
 
 # The constants of SplitMix64.
 _STEP, _FIRST, _SECOND = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
@@ -66,6 +67,21 @@ def chance(key: Any) -> float:
     return lot(key) * UNIT
 
 
+def _ziggurat() -> tuple[Floats, Floats]:
+    """The right edges of layers of equal area under the bell curve, and its height at each."""
+    height = math.exp(-_TAIL * _TAIL / 2)
+    area = _TAIL * height + math.sqrt(math.pi / 2) * math.erfc(_TAIL / math.sqrt(2))
+    edges, heights = [area / height, _TAIL], [0.0, height]
+    for _ in range(_LAYERS - 2):
+        heights.append(heights[-1] + area / edges[-1])
+        edges.append(math.sqrt(-2 * math.log(heights[-1])))
+    return np.array([*edges, 0.0]), np.array([*heights, 1.0])
+
+
+_LAYERS, _TAIL = 256, 3.6541528853610088
+_EDGES, _HEIGHTS = _ziggurat()
+
+
 class Rng(NamedTuple):
     """One player's or arena's random numbers for one round."""
 
@@ -83,12 +99,24 @@ class Rng(NamedTuple):
 
     def normal(self, mean: float = 0.0, sd: float = 1.0) -> float:
         """A draw from the normal distribution."""
-        # Marsaglia's polar method needs no cosine, which is most of Box and Muller's cost.
-        x = square = 0.0
-        while not 0.0 < square < 1.0:
-            x, y = 2.0 * self.random() - 1.0, 2.0 * self.random() - 1.0
-            square = x * x + y * y
-        return mean + sd * x * math.sqrt(-2.0 * math.log(square) / square)
+        # The ziggurat of Marsaglia and Tsang, which nearly always needs one draw and no logarithm.
+        while True:
+            draw = self.random() * 2 * _LAYERS
+            layer, sign = int(draw) >> 1, 1.0 - 2 * (int(draw) & 1)
+            x = (draw - int(draw)) * float(_EDGES[layer])
+            if x < _EDGES[layer + 1]:
+                break
+            if layer:
+                low, high = _HEIGHTS[layer], _HEIGHTS[layer + 1]
+                if low + self.random() * (high - low) < math.exp(-x * x / 2):
+                    break
+            else:
+                x = y = 0.0
+                while 2 * y <= x * x:
+                    x, y = -math.log(1 - self.random()) / _TAIL, -math.log(1 - self.random())
+                x += _TAIL
+                break
+        return mean + sd * sign * x
 
     def __repr__(self) -> str:
         return "Rng()"

@@ -39,6 +39,8 @@ def move(t: Tables, row: int, target_row: int) -> None:
     """Move a player. The seats are out of date until `reseat`."""
     player, standing = t.players[row], t.standing[row]
     source, target = t.arenas[player.arena], t.arenas[target_row]
+    source.wealth = source.wealth - player.wealth if source.players > 1 else 0.0
+    target.wealth += player.wealth
     source.players -= 1
     source.departures += 1
     target.players += 1

@@ -68,6 +68,7 @@ def apply_orders(t: Tables) -> None:
         elif kind == events.TRANSFER or kind == events.QUIET_TRANSFER:
             payee = t.players[order.subject]
             payee.wealth += order.value
+            t.arenas[payee.arena].wealth += order.value
             if kind == events.TRANSFER:
                 arena = t.arenas[payee.arena].word
                 log(t, kind, arena, order.subject, -1, order.value, order.cause, 0)

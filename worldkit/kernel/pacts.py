@@ -68,6 +68,7 @@ def _judge(t: Tables, arena: Row, pact: Row) -> None:
     arena.bound += bound
     arena.violations += violations
     arena.payoff -= fee * bound
+    arena.wealth -= fee * bound
 
 
 @compiled
@@ -78,3 +79,4 @@ def enforce_pacts(t: Tables, arena: Row) -> None:
     for place in range(arena.first_pact, arena.last_pact):
         _judge(t, arena, t.pacts[t.pact_order[place]])
     arena.payoff -= arena.fines
+    arena.wealth -= arena.fines

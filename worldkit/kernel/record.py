@@ -42,10 +42,6 @@ def tally(t: Tables) -> None:
     players = running = alive = 0
     for arena in t.arenas:
         if arena.alive:
-            held = 0.0
-            for row in t.seats[arena.first : arena.last]:
-                held += t.players[row].wealth
-            arena.wealth = held
             stock += arena.stock
             capacity += arena.capacity
             wealth += arena.wealth

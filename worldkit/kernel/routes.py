@@ -3,13 +3,15 @@
 import math
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from . import events
 from .events import log
 from .jit import compiled
 from .luck import STEP, lot, mix, threshold
 from .moves import is_banned, move
-from .tables import BETTER_PAID, RICHER, Row, Tables
+from .pointers import prefetch
+from .tables import BETTER_PAID, RICHER, URGES_AT_ONCE, Row, Tables
 
 
 @compiled
@@ -55,7 +57,8 @@ def _hear_requests(t: Tables) -> None:
 
 
 @compiled
-def _consider(t: Tables, route_row: int, asked: int) -> None:
+def _consider(t: Tables, route_row: int) -> None:
+    """List who considers a route. They are weighed later, once their rows have been fetched."""
     route = t.routes[route_row]
     source, target = t.arenas[route.source], t.arenas[route.target]
     richer = target.stock * source.players > source.stock * (target.players + 1)
@@ -63,14 +66,32 @@ def _consider(t: Tables, route_row: int, asked: int) -> None:
         return
     luck, odds = mix(t.job.luck ^ route.key), threshold(route.probability)
     # The seats are still those of the turn, so they include any whom governance has moved.
-    restless, n = t.spare_seats, 0
-    for row in t.seats[source.first : source.last]:
-        restless[np.uint64(n)] = row
-        n += lot(luck ^ t.players[row].key) < odds
-    for row in restless[:n]:
+    keys, seats = t.keys[source.first : source.last], t.seats[source.first :]
+    for first in range(0, len(keys), 64):
+        # Drawn into the bits of a word, which is done for several players at once.
+        some, restless = keys[first:], np.uint64(0)
+        for bit in range(min(64, len(some))):
+            restless |= np.uint64(lot(luck ^ some[bit]) < odds) << np.uint64(bit)
+        while restless:
+            row = seats[first + np.int64(trailing_zeros(restless))]
+            restless &= restless - np.uint64(1)
+            prefetch(t.standing[row])
+            prefetch(t.players[row])
+            urge = t.urges[t.job.urges]
+            urge.player, urge.route = row, route_row
+            t.job.urges += 1
+
+
+@compiled
+def _weigh_urges(t: Tables, asked: int) -> None:
+    for urge in t.urges[: t.job.urges]:
+        row, route_row = urge.player, urge.route
+        route = t.routes[route_row]
+        target = t.arenas[route.target]
         tempted = route.when != BETTER_PAID or target.mean_payoff > t.players[row].payoff
         if tempted and not 0 < t.marks[row] <= asked and not _why_barred(t, route, row):
             _wish(t, route_row, row)
+    t.job.urges = 0
 
 
 @compiled
@@ -100,6 +121,7 @@ def _admit(t: Tables, target_row: int, asked: int) -> None:
         here, there = t.arenas[route.source].word, target.word
         if place < target.vacancies:
             player.wealth -= route.cost
+            t.arenas[route.source].wealth -= route.cost
             log(t, events.MIGRATE, here, wish.player, there, player.wealth, route.word, 0)
             move(t, wish.player, target_row)
         elif t.queue[place] < asked:
@@ -114,7 +136,10 @@ def follow_routes(t: Tables) -> None:
     asked = job.wishes
     for route_row in range(len(t.routes)):
         if t.routes[route_row].alive and t.routes[route_row].probability:
-            _consider(t, route_row, asked)
+            _consider(t, route_row)
+            if job.urges > URGES_AT_ONCE:
+                _weigh_urges(t, asked)
+    _weigh_urges(t, asked)
     if not job.wishes:
         return
     for arena in t.arenas:

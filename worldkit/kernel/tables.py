@@ -17,6 +17,7 @@ Array: TypeAlias = np.ndarray[Any, Any]
 
 MEMORY = 4
 NEVER = 2**62
+URGES_AT_ONCE = 256
 SCHEDULERS = ("simultaneous", "sequential", "random")
 SIMULTANEOUS, SEQUENTIAL, RANDOM = range(3)
 CONDITIONS = ("richer", "better_paid", "always")
@@ -63,7 +64,7 @@ EVENT = _layout(f8="value", i4="round arena player target cause", i2="kind reaso
 ORDER = _layout(f8="value", i8="round", i4="kind subject target word cause rank")
 GOVERNOR = _layout(f8="first second", i8="bit", i4="kind target cause rank")
 WISH = _layout(u8="lot", i4="player route next")
-FUNCTION = _layout(i8="address players")
+FUNCTION = _layout(i8="address played")
 # One recorded variable: `width` 8-byte values, `stride` bytes apart, copied to a row of `target`.
 OUTPUT = _layout(i8="source stride width target")
 BACKUP = _layout(i8="table copy size")
@@ -72,7 +73,7 @@ RUN = _layout(u8="seed", i8="last_round")
 JOB = _layout(
     u8="luck",
     i8="until round first_round run rows_per_run event_room ban_room quiet labelled "
-    "arrivals orders moves wishes briefs sights failure failed_arena failed_seat refusal",
+    "arrivals orders moves urges wishes briefs sights failure failed_arena failed_seat refusal",
 )
 # What a player run by Python is told. Neighbours who see the same arena share one SIGHT.
 BRIEF = _layout(
@@ -119,12 +120,15 @@ TABLES: dict[str, np.dtype[Any]] = {
     "harvests": np.dtype("f8"),
     "payoffs": np.dtype("f8"),
     "others": np.dtype("f8"),
-    "callers": np.dtype("u4"),
+    "slots": np.dtype("u4"),
+    "callers": np.dtype("u8"),
+    "keys": np.dtype("u8"),
     "queue": np.dtype("i4"),
     "spare_seats": np.dtype("u4"),
     "marks": np.dtype("i4"),
     "moves": np.dtype("u4"),
     "orders": ORDER,
+    "urges": WISH,
     "wishes": WISH,
     "briefs": BRIEF,
     "sights": SIGHT,

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .events import CLOSE, COLLAPSED, MAX_TURNS, log
-from .jit import compiled
+from .jit import compiled, inlined
 from .pointers import call, prefetch
 from .serving import add_up
 from .tables import Row, Tables
@@ -21,34 +21,41 @@ def _fail(t: Tables, failure: int, arena_row: int, place: int) -> bool:
     return False
 
 
+@inlined
+def _mark_callers(t: Tables, n: int, slot: int) -> bool:
+    """Set a bit in `callers` for each place whose player has this function."""
+    anybody = np.uint64(0)
+    for word in range((n + 63) >> 6):
+        slots, bits = t.slots[64 * word :], np.uint64(0)
+        for bit in range(min(64, n - 64 * word)):
+            bits |= np.uint64(slots[bit] == slot) << np.uint64(bit)
+        t.callers[word] = bits
+        anybody |= bits
+    return bool(anybody)
+
+
 @compiled
 def decide(t: Tables, arena_row: int, start: int) -> bool:
     """Ask every player for an action, and put them in `actions` from `start` on."""
     arena = t.arenas[arena_row]
     seats = t.seats[arena.first : arena.last]
-    n, callers, functions = len(seats), t.callers, t.functions
-    for function in functions:
-        function.players = 0
+    n, slots, bound = len(seats), t.slots, arena.first_pact != arena.last_pact
     # Migration scatters an arena's rows, so those of the seats to come are fetched early.
     ahead = t.seats[min(arena.first + _LOOK_AHEAD, len(t.seats) - n) :]
-    bound = arena.first_pact != arena.last_pact
-    # A list of places for each function, so that each is called once however players are mixed.
     for place in range(n):
         prefetch(t.players[ahead[place]])
         if bound:
-            prefetch(t.standing[seats[place]])
-        slot = t.strategies[t.players[seats[place]].strategy].function
-        function = functions[slot]
-        callers[np.uint64(slot * n + function.players)] = place
-        function.players += 1
-    for slot in range(len(functions)):
-        function = functions[slot]
-        if not function.players:
+            prefetch(t.standing[ahead[place]])
+        slots[place] = t.strategies[t.players[seats[place]].strategy].function
+    # Each function is called once for all its players, however they are mixed with the others.
+    for slot in range(len(t.functions)):
+        function = t.functions[slot]
+        if not function.played or not _mark_callers(t, n, slot):
             continue
         if not function.address:
             brief_players(t, arena, slot)
             continue
-        failed = call(function.address, t, arena_row, start, slot)
+        failed = call(function.address, t, arena_row, start, n)
         if failed >= 0:
             return _fail(t, STRATEGY_RAISED, arena_row, failed)
     return True
@@ -80,7 +87,7 @@ def settle(t: Tables, arena_row: int, start: int) -> bool:
     """Pay the players and enter the turn in the arena's books."""
     arena = t.arenas[arena_row]
     seats, others = t.seats[arena.first : arena.last], t.others
-    n, harvest, payoff, negative = len(seats), 0.0, 0.0, False
+    n, harvest, payoff, wealth, negative = len(seats), 0.0, 0.0, 0.0, False
     actions, harvests, payoffs = t.actions[start : start + n], t.harvests[start:], t.payoffs[start:]
     asked, company = add_up(actions), float(n - 1) if n > 1 else math.inf
     for place in range(n):
@@ -91,13 +98,14 @@ def settle(t: Tables, arena_row: int, start: int) -> bool:
         player.action, player.others_mean = actions[place], others[place]
         player.harvest, player.payoff = taken, paid
         player.wealth += paid
+        wealth += player.wealth
         harvest += taken
         payoff += paid
     if negative or not abs(harvest) + abs(payoff) + abs(arena.new_stock) < math.inf:
         return _fail(t, BAD_OUTCOME, arena_row, 0)
     stock = within_capacity(arena, arena.new_stock)
     arena.growth = stock - (arena.stock - harvest)
-    arena.stock, arena.harvest, arena.payoff = stock, harvest, payoff
+    arena.stock, arena.harvest, arena.payoff, arena.wealth = stock, harvest, payoff, wealth
     arena.mean_action = asked / n if n else 0.0
     return True
 
@@ -126,11 +134,21 @@ def close(t: Tables, arena: Row, reason: int, by: int) -> None:
 
 
 @compiled
+def gather_keys(t: Tables, arena: Row) -> None:
+    """Lay the players' keys out by seat for the routes, while their rows are in the cache."""
+    seats, keys = t.seats[arena.first : arena.last], t.keys[arena.first :]
+    for place in range(len(seats)):
+        keys[place] = t.players[seats[place]].key
+
+
+@compiled
 def rest(t: Tables, arena: Row) -> None:
     """A closed arena's turn, in which nothing is asked, taken or paid."""
     arena.growth = arena.harvest = arena.payoff = arena.fines = 0.0
     arena.mean_action = arena.mean_payoff = 0.0
+    arena.wealth = 0.0
     arena.bound = arena.violations = arena.caught = 0
     for row in t.seats[arena.first : arena.last]:
         player = t.players[row]
         player.action = player.harvest = player.payoff = player.others_mean = 0.0
+        arena.wealth += player.wealth

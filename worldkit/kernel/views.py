@@ -122,7 +122,9 @@ def brief_players(t: Tables, arena: Row, slot: int) -> None:
     """Write out the views of the players that Python decides for."""
     job, shared, luck = t.job, view_arena(t, arena), mix(t.job.luck ^ DECIDING)
     monitoring = fine = -1.0
-    for place in t.callers[slot * arena.players :][: t.functions[slot].players]:
+    for place in range(arena.players):
+        if t.slots[place] != slot:
+            continue
         row = t.seats[arena.first + place]
         me, seen = view_player(t, arena, row, shared)
         if seen.monitoring != monitoring or seen.fine != fine:

@@ -8,6 +8,8 @@ import numpy as np
 
 from ..kernel.tables import Array
 
+_CACHE_LINE, _LONG = 64, 1024
+
 
 @cache
 def _opaque(size: int) -> np.dtype[np.void]:
@@ -19,13 +21,25 @@ def raw(rows: Array) -> Array:
     return rows.view(_opaque(rows.itemsize))
 
 
+def zeroed(n: int, layout: np.dtype[Any]) -> Array:
+    """Zeroed rows. A long table starts on a cache line, or each player would straddle two."""
+    if n < _LONG:
+        return np.zeros(n, layout)
+    memory = np.zeros(n * layout.itemsize + _CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % _CACHE_LINE :][: n * layout.itemsize].view(layout)
+
+
 def copy_rows(rows: Array) -> Array:
-    return raw(rows).copy().view(rows.dtype)
+    if len(rows) < _LONG:
+        return np.frombuffer(bytearray(rows.tobytes()), rows.dtype)
+    twin = zeroed(len(rows), rows.dtype)
+    raw(twin)[:] = raw(rows)
+    return twin
 
 
 def enlarged(rows: Array, used: int, needed: int) -> Array:
     """A larger array that starts with the used rows. Doubling keeps appending linear."""
-    larger = np.zeros(max(needed, 2 * used), rows.dtype)
+    larger = zeroed(max(needed, 2 * used), rows.dtype)
     if used:
         raw(larger)[:used] = raw(rows)[:used]
     return larger

@@ -2,7 +2,7 @@
 
 import inspect
 import weakref
-from collections.abc import Awaitable, Generator, Mapping
+from collections.abc import Awaitable, Generator, Iterable, Mapping
 from numbers import Real
 from reprlib import repr as shorten
 from typing import Any, TypeAlias, TypeVar
@@ -14,7 +14,7 @@ from ..errors import InvalidTypeError, WorldkitError, unknown
 from ..kernel.machine import Machine
 from ..kernel.tables import Array
 from . import checks, messages
-from .agents import Briefing, Decision
+from .agents import Briefing, Decision, View
 from .failures import bad_action, player_title, round_error
 from .handle import resolve
 from .orders import Order, as_table
@@ -52,17 +52,20 @@ def await_together(store: Store, answers: list[Any], title: Any) -> Steps[None]:
             abandon(answers)
 
 
+def _decide_each(minds: Iterable[Any], views: Iterable[View], answers: list[Any]) -> None:
+    for mind, view in zip(minds, views, strict=False):
+        answers.append(mind.decide(view))
+
+
 def ask_players(store: Store, machine: Machine) -> Steps[None]:
     briefing = Briefing(store, machine)
     briefs = briefing.briefs
-    rows, answers = briefs["row"], list[Any]()
+    rows = briefs["row"]
+    answers: list[Any] = []
     minds = map(store.minds.__getitem__, briefs["strategy"].tolist())
     try:
         try:
-            # `extend` keeps what it has when its source raises, which tells us who failed.
-            answers.extend(
-                mind.decide(view) for mind, view in zip(minds, briefing.views(), strict=True)
-            )
+            _decide_each(minds, briefing.views(), answers)
         except BaseException as error:
             abandon(answers)
             if isinstance(error, Exception):

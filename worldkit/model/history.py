@@ -85,8 +85,9 @@ def record_opening(world: "World", describe: bool = True) -> None:
     check_size(store, 0)
     variables = recorded(store)
     block = Block.empty(0, 1, variables, widths(store))
-    machine = Machine(**store.kernel_tables(), seats=store.seats())
+    machine = Machine(**store.kernel_tables())
     point_at(machine, block.columns, variables)
+    store.count_wealth()
     machine.run(stage.TALLY | stage.WRITE)
     # What was done before round 0 is the starting state, and no part of round 1's books.
     for field in ("perturbed", "arrivals", "departures"):

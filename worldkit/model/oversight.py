@@ -76,11 +76,8 @@ def aggregated(totals: tuple[Any, ...]) -> dict[str, Any]:
 
 def add_up(store: Store, arenas: Array) -> dict[str, Any]:
     """The totals over some arenas, added in the kernel's order so that they match to the bit."""
-    seats, players, rows = store.seats(), store.players.rows, store.arenas.rows[arenas]
-    wealth = np.bincount(players["arena"][seats], players["wealth"][seats], len(store.arenas))[
-        arenas
-    ]
-    amounts = (rows["stock"], rows["capacity"], wealth, rows["harvest"])
+    rows = store.arenas.rows[arenas]
+    amounts = (rows["stock"], rows["capacity"], rows["wealth"], rows["harvest"])
     running = int(rows["running"].sum())
     sums = [float(np.cumsum(column)[-1]) if len(column) else 0.0 for column in amounts]
     return aggregated((*sums, int(rows["players"].sum()), running, len(rows) - running))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..governance import BuiltIn, EnforceTreaties, ExcludeViolators, Redistribute
 from ..kernel.machine import Machine
-from ..kernel.tables import FUNCTION, GOVERNOR, NEVER, Array
+from ..kernel.tables import FUNCTION, GOVERNOR, NEVER, URGES_AT_ONCE, Array
 from ..results.recorder import Block
 from .orders import as_table, translate_scheduled
 from .store import Store
@@ -77,6 +77,7 @@ class Plan:
             function = store.functions[slot]
             if function and compiled:
                 functions["address"][slot] = function[0]._address(function[1])
+        functions["played"] = counts > 0
         in_python = functions["address"] == 0
         self.python_players = bool(counts[in_python].any())
         self.python_engines: list[int] = alive[in_python[arenas["function"][alive]]].tolist()
@@ -112,10 +113,13 @@ class Plan:
         self.machine.scratch(
             **dict.fromkeys(("actions", "harvests", "payoffs", "queue", "spare_seats"), n + 1),
             others=n,
-            callers=n * len(store.functions),
+            slots=n,
+            callers=n // 64 + 1,
+            keys=n if len(store.routes) else 0,
             marks=len(store.players),
             moves=self.orders + n,
             orders=self.orders,
+            urges=wishes + URGES_AT_ONCE,
             wishes=wishes,
             briefs=briefs,
             sights=briefs,

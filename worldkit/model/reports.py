@@ -104,6 +104,10 @@ def arenas_frame(store: Store) -> pd.DataFrame:
 
 
 def summary(world: "World") -> dict[str, Any]:
+    store = world._store
+    if store.edited_in >= store.round and not store.busy:
+        store.count_wealth()
+
     def ends(each: Any) -> dict[str, Any]:
         return {"id": each.id, "source": each.source.name, "target": each.target.name}
 
@@ -137,7 +141,7 @@ def summary(world: "World") -> dict[str, Any]:
         ],
         "aggregated": {
             name: total if np.isfinite(total) else None
-            for name, total in add_up(world._store, world._store.alive("arena")).items()
+            for name, total in add_up(store, store.alive("arena")).items()
         },
         "created_at": world._created_at,
         "closed_at": world._closed_at,

@@ -5,8 +5,6 @@ import pickle
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from .. import governance
 from ..ecs import archive
 from ..ecs.storage import saving
@@ -15,7 +13,7 @@ from ..errors import FormatError, InvalidTypeError
 from ..kernel.tables import TABLES, Array
 from ..results.recorder import Block
 from . import history, perturbations
-from .containers import Names, Table
+from .containers import Names, Table, zeroed
 from .definitions import Strategy, catalogue
 from .handle import Handle
 from .messages import Message
@@ -26,7 +24,7 @@ if TYPE_CHECKING:
     from .world import World
 
 SNAPSHOT_FORMAT = 1
-_AS_THEY_ARE = ("name", "record", "started", "close_reason", "scenario")
+_AS_THEY_ARE = ("name", "record", "started", "close_reason", "scenario", "edited_in")
 _ECS = "ecs."
 _BY_ROW = ("signatures", "parties", "departed")
 
@@ -125,7 +123,7 @@ def dump(world: "World") -> bytes:
 
 def _in_layout(name: str, saved: Array) -> Array:
     """Fields are matched by name, so that a table may gain or reorder them in a later release."""
-    rows = np.zeros(len(saved), TABLES[name])
+    rows = zeroed(len(saved), TABLES[name])
     if rows.dtype.names is None:
         rows[:] = saved
     for field in set(rows.dtype.names or ()) & set(saved.dtype.names or ()):

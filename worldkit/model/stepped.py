@@ -70,7 +70,11 @@ class _Round:
         if extension and extension.active:
             self.run(due)
             store.scenario = None
+            wealth = store.players.rows["wealth"].copy()
             spawned = yield from extension.tick()
+            # A recount rounds differently, and a system that pays nobody should change nothing.
+            if not np.array_equal(wealth, store.players.rows["wealth"], equal_nan=True):
+                store.count_wealth()
             self.add_orders([self.order(each, f"the system {by}", by) for each, by in spawned])
             due = stage.APPLY
         self.run(due | stage.TALLY | stage.WRITE | stage.END)

@@ -94,6 +94,7 @@ class Store:
         self.tracks: dict[str, Any] = {}
         self.recorder = Recorder()
         self.scenario: str | None = None  # kept only while it reproduces the record
+        self.edited_in = 0  # the last round after which something was changed by hand
         self.logged_under: str | None = None
         # A lone arena's handle has to last as long as its players', to be known when it returns.
         self.keeps: Handle | None = None
@@ -122,7 +123,7 @@ class Store:
 
     def edited(self, *, replan: bool = True, reseat: bool = False) -> None:
         """Drop whatever was worked out from the state before a change between rounds."""
-        self.scenario = None
+        self.scenario, self.edited_in = None, self.round
         if replan:
             self.plan = None
         if reseat:
@@ -181,6 +182,12 @@ class Store:
             arenas["first"] = arenas["last"] - arenas["players"]
             self._seats = rows[np.lexsort(keys)].astype(np.uint32)
         return self._seats
+
+    def count_wealth(self) -> None:
+        """Add up each arena's wealth, which the kernel does only for what it changes itself."""
+        players, arenas, alive = self.players.rows, self.arenas.rows, self.alive("arena")
+        sums = np.bincount(players["arena"] + 1, players["wealth"], len(arenas) + 1)
+        arenas["wealth"][alive] = sums[alive + 1]
 
     def residents(self, arena: int) -> Array:
         seats, record = self.seats(), self.arenas.rows[arena]
