@@ -103,12 +103,19 @@ def _state(store: Store) -> tuple[dict[str, Any], dict[Any, Any]]:
     return state, objects
 
 
+def _unpadded(rows: Array) -> Array:
+    """NumPy would save stray memory between fields, so that no two snapshots were the same."""
+    names = rows.dtype.names
+    return rows.astype([(name, rows.dtype[name]) for name in names]) if names else rows
+
+
 def dump(world: "World") -> bytes:
     store = world._store
     state, objects = _state(store)
     arrays = {name: getattr(store, name).rows for name in GROWING}
     arrays |= {name: getattr(store, name)[: store.clock[name][0]] for name in ("events", "bans")}
     arrays |= {"clock": store.clock, "roster": store.roster.names.rows}
+    arrays = {name: _unpadded(rows) for name, rows in arrays.items()}
     if store.round:
         arrays |= store.recorder.read(
             history.recorded(store), history.widths(store), 0, store.round
