@@ -48,7 +48,7 @@ from .results.logs import read_logs
 from .results.metrics import effect, scorecard
 
 if TYPE_CHECKING:
-    from . import ecs, plot, scenarios
+    from . import ecs, plot, scenarios, widgets
     from .experiments import sweep, what_if
     from .scenarios import from_tables, load_scenario, save_scenario
 
@@ -126,6 +126,7 @@ __all__ = [
     "strategy",
     "sweep",
     "what_if",
+    "widgets",
     "world_registry",
 ]
 

@@ -1,0 +1,106 @@
+import asyncio
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import worldkit as wk
+from tests.widgets.worlds import river
+from worldkit import strategies
+from worldkit.widgets import Explorer
+from worldkit.widgets.sliders import stops_of
+
+
+def test_a_slider_redraws_the_bands_of_the_same_ensemble_as_a_sweep(use):
+    hands = use(Explorer(river, {"rate": (0.0, 0.2), "greedy": [2, 3, 4]}, seeds=30, rounds=12))
+    assert hands.panel.values == {"rate": 0.05, "greedy": 3}
+    first = hands.figure["charts"][0]["lines"][2]["y"]
+    hands.fill({"rate": 0.12, "greedy": 4})
+
+    runs = wk.sweep(river, {"rate": [0.12], "greedy": [4]}, seeds=30, rounds=12)
+    runs = runs.isel(rate=0, greedy=0)
+    xr.testing.assert_identical(hands.panel.dataset, runs)
+    assert hands.panel.world.links["upper->middle"].rate == 0.12
+    chart, stock = hands.figure["charts"][0], runs.arena_stock.sel(arena="lower")
+    np.testing.assert_allclose(chart["lines"][2]["y"], stock.mean("seed"))
+    np.testing.assert_allclose(chart["lines"][2]["low"], stock.quantile(0.025, "seed"))
+    np.testing.assert_allclose(chart["lines"][2]["high"], stock.quantile(0.975, "seed"))
+    assert chart["abandoned"][2]["y"] == first
+
+
+def test_positions_that_a_slider_has_already_left_are_never_run(use):
+    asked = []
+
+    def build(rate=0.0):
+        asked.append(rate)
+        return river(rate)
+
+    async def session():
+        hands = use(Explorer(build, {"rate": (0.0, 0.2)}, seeds=2, rounds=2))
+        asked.clear()
+        for rate in (0.01, 0.02, 0.03, 0.04):
+            hands.fill({"rate": rate})
+        await asyncio.sleep(0.1)
+        assert (set(asked), hands.panel.values) == ({0.04}, {"rate": 0.04})
+
+    asyncio.run(session())
+
+
+def test_a_value_that_the_builder_refuses_is_shown_and_the_last_ensemble_stays(use):
+    hands = use(Explorer(river, {"rate": [0.05, 0.1, 7]}, seeds=2, rounds=2))
+    hands.fill({"rate": 7}, refused="rate=7")
+    assert hands.panel.values == {"rate": 0.05}
+    hands.fill({"rate": 0.1})
+    assert hands.panel.values == {"rate": 0.1}
+
+
+def test_a_builder_may_take_words_and_the_seed(use):
+    def build(seed, mood="calm"):
+        world = wk.World(seed=seed)
+        amount = {"wild": 9, "calm": 1}[mood] + seed
+        world.add_arena(wk.Arena("lake")).add_player(strategies.constant(amount))
+        return world
+
+    hands = use(
+        Explorer(build, {"mood": ["wild", "calm"]}, seeds=3, rounds=1, variables="total_harvest")
+    )
+    assert hands.figure["charts"][0]["lines"][0]["y"] == [0, 2]
+    hands.fill({"mood": "wild"})
+    assert hands.figure["charts"][0]["lines"][0]["y"] == [0, 10]
+
+
+@pytest.mark.parametrize(
+    ("spec", "stops"),
+    [
+        ((1, 4), [1, 2, 3, 4]),
+        ((0, 0.3, 0.1), [0, 0.1, 0.2, 0.3]),
+        ((-0.3, 0.1, 0.1), [-0.3, -0.2, -0.1, 0, 0.1]),
+        ((0.0, 0.2), [n / 100 for n in range(21)]),
+        (np.array([3, 1]), [3, 1]),
+        (range(3), [0, 1, 2]),
+    ],
+)
+def test_the_values_of_a_slider(spec, stops):
+    assert stops_of("x", spec) == stops
+
+
+def test_a_default_between_the_stops_of_a_range_is_offered_too(use):
+    assert use(Explorer(river, {"rate": (0, 1)}, seeds=2, rounds=2)).panel.values == {"rate": 0.05}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        ({"params": {"rate": (0.2, 0.1)}}, "pass a list"),
+        ({"params": {"rate": (0, 0.05, 0.1)}}, "pass a list"),
+        ({"params": {"rate": (0, 1, 1e-12)}}, "larger step"),
+        ({"params": {"rate": range(10**12)}}, "larger step"),
+        ({"params": {"rate": 0.1}}, "list of values"),
+        ({"params": {"rat": [0.1]}}, "rat"),
+        ({"variables": ["final_gini"]}, "one value a run"),
+        ({"build": river()}, "function that builds a world"),
+    ],
+)
+def test_mistakes_in_the_arguments_are_raised_in_the_cell(arguments, reason):
+    with pytest.raises(wk.WorldkitError, match=reason):
+        Explorer(**{"build": river, "params": {"rate": [0.1]}} | arguments, seeds=2, rounds=2)

@@ -1,0 +1,195 @@
+"""Forms that are described by a list of fields, and keep up as the description changes."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from threading import get_ident
+from typing import Any, Literal
+
+import ipywidgets
+
+from worldkit.errors import InvalidValueError
+from worldkit.widgets.controls import dispose, styled
+
+Kind = Literal["number", "integer", "series", "text", "choice", "choices"]
+
+
+# A drop-down takes a value of None to mean that nothing is selected.
+_NOTHING = object()
+
+
+class BlankFieldError(InvalidValueError):
+    """A form is not filled in yet."""
+
+
+@dataclass(frozen=True)
+class Field:
+    """One input. A field whose `blank` says what an empty box means may be left empty."""
+
+    key: str
+    label: str
+    kind: Kind = "number"
+    value: Any = None
+    options: Sequence[tuple[str, Any]] = ()
+    blank: str = ""
+    tooltip: str = ""
+    wide: bool = False
+
+    def shown(self) -> Any:
+        """The value as its widget holds it."""
+        if self.kind == "choices":
+            return tuple(self.value or ())
+        if self.kind == "choice":
+            values = [value for _, value in self.options]
+            return self.value if self.value in values else next(iter(values), None)
+        if self.value is None:
+            return ""
+        if self.kind == "series":
+            return " ".join(map(_exact, self.value))
+        return self.value if self.kind == "text" else _exact(self.value)
+
+    def read(self, raw: Any) -> Any:
+        if self.kind == "choices":
+            return list(raw)
+        if self.kind == "choice":
+            if not self.options:
+                raise BlankFieldError(f"There is nothing to choose under {self.label!r} yet.")
+            return raw
+        text = raw.strip()
+        if not text:
+            if not self.blank:
+                raise BlankFieldError(f"Fill in {self.label!r}.")
+            return None
+        if self.kind == "series":
+            return [self._number(each.rstrip(",")) for each in text.split()]
+        return text if self.kind == "text" else self._number(text)
+
+    def _number(self, text: str) -> float:
+        try:
+            value = float(text.replace("−", "-"))
+        except ValueError:
+            value = math.nan
+        if self.kind == "integer" and value.is_integer():
+            # A float would round a long seed.
+            return int(text) if text.isdecimal() else int(value)
+        if self.kind == "integer" or math.isnan(value):
+            wanted = {
+                "integer": "a whole number such as 12",
+                "series": "numbers with spaces between them, such as 1 2.5 4",
+            }.get(self.kind, "a number such as 0.25")
+            raise InvalidValueError(f"{self.label!r} is {text!r}, but it needs {wanted}.")
+        return value
+
+
+def _exact(value: float) -> str:
+    return str(value).removesuffix(".0")
+
+
+def choice(key: str, label: str, names: Any, value: Any = None, **options: Any) -> Field:
+    """A drop-down of names."""
+    return Field(key, label, "choice", value, [(name, name) for name in names], **options)
+
+
+class Form:
+    """Shows fields, and calls `on_change(key)` when a person changes one."""
+
+    def __init__(self, on_change: Callable[[str], None] | None = None, *, inline: bool = False):
+        self.box = styled(ipywidgets.Box(), "row" if inline else "fields")
+        self._style = "inline" if inline else "field"
+        self._on_change = on_change
+        self._fields: dict[str, Field] = {}
+        self._inputs: dict[str, Any] = {}
+        # Per thread, as a person's change may arrive on another while this one is redrawing.
+        self._quiet_thread: int | None = None
+
+    def show(self, fields: Sequence[Field]) -> None:
+        """Bring the form up to date. What was typed stays unless its field's value has moved."""
+        before, inputs = self._fields, self._inputs
+        self._fields, self._inputs = {field.key: field for field in fields}, {}
+        with self._quietly():
+            for field in fields:
+                old = before.get(field.key)
+                if old and (old.kind, old.label) == (field.kind, field.label):
+                    self._inputs[field.key] = widget = inputs.pop(field.key)
+                    _update(widget, old, field)
+                else:
+                    self._inputs[field.key] = self._create(field)
+        self.box.children = tuple(self._inputs.values())
+        for widget in inputs.values():
+            dispose(widget)
+
+    def revert(self) -> None:
+        """Forget what was typed."""
+        with self._quietly():
+            for key, field in self._fields.items():
+                _set(self._inputs[key], field.shown())
+
+    def put(self, **values: Any) -> None:
+        with self._quietly():
+            for key, value in values.items():
+                _set(self._inputs[key], value)
+
+    def raw(self) -> Mapping[str, Any]:
+        """What the inputs hold now, unchecked."""
+        return {key: _get(widget) for key, widget in self._inputs.items()}
+
+    def __getitem__(self, key: str) -> Any:
+        return self._fields[key].read(_get(self._inputs[key]))
+
+    def label(self, key: str) -> str:
+        return self._fields[key].label
+
+    def values(self) -> dict[str, Any]:
+        return {key: self[key] for key in self._fields}
+
+    @contextmanager
+    def _quietly(self) -> Iterator[None]:
+        self._quiet_thread = get_ident()
+        try:
+            yield
+        finally:
+            self._quiet_thread = None
+
+    def _create(self, field: Field) -> Any:
+        common = {"description": field.label, "tooltip": field.tooltip}
+        if field.kind == "choice":
+            widget = ipywidgets.Dropdown(options=_options(field), **common)
+        elif field.kind == "choices":
+            widget = ipywidgets.SelectMultiple(options=_options(field), rows=4, **common)
+        else:
+            widget = ipywidgets.Text(placeholder=field.blank, continuous_update=False, **common)
+        _set(widget, field.shown())
+        widget.observe(lambda _: self._changed(field.key), "value")
+        wide = field.wide or field.kind in ("series", "choices")
+        return styled(widget, self._style, *["wide"] * wide)
+
+    def _changed(self, key: str) -> None:
+        if self._on_change and self._quiet_thread != get_ident():
+            self._on_change(key)
+
+
+def _options(field: Field) -> list[tuple[str, Any]]:
+    return [(text, _NOTHING if value is None else value) for text, value in field.options]
+
+
+def _get(widget: Any) -> Any:
+    return None if widget.value is _NOTHING else widget.value
+
+
+def _set(widget: Any, value: Any) -> None:
+    widget.value = _NOTHING if value is None and widget.options else value
+
+
+def _update(widget: Any, old: Field, new: Field) -> None:
+    if old.shown() == new.shown() and list(old.options) == list(new.options):
+        return
+    value = _get(widget) if old.shown() == new.shown() else new.shown()
+    if list(old.options) != list(new.options):
+        allowed = [each for _, each in new.options]
+        if new.kind == "choices":
+            value = tuple(each for each in value if each in allowed)
+        elif value not in allowed:
+            value = new.shown()
+        widget.options = _options(new)
+    _set(widget, value)

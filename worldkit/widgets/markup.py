@@ -1,0 +1,71 @@
+"""The little HTML that panels show. Everything passed in is text, and is escaped here."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+
+
+def number(value: float) -> str:
+    """Four significant figures, or the whole number where that is longer."""
+    if math.isnan(value):
+        return "–"
+    text = f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value + 0.0:.4g}"
+    return text.replace("-", "−")
+
+
+def count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def title(name: str, status: str) -> str:
+    return (
+        f'<span class="wk-title">{escape(name)}</span> '
+        f'<span class="wk-status">{escape(status)}</span>'
+    )
+
+
+def paragraph(text: str, style: str = "") -> str:
+    return f'<p class="{style}">{escape(text)}</p>'
+
+
+def heading(text: str) -> str:
+    return paragraph(text, "wk-heading")
+
+
+def hint(text: str) -> str:
+    return paragraph(text, "wk-hint")
+
+
+def code(source: str) -> str:
+    return f'<pre class="wk-code" tabindex="0">{escape(source)}</pre>'
+
+
+def tiles(figures: Mapping[str, str]) -> str:
+    cells = (
+        f'<div class="wk-tile"><span class="wk-hint">{escape(name)}</span>'
+        f"<b>{escape(value)}</b></div>"
+        for name, value in figures.items()
+    )
+    return f'<div class="wk-tiles">{"".join(cells)}</div>'
+
+
+def table(
+    columns: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    *,
+    empty: str = "",
+    highlight: int | None = None,
+) -> str:
+    """A table, or the hint `empty` where there are no rows."""
+    body = "".join(
+        f"""<tr class="{"wk-you" if index == highlight else ""}">{_cells("td", row)}</tr>"""
+        for index, row in enumerate(rows)
+    )
+    if not body:
+        return hint(empty)
+    return f'<table class="wk-table"><tr>{_cells("th", columns)}</tr>{body}</table>'
+
+
+def _cells(tag: str, values: Sequence[object]) -> str:
+    texts = (number(value) if isinstance(value, float) else str(value) for value in values)
+    return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)

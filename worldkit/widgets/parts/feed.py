@@ -1,0 +1,70 @@
+"""The latest events and messages, newest first."""
+
+from typing import Any
+
+import ipywidgets
+import pandas as pd
+
+from worldkit.widgets import markup
+from worldkit.widgets.reading import Reading
+
+LENGTH = 40
+SENTENCES = {
+    "set_stock": "The stock of {arena} was set to {value}",
+    "scale_stock": "The stock of {arena} was scaled by {value}",
+    "set_parameter": "In {arena}, {target} was set to {value}",
+    "set_limit": "The limit in {arena} was set to {value}",
+    "set_link_rate": "The rate of {target} was set to {value}",
+    "transfer": "{player} received {value}",
+    "migrated": "{player} moved from {arena} to {target}",
+    "excluded": "{player} was exiled from {arena} to {target}",
+    "closed": "{arena} closed with a stock of {value}",
+    "moratorium": "Harvesting was stopped in {arena}",
+    "reopened": "Harvesting began again in {arena}",
+    "caught": "{player} was caught breaking {target} and fined {value}",
+    "breached": "{target} was breached",
+    "redistributed": "Wealth of {value} was shared out",
+    "refused": "A change to {subject} was refused",
+    "signed": "{player} signed {target}",
+    "left": "{player} left {target}",
+    "added": "{subject}: added {target}",
+    "removed": "{subject} was removed",
+    "note": "{subject}: {target}",
+}
+
+
+class Feed:
+    def __init__(self) -> None:
+        self.box = ipywidgets.HTML()
+
+    def draw(self, now: Reading) -> None:
+        items: list[tuple[Any, str]] = [
+            *((row.round, describe_event(row)) for row in now.events.tail(LENGTH).itertuples()),
+            *((row.round, _message(row)) for row in now.messages.tail(LENGTH).itertuples()),
+        ]
+        latest = sorted(items, key=lambda item: item[0])[::-1][:LENGTH]
+        self.box.value = markup.table(
+            ("Round", "What happened"), latest, empty="Events and messages will appear here."
+        )
+
+
+def given(value: Any) -> bool:
+    return not pd.isna(value) and value != ""
+
+
+def describe_event(event: Any) -> str:
+    sentence = SENTENCES.get(event.kind, "{subject}: {kind} {target} {value}")
+    words = {name: getattr(event, name) for name in ("arena", "player", "target", "cause")}
+    words = {name: word if given(word) else "" for name, word in words.items()}
+    value = markup.number(event.value) if abs(event.value) < float("inf") else "none"
+    subject = words["player"] or words["arena"] or "The world"
+    text = " ".join(sentence.format(**words, value=value, subject=subject, kind=event.kind).split())
+    # What was done by hand needs no explanation, and a pact or treaty is already named.
+    explained = words["cause"] not in ("", "manual", words["target"])
+    return f"{text} ({words['cause']})" if explained else text
+
+
+def _message(message: Any) -> str:
+    sender = message.sender if given(message.sender) else "Announcement"
+    audience = f"to {message.recipient}" if given(message.recipient) else f"in {message.arena}"
+    return f"{sender} {audience}: “{message.text[:300]}{'…' * (len(message.text) > 300)}”"
