@@ -120,6 +120,16 @@ def test_a_player_with_a_route_out_of_a_closed_arena_plays_on():
     assert env.step({"east-0": 2})[1] == {"east-0": 2}
 
 
+def test_changes_to_the_world_between_steps_reach_the_next_step():
+    env = parallel_env(fragile, players=["east-0", "west-0"])
+    env.reset()
+    env.world.perturb(wk.Transfer("west-0", 10))
+    env.world.arenas["east"].remove_player("east-0")
+    _, rewards, ended, *_ = env.step({"east-0": 1, "west-0": 1})
+    assert rewards == {"east-0": 0, "west-0": 11}
+    assert ended == {"east-0": True, "west-0": False}
+
+
 def test_a_decision_can_talk_and_move():
     env = parallel_env(fragile(route=True), players="east-0")
     env.reset()

@@ -164,7 +164,7 @@ class CommonsEnv(ParallelEnv):  # type: ignore[misc]
         """
         decisions = self._decisions(actions)
         world = self.world
-        before = {name: world.players[name].wealth for name in self.agents}
+        before = {name: self._views[name].me.wealth for name in self.agents}
         try:
             for name, decision in decisions.items():
                 self._driven[name].decision = decision
@@ -173,7 +173,7 @@ class CommonsEnv(ParallelEnv):  # type: ignore[misc]
             for name in decisions:
                 self._driven[name].decision = None
         views = world.views()
-        # A player whom a system has removed is left with their last view, and no reward.
+        # A player who has been removed is left with their last view, and no reward.
         self._views = {name: views.get(name, self._views[name]) for name in self.agents}
         rewards = {
             name: views[name].me.wealth - wealth if name in views else 0.0
