@@ -1,0 +1,135 @@
+"""One contract for every built-in strategy and engine, and then what is particular to each."""
+
+import pickle
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import worldkit as wk
+from tests.worlds import Scripted, assert_books_balance, pond
+from worldkit import engines, strategies
+
+RULES = [
+    strategies.best_reply(),
+    strategies.compliant(5),
+    strategies.constant(3),
+    strategies.escapement(0.5),
+    strategies.grim(2, 9),
+    strategies.hill_climber(2, 0.5),
+    strategies.opportunist(5),
+    strategies.reciprocal(2),
+    strategies.replay(np.arange(20) % 4),
+    strategies.share(0.3),
+    strategies.uniform(0, 6),
+    engines.geometric(),
+    engines.gordon_schaefer(100, 0.4, 0.05, 1, 0.2),
+    engines.investment(),
+    engines.logistic(noise=0.2),
+    engines.ostracism(2),
+    engines.public_goods(),
+    engines.schaefer(100, 0.4),
+]
+every_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
+
+
+def trial(rule, players=3, **settings):
+    is_engine = isinstance(rule, wk.Engine)
+    engine = rule if is_engine else engines.logistic(noise=0.2)
+    world, arena = pond(engine=engine, scheduler="random", **settings)
+    arena.add_players(strategies.uniform(0, 9), players - 1 if players else 0)
+    arena.add_players(strategies.share(0.5) if is_engine else rule, min(players, 2))
+    arena.add_pact(4, monitoring=0.5, fine=1, escalation=1.5)
+    return world
+
+
+def test_the_suite_covers_the_catalogue():
+    defined = {**wk.catalogue("strategy"), **wk.catalogue("engine")}
+    built_in = {name for name, definition in defined.items() if definition.built_in}
+    assert {rule.name for rule in RULES} == built_in == {*strategies.__all__, *engines.__all__}
+
+
+@every_rule
+def test_compiled_equals_python(rule):
+    decorate = wk.engine if isinstance(rule, wk.Engine) else wk.strategy
+    in_python = decorate(rule.definition.function, compiled=False)(**rule.parameters)
+    xr.testing.assert_equal(trial(rule).run_rounds(20), trial(in_python).run_rounds(20))
+
+
+@every_rule
+def test_forks_and_snapshots_replay_it(rule):
+    world = trial(rule)
+    world.run_rounds(7)
+    fork, restored = world.fork(), wk.World()
+    restored.restore(world.snapshot())
+    for each in (world, fork, restored):
+        xr.testing.assert_identical(each.run_rounds(13), trial(rule).run_rounds(20))
+
+
+@every_rule
+@pytest.mark.parametrize("players", [0, 1, 9])
+@pytest.mark.parametrize("stock", [0, None])
+def test_it_keeps_the_books_at_the_extremes(rule, players, stock):
+    ds = trial(rule, players, stock=stock).run_rounds(20)
+    assert_books_balance(ds)
+    assert np.isfinite(ds.player_wealth).all()
+
+
+@every_rule
+def test_it_is_a_documented_value_whose_repr_is_code(rule):
+    assert eval(repr(rule), vars(strategies) | vars(engines)) == rule
+    assert pickle.loads(pickle.dumps(rule)) == rule
+    assert rule.definition.__doc__
+
+
+@every_rule
+@pytest.mark.parametrize("bad", [-1, np.nan, np.inf, "3", None, True])
+def test_it_refuses_bad_parameters_by_name(rule, bad):
+    for name, value in rule.parameters.items():
+        given = [bad] if isinstance(value, tuple) else bad
+        with pytest.raises(wk.WorldkitError, match=f"{rule.name}.*{name}"):
+            rule.definition(**{**rule.parameters, name: given})
+
+
+def actions(strategy, others=(), rounds=4, **pact):
+    world, arena = pond(strategy, *[Scripted(*others)] * bool(others))
+    if pact:
+        arena.add_pact(**pact)
+    return world.run_rounds(rounds).player_action.sel(player="a")[1:].values.tolist()
+
+
+def test_share_and_escapement_split_the_stock_by_heads():
+    assert actions(strategies.share(0.5), [0], 2) == [25, 18.75]
+    assert actions(strategies.escapement(0.6), [0, 30], 3) == [20, 10, 0]
+
+
+def test_reciprocal_matches_the_others_and_keeps_its_start_alone():
+    assert actions(strategies.reciprocal(2), [5, 1, 3]) == [2, 5, 1, 3]
+    assert actions(strategies.reciprocal(2)) == [2] * 4
+
+
+def test_grim_never_forgives():
+    assert actions(strategies.grim(2, 9), [2, 3, 0, 0]) == [2, 2, 9, 9]
+
+
+def test_grim_players_do_not_fall_out_over_rounding():
+    world, arena = pond()
+    arena.add_players(strategies.grim(0.1, 9), 7)
+    assert world.run_rounds(5).player_action.max() == 0.1
+
+
+def test_the_opportunist_weighs_the_fine_that_would_come_next():
+    assert actions(strategies.compliant(5), quota=2) == [2] * 4
+    assert actions(strategies.opportunist(5), quota=2, fine=1, escalation=2) == [5, 5, 2, 2]
+    assert actions(strategies.opportunist(5, unit_gain=0.1), quota=2, fine=1) == [2] * 4
+
+
+def test_the_hill_climber_turns_when_payoff_falls():
+    assert actions(strategies.hill_climber(1, 1), rounds=6, quota=2.5, fine=9) == [1, 2, 3, 2, 1, 2]
+
+
+def test_replay_fails_clearly_past_its_end():
+    world, _ = pond(strategies.replay([1, 2]))
+    with pytest.raises(wk.RoundError, match=r"round 3.*'a'.*'pond'.*no values left"):
+        world.run_rounds(5)
+    assert world.to_dataset().total_harvest.values == pytest.approx([0, 1, 2])
