@@ -26,9 +26,8 @@ def test_reputation_recovers_only_under_a_pact():
     pact = arena.add_pact(2)
     world.run_rounds(2)
     arena.remove_pact(pact)
-    assert world.run_rounds(1).player_reputation.values.ravel() == pytest.approx(
-        [1, 0.8, 0.84, 0.84]
-    )
+    reputation = world.run_rounds(1).player_reputation.values.ravel()
+    assert reputation == pytest.approx([1, 0.8, 0.84, 0.84])
 
 
 def test_violations_are_caught_as_often_as_monitoring_says():

@@ -93,8 +93,14 @@ def returns_nan(me, arena, rng):
 
 
 def forgets(me, arena, rng):
-    if arena.turn != 130:
+    if arena.turn:
         return 1.0
+
+
+@pytest.mark.parametrize(("compiled", "complaint"), [(True, "one number"), (False, "chose None")])
+def test_a_forgotten_return_is_an_error(compiled, complaint):
+    with pytest.raises(wk.WorldkitError, match=complaint):
+        pond(wk.strategy(forgets, compiled=compiled))[0].tick()
 
 
 @pytest.mark.parametrize("compiled", [True, False])
@@ -105,7 +111,6 @@ def forgets(me, arena, rng):
         (overruns, "IndexError"),
         (divides, "ZeroDivisionError"),
         (returns_nan, "chose nan"),
-        (forgets, "None"),
     ],
 )
 def test_a_failing_strategy_is_named_and_its_round_undone(function, complaint, compiled):
@@ -119,10 +124,8 @@ def test_a_failing_strategy_is_named_and_its_round_undone(function, complaint, c
     world = build()
     with pytest.raises(wk.RoundError, match=f"round 131, player 'culprit'.*'last'.*{complaint}"):
         world.run_rounds(500)
-    unbroken = world.fork()
-    unbroken.restore(build().snapshot())
+    unbroken = build()
     unbroken.run_rounds(130)
-    unbroken.arenas["last"].update(engine=world.arenas["last"].engine)
     for each in (world, unbroken):
         each.arenas["last"].remove_player("culprit")
         each.run_rounds(5)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from .world import World
 
 SNAPSHOT_FORMAT = 1
-_AS_THEY_ARE = ("name", "record", "started", "close_reason", "scenario", "edited_in")
+_AS_THEY_ARE = ("name", "record", "started", "close_reason", "scenario")
 _ECS = "ecs."
 _BY_ROW = ("signatures", "parties", "departed")
 
@@ -153,6 +153,7 @@ def _load_plain(arrays: dict[str, Array], state: dict[str, Any]) -> Store:
     store.schedule = [(at, getattr(perturbations, n)(**f)) for at, (n, f) in state["schedule"]]
     store.transcript = [Message(**fields) for fields in state["transcript"]]
     store.mail = {row: [(Message(**m), n) for m, n in mail] for row, mail in state["mail"]}
+    store.edited_in = store.round
     if store.round:
         store.recorder.add(Block(0, {v.name: arrays[v.name] for v in history.recorded(store)}))
         store.recorder.tracks = state["tracked"]
