@@ -11,7 +11,7 @@ import esper
 from worldkit.ecs import World, component, system
 
 SIZES = (1_000, 10_000, 100_000)
-REPEATS = 9
+REPEATS = 7
 
 
 def declare(columnar: bool) -> tuple[type, type]:
@@ -98,13 +98,16 @@ def measure(size: int) -> dict[str, float]:
     }
     gc.collect()
     best = dict.fromkeys(cases, float("inf"))
+    # Every sample moves as many entities, or a small world's would slip between interruptions.
+    ticks = SIZES[-1] // size
     for _ in range(REPEATS):
         for name, case in cases.items():
-            for _ in range(3):
+            for _ in range(2):
                 start = time.perf_counter()
-                case.tick()
-                best[name] = min(best[name], (time.perf_counter() - start) / size * 1e9)
-    expected = sum(range(size)) + 3 * REPEATS * size
+                for _ in range(ticks):
+                    case.tick()
+                best[name] = min(best[name], (time.perf_counter() - start) / SIZES[-1] * 1e9)
+    expected = sum(range(size)) + 2 * REPEATS * ticks * size
     for name, case in cases.items():
         assert case.total_x() == expected, f"{name} moved its entities wrongly"
     return best
