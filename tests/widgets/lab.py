@@ -105,13 +105,15 @@ class Notebook:
             source,
         )
         self.command("notebook:run-cell")
-        output = self.page.locator(".jp-Notebook .jp-Cell").nth(index).locator(".jp-OutputArea")
-        errors = output.locator("[data-mime-type='application/vnd.jupyter.stderr']")
-        assert not errors.count(), errors.all_inner_texts()
-        return output
+        outputs = self.page.evaluate(
+            "i => jupyterapp.shell.currentWidget.content.widgets[i].model.outputs.toJSON()", index
+        )
+        errors = [each["evalue"] for each in outputs if each["output_type"] == "error"]
+        assert not errors, errors
+        return self.page.locator(".jp-Notebook .jp-Cell").nth(index).locator(".jp-OutputArea")
 
     def printed(self, source):
-        return self.run(source).inner_text().strip()
+        return self.run(source).locator(".jp-OutputArea-output").inner_text().strip()
 
     def panel(self, source):
         panel = self.run(source).locator(".wk-panel")

@@ -57,7 +57,7 @@ class Composer(_Controller):
         super().__init__(wk.World() if world is None else world)
         desk = self._desk
         editor, files = Editor(desk), Files(desk)
-        hint = "Click to edit. Drag an arena to place it, or onto another to link them."
+        hint = "Drag one arena onto another to link."
         world_map = WorldMap(desk, hint, select=editor.select, link=editor.link)
         tabs = controls.tabs({"Build": editor.box, "World": files.box})
         editor.show_on(world_map, tabs)
@@ -145,7 +145,7 @@ class Studio(_Playing):
             moving = tabs.titles[tabs.selected_index] == "Move" and kind in ("arena", "player")
             (moves.choose if moving else editor.select)(kind, name)
 
-        hint = "Drag an arena or a player onto another arena."
+        hint = "Drag onto an arena to link or move."
         world_map = WorldMap(desk, hint, select=select, link=editor.link, move=moves.move)
         editor.show_on(world_map, tabs)
         side: list[Part] = [editor, moves, perturb, feed, files]

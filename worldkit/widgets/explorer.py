@@ -82,10 +82,9 @@ class Explorer(Panel):
         self._charts = ChartsView(height=220, columns=3 if len(self._variables) == 3 else 2)
         size = f"{markup.count(runs.sizes['seed'], 'seed')} × {markup.count(rounds, 'round')}"
         self.children = (
-            ipywidgets.HTML(markup.title(self._name, size)),
+            controls.bar(ipywidgets.HTML(markup.title(self._name, size)), self._notice),
             controls.styled(ipywidgets.Box(list(self._sliders.values())), "sliders"),
             self._charts,
-            self._notice,
         )
         self._show(runs)
 

@@ -15,6 +15,8 @@ Drawing = dict[str, Any]
 
 
 def colour(dimension: str, index: int) -> str:
+    if not dimension:
+        return "wk-total"
     return f"wk-{'label' if dimension == 'label' else 'arena'}-{index % COLOURS}"
 
 

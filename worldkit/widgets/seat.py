@@ -4,6 +4,7 @@ from typing import Any
 from uuid import UUID
 
 import ipywidgets
+import numpy as np
 import xarray as xr
 
 import worldkit as wk
@@ -43,6 +44,7 @@ class Seat(WorldPanel):
             raise InvalidValueError(f"Seat got rounds={rounds!r}. Pass a whole number from 1 up.")
         super().__init__(world)
         self._first, self._rounds, self._ended_at = world.global_clock, rounds, -1
+        self._gains: dict[int, float] = {}
         self._opening_wealth = self._desk.now.players["wealth"].copy()
         self._heading, self._tiles, self._news, self._result = (ipywidgets.HTML() for _ in range(4))
         self._chart, self._form = ChartsView(height=170), Form()
@@ -51,11 +53,10 @@ class Seat(WorldPanel):
         self._turn = controls.stack(self._form.box, buttons, self._news)
         self._assemble(
             [],
-            self._heading,
+            controls.bar(self._heading, self._notice),
             controls.split(
                 controls.stack(self._tiles, self._chart), controls.stack(self._turn, self._result)
             ),
-            self._notice,
         )
 
     def __repr__(self) -> str:
@@ -64,6 +65,7 @@ class Seat(WorldPanel):
     def _draw(self) -> None:
         now = self._desk.now
         over = self._over(now)
+        self._gains = {round: gain for round, gain in self._gains.items() if round <= now.round}
         played = max(now.round - self._first, 0)
         length = f" of {self._rounds}" if self._rounds else ""
         status = (
@@ -98,14 +100,15 @@ class Seat(WorldPanel):
 
     def _figure(self, now: Reading, arena: str) -> figures.Drawing:
         here = now.dataset.sel(arena=arena)
-        heads = here["arena_players"]
-        series: dict[str, xr.DataArray] = {
-            "Stock": here["arena_stock"],
-            "Mean payoff here": here["arena_payoff"] / heads.where(heads > 0),
-        }
-        charts = [figures.chart(title, data) for title, data in series.items()]
+        rounds, heads = here["round"].values, here["arena_players"]
+        mean = (here["arena_payoff"] / heads.where(heads > 0)).where(here["round"] > 0)
+        mine = [self._gains.get(round, np.nan) for round in rounds.tolist()]
+        payoffs = xr.DataArray(
+            [mine, mean.values], {"label": ["you", "mean here"], "round": rounds}
+        )
+        charts = [figures.chart("Stock", here["arena_stock"]), figures.chart("Payoff", payoffs)]
         until = self._first + self._rounds if self._rounds else figures.roomy(now.round)
-        return figures.figure(charts, here["round"].values, until=until)
+        return figures.figure(charts, rounds, until=until)
 
     def _play(self) -> None:
         if over := self._over(self._desk.now):
@@ -126,6 +129,8 @@ class Seat(WorldPanel):
         self._timeline.do(call, note)
         form.put(text="", **{key: None for key in ("pact", "move_to") if key in form.raw()})
         if self._name in self.world.players:
+            self._gains[self._desk.now.round] = player.wealth - wealth
+            self._draw()
             gain = markup.number(player.wealth - wealth)
             events = self._desk.now.events.iloc[logged:]
             mine = events[events["player"] == self._name].itertuples()
@@ -175,7 +180,7 @@ def _standing(player: wk.Player, view: wk.View) -> dict[str, str]:
         "Your wealth": markup.number(player.wealth),
     }
     if arena.turn:
-        standing["Others' last action"] = markup.number(view.me.others_last_mean)
+        standing["Others' last mean"] = markup.number(view.me.others_last_mean)
     if view.pacts:
         standing |= {"Reputation": f"{player.reputation:.2f}", "Offences": str(player.offences)}
     return standing

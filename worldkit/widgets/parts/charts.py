@@ -63,7 +63,7 @@ def _series(dataset: xr.Dataset) -> dict[str, xr.DataArray]:
     heads = dataset[f"{group}_players"]
     series = {
         "Stock": dataset[f"{place}_stock"],
-        "Harvest": dataset[f"{place}_harvest"],
+        "Harvest": dataset[f"{place}_harvest"].where(dataset["round"] > 0),
         "Mean wealth": dataset[f"{group}_wealth"] / heads.where(heads > 0),
         "Players": dataset[f"{place}_players"],
     }

@@ -34,7 +34,7 @@ class Editor:
             self._picker.box,
             self._about,
             self._form.box,
-            controls.row(self._add, self._new, self._remove),
+            controls.styled(controls.row(self._add, self._new, self._remove), "actions"),
         )
 
     @property

@@ -1,5 +1,6 @@
 """The latest events and messages, newest first."""
 
+import re
 from typing import Any
 
 import ipywidgets
@@ -52,6 +53,11 @@ def given(value: Any) -> bool:
     return not pd.isna(value) and value != ""
 
 
+def cause_of(event: Any) -> str:
+    """An event's cause, with a meta-agent's arguments left out."""
+    return re.sub(r"(?<=\w)\(.*\)", "", event.cause) if given(event.cause) else ""
+
+
 def describe_event(event: Any) -> str:
     sentence = SENTENCES.get(event.kind, "{subject}: {kind} {target} {value}")
     words = {name: getattr(event, name) for name in ("arena", "player", "target", "cause")}
@@ -61,7 +67,7 @@ def describe_event(event: Any) -> str:
     text = " ".join(sentence.format(**words, value=value, subject=subject, kind=event.kind).split())
     # What was done by hand needs no explanation, and a pact or treaty is already named.
     explained = words["cause"] not in ("", "manual", words["target"])
-    return f"{text} ({words['cause']})" if explained else text
+    return f"{text} ({cause_of(event)})" if explained else text
 
 
 def _message(message: Any) -> str:

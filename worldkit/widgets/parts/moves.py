@@ -8,7 +8,7 @@ from worldkit.widgets import controls, markup
 from worldkit.widgets.calls import WK, WORLD
 from worldkit.widgets.form import Field, Form, choice
 from worldkit.widgets.panel import Desk
-from worldkit.widgets.parts.feed import given
+from worldkit.widgets.parts.feed import cause_of
 from worldkit.widgets.reading import Reading
 
 MAX_LISTED = 200
@@ -139,7 +139,7 @@ class Moves:
 def _past_moves(now: Reading) -> str:
     moves = now.events[now.events["kind"].isin(["migrated", "excluded"])]
     rows = [
-        (move.round, move.player, move.arena, move.target, move.cause if given(move.cause) else "")
+        (move.round, move.player, move.arena, move.target, cause_of(move))
         for move in moves.tail(PAST_MOVES).itertuples()
     ]
     table = markup.table(

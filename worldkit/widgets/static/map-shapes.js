@@ -14,9 +14,9 @@ export function place(arenas, positions, width, height) {
   const spots = arenas.map((_, i) => {
     if (n > 6) return [((i % columns) + 0.5) / columns, (Math.floor(i / columns) + 0.42) / rows];
     if (n <= 2) return [n === 1 ? 0.5 : 0.25 + i / 2, 0.47];
-    if (n === 3) return [[0.17, 0.62], [0.5, 0.27], [0.83, 0.62]][i];
-    const angle = Math.PI * (1 + (2 * i + (n === 4 ? 0.5 : 0)) / n);
-    return [0.5 + 0.37 * Math.cos(angle), 0.46 + 0.29 * Math.sin(angle)];
+    if (n === 3) return [[0.16, 0.66], [0.5, 0.24], [0.84, 0.66]][i];
+    const angle = Math.PI * (1 + (2 * i) / n);
+    return [0.5 + 0.37 * Math.cos(angle), 0.46 + 0.28 * Math.sin(angle)];
   });
   return new Map(
     arenas.map((arena, i) => {
@@ -101,7 +101,7 @@ const BOW = { link: 14, route: -48, treaty: 78, draft: 0 };
 
 export function edgeShape(edge, source, target, selected) {
   const length = Math.hypot(target.x - source.x, target.y - source.y) || 1;
-  const bow = BOW[edge.kind] / length;
+  const bow = (edge.kind === "route" && !edge.besideLink ? BOW.link : BOW[edge.kind]) / length;
   const bend = {
     x: (source.x + target.x) / 2 + (target.y - source.y) * bow,
     y: (source.y + target.y) / 2 - (target.x - source.x) * bow,

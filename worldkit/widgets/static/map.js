@@ -26,9 +26,13 @@ function render({ model, el }) {
     if (moving && !moving.player && !moving.over) positions.set(moving.arena, fraction(moving));
     spots = place(arenas, positions, width, height);
 
-    const lines = edges.map((edge) =>
-      edgeShape(edge, spots.get(edge.source), spots.get(edge.target), edge.kind === kind && edge.id === id),
-    );
+    const linked = edges.filter((edge) => edge.kind === "link");
+    const lines = edges.map((edge) => {
+      const ends = [edge.source, edge.target];
+      const besideLink = linked.some((link) => ends.includes(link.source) && ends.includes(link.target));
+      const [source, target] = ends.map((name) => spots.get(name));
+      return edgeShape({ ...edge, besideLink }, source, target, edge.kind === kind && edge.id === id);
+    });
     const nodes = arenas.map((arena) =>
       arenaShape(arena, spots.get(arena.name), {
         selected: kind === "arena" && arena.name === id,

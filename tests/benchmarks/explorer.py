@@ -1,0 +1,55 @@
+"""One move of an Explorer's slider on the river, beside single Mesa runs of the same size.
+
+    python -m tests.benchmarks.explorer
+
+The Mesa model has the river's three reaches of eight fishers and its links. It is spared the
+river's route, which only the Explorer pays for.
+"""
+
+import json
+import time
+from itertools import cycle
+
+import ipywidgets
+import mesa
+
+from tests.benchmarks import mesa_model
+from tests.benchmarks.timing import report, seconds
+from tests.widgets.hands import Hands
+from worldkit.scenarios import river
+from worldkit.widgets import Explorer
+
+SEEDS, ROUNDS, REPEATS = 200, 100, 15
+
+
+def main():
+    hands = Hands(Explorer(river, {"rate": (0.0, 0.2)}, seeds=SEEDS, rounds=ROUNDS))
+    slider = hands.find(ipywidgets.SelectionSlider)
+    positions, processor = cycle(range(len(slider.options))), []
+
+    def update(position):
+        began = time.process_time()
+        # With no event loop the update happens at once: build, run, summarise and draw.
+        slider.value = position
+        # A kernel would also encode the message.
+        json.dumps(hands.figure)
+        processor.append(time.process_time() - began)
+
+    def new_position():
+        return next(each for each in positions if each != slider.value)
+
+    ours = seconds(new_position, update, REPEATS)
+    assert not hands.notice, hands.notice
+    theirs = seconds(mesa_model.Chain, lambda model: mesa_model.run(model, ROUNDS), REPEATS)
+    for clock, spent in (("elapsed", ours), ("processor", min(processor))):
+        report(
+            f"Explorer update in single Mesa runs, {clock} time",
+            spent / theirs,
+            f"{spent * 1e3:.1f} ms for {SEEDS} seeds × {ROUNDS} rounds; "
+            f"Mesa {mesa.__version__} {theirs * 1e3:.1f} ms for one",
+            at_most=5,
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,222 @@
+"""The panels in real JupyterLab, worked with a mouse and a keyboard."""
+
+import os
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.widgets.lab import Notebook, jupyterlab
+
+IMPORTS = """
+import worldkit as wk
+from worldkit import engines, strategies
+from worldkit.scenarios import river
+from worldkit.widgets import *
+river().run_rounds(1);
+"""
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    browser = shutil.which("chromium") or shutil.which("chromium-browser")
+    if browser is None:
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("The browser tests need chromium on PATH.")
+    folder = tmp_path_factory.mktemp("lab")
+    expect.set_options(timeout=60_000)
+    with jupyterlab(folder) as (address, token), sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=browser)
+        page = chromium.new_page(viewport={"width": 1280, "height": 1000})
+        notebook = Notebook(page, folder, address, token)
+        notebook.run(IMPORTS)
+        yield notebook
+
+
+@pytest.fixture
+def notebook(lab):
+    lab.clear()
+    lab.problems.clear()
+    yield lab
+    assert lab.problems == []
+
+
+def control(panel, label):
+    return panel.get_by_label(label, exact=True).locator("visible=true")
+
+
+def fill(panel, label, value):
+    control(panel, label).fill(str(value))
+    control(panel, label).press("Enter")
+
+
+def choose(panel, label, option):
+    # ipywidgets writes the spaces of an option as no-break spaces.
+    control(panel, label).select_option(label=option.replace(" ", "\xa0"))
+
+
+def button(panel, label):
+    return panel.get_by_role("button", name=re.compile(rf"^\W*{label}$"))
+
+
+def press(panel, label, notice=None):
+    button(panel, label).click()
+    if notice:
+        expect(panel.get_by_role("status")).to_contain_text(notice)
+
+
+def arena(panel, name):
+    return panel.locator(f"[data-arena='{name}'] .wk-basin")
+
+
+def centre(element):
+    box = element.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def drag(element, to):
+    mouse = element.page.mouse
+    mouse.move(*centre(element))
+    mouse.down()
+    mouse.move(*to, steps=6)
+    mouse.up()
+
+
+def test_a_world_is_composed_from_nothing_steered_and_read_from_a_later_cell(notebook):
+    panel = notebook.panel("studio = Studio(); studio")
+    for name in ("lake", "marsh"):
+        fill(panel, "Name", name)
+        press(panel, "Add arena", f"Added arena {name}")
+    choose(panel, "Edit", "Players")
+    fill(panel, "Fraction", 0.1)
+    press(panel, "Add group", "Added group share in lake")
+    drag(arena(panel, "marsh"), centre(arena(panel, "lake")))
+    expect(panel.locator("[data-edge='marsh->lake']")).to_contain_text("5%")
+    fill(panel, "Rate (0 to 1)", 0.08)
+    expect(panel.locator("[data-edge='marsh->lake']")).to_contain_text("8%")
+    drag(panel.locator("[data-player='lake-1']"), centre(arena(panel, "marsh")))
+    expect(panel.locator("[data-arena='marsh'] [data-player='lake-1']")).to_be_visible()
+
+    press(panel, "Play")
+    expect(panel.locator(".wk-status")).to_have_text(re.compile(r"round \d\d"))
+    press(panel, "Pause")
+    expect(button(panel, "Play")).to_be_visible()
+    paused_at = notebook.printed("studio.world.global_clock")
+    notebook.page.wait_for_timeout(500)
+    expect(panel.locator(".wk-status")).to_have_text(f"round {paused_at}")
+    fill(panel, "to round", 5)
+    press(panel, "Rewind", "Rewound to round 5")
+    expect(panel.locator(".wk-abandoned")).to_have_count(7)
+    press(panel, "Step")
+    expect(panel.locator(".wk-status")).to_have_text("round 6")
+
+    same_in_code = """
+world = wk.World()
+lake, marsh = (world.add_arena(wk.Arena(name)) for name in ("lake", "marsh"))
+lake.add_players(strategies.share(0.1), 4)
+world.add_link(marsh, lake, rate=0.08)
+world.migrate_agent("lake-1", marsh)
+studio.dataset.identical(world.run_rounds(6))"""
+    assert notebook.printed(same_in_code) == "True"
+    press(panel, "Show code")
+    script = panel.locator(".wk-code").inner_text()
+    assert notebook.printed(f"{script}\nds.identical(studio.dataset)") == "True"
+
+
+def test_the_studio_fits_the_window_and_follows_the_theme(notebook):
+    panel = notebook.panel("Studio(river())")
+    expect(panel.locator(".wk-chart")).to_have_count(4)
+    assert panel.evaluate("panel => panel.scrollWidth <= panel.clientWidth")
+    box = panel.bounding_box()
+    assert box["x"] + box["width"] <= 1280
+    assert box["height"] <= 720
+    notebook.theme("Dark")
+    expect(panel).to_have_css("background-color", "rgb(33, 33, 33)")
+    notebook.theme("Light")
+    expect(panel).to_have_css("background-color", "rgb(255, 255, 255)")
+
+
+def test_no_frame_of_play_is_blank_or_loses_what_is_being_typed(notebook):
+    panel = notebook.panel("studio = Studio(river()); studio")
+    expect(panel.locator(".wk-line")).to_have_count(11)
+    panel.evaluate(
+        """panel => {
+            window.fewestLines = Infinity;
+            new MutationObserver(() => {
+                fewestLines = Math.min(fewestLines, panel.querySelectorAll(".wk-line").length);
+            }).observe(panel, {subtree: true, childList: true, attributes: true});
+        }"""
+    )
+    press(panel, "Play")
+    control(panel, "Growth").fill("")
+    control(panel, "Growth").press_sequentially("0.35", delay=250)
+    control(panel, "Growth").press("Enter")
+    expect(panel.get_by_role("status")).to_contain_text("Changed growth of upper")
+    press(panel, "Pause")
+    expect(button(panel, "Play")).to_be_visible()
+    assert notebook.page.evaluate("fewestLines") == 11
+    assert notebook.printed("studio.world.arenas['upper'].engine.parameters['growth']") == "0.35"
+
+
+def test_the_map_is_arranged_by_dragging_and_worked_from_the_keyboard(notebook):
+    panel, keyboard = notebook.panel("Composer(river())"), notebook.page.keyboard
+    x, y = centre(arena(panel, "upper"))
+    drag(arena(panel, "upper"), (x + 20, y - 150))
+    assert centre(arena(panel, "upper")) == pytest.approx((x + 20, y - 150), abs=1)
+
+    x, y = centre(arena(panel, "lower"))
+    panel.locator("[data-arena='middle']").focus()
+    for key in ("Tab", "ArrowUp", "Enter"):
+        keyboard.press(key)
+    expect(panel.locator(".wk-selected")).to_have_attribute("data-arena", "lower")
+    assert centre(arena(panel, "lower")) == pytest.approx((x, y - 12), abs=1)
+    button(panel, "Remove").press("Enter")
+    expect(panel.locator("[data-arena]")).to_have_count(2)
+
+    panel.get_by_role("tab", name="Build").focus()
+    for key in ("ArrowRight", "Enter"):
+        keyboard.press(key)
+    expect(button(panel, "Open example")).to_be_visible()
+
+
+def test_a_refusal_is_shown_and_markup_in_a_name_stays_text(notebook):
+    name = "<img src=x onerror=alert(1)> $x$"
+    panel = notebook.panel(
+        f"world = river(); name = {name!r}\n"
+        "world.add_arena(wk.Arena(name, max_players=1)).add_player(strategies.share(0.1), label=name)\n"
+        "MigrationPanel(world)"
+    )
+    drag(panel.locator("[data-player='upper-0']"), centre(arena(panel, name)))
+    expect(panel.locator(".wk-refused")).to_contain_text(f"'{name}': the arena is full")
+    expect(panel.locator("img, mjx-container")).to_have_count(0)
+    expect(panel.locator("[data-arena='upper'] [data-player]")).to_have_count(8)
+
+
+def test_the_explorer_redraws_as_a_slider_moves(notebook):
+    panel = notebook.panel("explorer = Explorer(river, {'rate': (0.0, 0.2)}, seeds=20); explorer")
+    band = panel.locator(".wk-band").first
+    before = band.get_attribute("d")
+    handle, track = panel.locator(".noUi-handle"), panel.locator(".noUi-base").bounding_box()
+    drag(handle, (track["x"] + track["width"] + 5, centre(handle)[1]))
+    expect(band).not_to_have_attribute("d", before)
+    settled = "import asyncio\nfor _ in range(600):\n    if explorer.values['rate'] < 0.2:\n        await asyncio.sleep(0.05)\n"
+    source = settled + "float(explorer.dataset['rate'])"
+    assert notebook.printed(source) == "0.2"
+
+
+def test_a_person_plays_a_seat_to_the_end(notebook):
+    panel = notebook.panel(
+        "world = wk.World(); lake = world.add_arena(wk.Arena('lake', engines.geometric()))\n"
+        "lake.add_players(strategies.constant(10), 5); lake.broadcast('lake-1', 'Ten each?')\n"
+        "Seat(world, 'lake-0', rounds=2)"
+    )
+    # Typed and then clicked, with no Enter in between, as people do.
+    control(panel, "Say").fill("We shall see")
+    control(panel, "Your action").fill("10")
+    press(panel, "Play round", "You played 10 and gained 10")
+    expect(panel).to_contain_text("Ten each?")
+    control(panel, "Your action").fill("25")
+    press(panel, "Play round", "You played 25")
+    expect(panel).to_contain_text("You gained 35, against a mean of 20")
+    assert notebook.printed("print(world.messages().text.iloc[-1])") == "We shall see"
