@@ -57,6 +57,12 @@ def test_a_definition_survives_pickling_as_itself():
     assert pickle.loads(pickle.dumps(strategy)) == strategy
 
 
+def test_the_names_that_stored_pickles_use_still_resolve():
+    home = b"cworldkit.model.definitions\n"
+    found = [pickle.loads(home + name + b"\n.") for name in (b"Strategy", b"Engine", b"_receive")]
+    assert found == [wk.Strategy, wk.Engine, wk.strategy(moody).__reduce__()[0]]
+
+
 def test_what_numba_cannot_compile_gets_the_line_and_the_way_out():
     @wk.strategy
     def chatty(me, arena, rng):

@@ -164,6 +164,7 @@ class Definition(Generic[R]):
         return _receive, (source,)
 
 
+# Snapshots name this function, and the classes above, in their pickles: keep them where they are.
 @lru_cache(maxsize=128)
 def _receive(source: bytes) -> Definition[Any]:
     return _sent.get(hashlib.sha256(source).digest()) or Definition(*pickle.loads(source))

@@ -1,0 +1,35 @@
+# conda env create -f environment.yml, from the root of a clone.
+# PettingZoo does not solve here; add it with pip if you need it.
+name: worldkit
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - annotated-types>=0.6
+  - anywidget>=0.9
+  - cloudpickle>=3.0
+  - dask-core>=2025.1
+  - distributed>=2025.1
+  - fastapi>=0.115
+  - filelock>=3.13
+  - h5netcdf>=1.6
+  - h5py>=3.11
+  - httpx>=0.28
+  - ipywidgets>=8.1
+  - jupyterlab>=4.2
+  - matplotlib-base>=3.9
+  - numba>=0.61
+  - numpy>=2.0
+  - pandas>=2.2
+  - pip
+  - psutil>=5.9
+  - pydantic>=2.8
+  - scipy>=1.13
+  - tomli-w>=1.1
+  - tqdm>=4.66
+  - uvicorn>=0.30
+  - xarray>=2025.9
+  - zarr>=3.0
+  - pip:
+      - -e .
