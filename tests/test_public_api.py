@@ -8,7 +8,10 @@ import worldkit as wk
 
 PINNED = Path(__file__).with_name("public_api.txt")
 MODULES = "components ecs ecs.scheduling ecs.storage engines governance interop plot scenarios"
-MODULES = ["worldkit", *(f"worldkit.{each}" for each in [*MODULES.split(), "strategies", "widgets"])]
+MODULES = [
+    "worldkit",
+    *(f"worldkit.{each}" for each in [*MODULES.split(), "strategies", "widgets"]),
+]
 
 
 def signature(thing):
