@@ -12,6 +12,8 @@ MODULES = [
     "worldkit",
     *(f"worldkit.{each}" for each in [*MODULES.split(), "strategies", "widgets"]),
 ]
+# Users get these from worldkit, so their constructors are no part of the promise.
+HANDED_OUT = (wk.Definition, wk.Engine, wk.Parameter, wk.Snapshot, wk.Strategy, wk.TickResult)
 
 
 def signature(thing):
@@ -28,7 +30,9 @@ def signature(thing):
 def members(name, cls):
     ours = [base for base in cls.__mro__ if base.__module__.startswith("worldkit")]
     names = {each for base in ours for each in (*vars(base), *inspect.get_annotations(base))}
-    makes = "__init__" in names and not getattr(cls, "_is_protocol", False)
+    makes = (
+        "__init__" in names and cls not in HANDED_OUT and not getattr(cls, "_is_protocol", False)
+    )
     yield name + (signature(cls.__init__) if makes else "")
     for member in sorted(each for each in names if not each.startswith("_")):
         value = inspect.getattr_static(cls, member, None)

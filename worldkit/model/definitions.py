@@ -114,7 +114,7 @@ class Definition(Generic[R]):
             given = self.__signature__.bind(*args, **kwargs).arguments
         except TypeError as error:
             raise InvalidTypeError(f"{owner} takes {self.__signature__}: {error}.") from None
-        values = (p.check(owner, given.get(p.name, p.default)) for p in self.parameters)
+        values = (p._accept(owner, given.get(p.name, p.default)) for p in self.parameters)
         return self._makes(self, tuple(values))
 
     def _address(self, kinds: tuple[str, ...]) -> int:

@@ -48,7 +48,7 @@ def _set_parameter(store: Store, arena: int, change: p.SetParameter) -> Order:
             f"{change.name!r} is a series, which SetParameter cannot change. Use "
             "arena.update(engine=...)."
         )
-    engine.definition.parameters[slot].check(f"The engine {engine.name!r}", change.value)
+    engine.definition.parameters[slot]._accept(f"The engine {engine.name!r}", change.value)
     kind = events.SET_CAPACITY if change.name == "capacity" else events.SET_PARAMETER
     return Order(change.value, 0, kind, arena, slot, store.words.add(change.name))
 

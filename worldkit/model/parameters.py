@@ -43,7 +43,7 @@ class Parameter:
     series: bool = False
     above_low: bool = False
 
-    def check(self, owner: str, value: object) -> Value:
+    def _accept(self, owner: str, value: object) -> Value:
         """The value as it is stored, or an error."""
         undeclared = self == Parameter(self.name)
         if self.series or (undeclared and _is_series(value)):
@@ -114,7 +114,7 @@ def _describe(owner: str, declared: inspect.Parameter, annotation: Any) -> Param
         "series": listed or (given and _is_series(declared.default)),
         "above_low": any(isinstance(each, Gt) for each in bounds),
     }
-    default = Parameter(declared.name, **shape).check(owner, declared.default) if given else None
+    default = Parameter(declared.name, **shape)._accept(owner, declared.default) if given else None
     return Parameter(declared.name, default, **shape)
 
 

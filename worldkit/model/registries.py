@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 from uuid import uuid4
 
+from ..engines import logistic
 from ..errors import InvalidTypeError, InvalidValueError, UnknownNameError
 from .arena import Arena
+from .definitions import Engine
 from .world import World
 
 T = TypeVar("T")
@@ -108,10 +110,15 @@ class ArenaRegistry(_Registry[Arena]):
     """Keeps arenas alive, by id."""
 
     def create_arena(
-        self, name: str, *engine: Any, owner_key: str | None = None, **options: Any
+        self,
+        name: str,
+        engine: Engine = logistic(),  # noqa: B008
+        *,
+        owner_key: str | None = None,
+        **options: Any,
     ) -> ArenaTicket:
         """Make an `Arena(name, engine, **options)`."""
-        arena, id = Arena(name, *engine, **options), str(uuid4())
+        arena, id = Arena(name, engine, **options), str(uuid4())
         return ArenaTicket(id, self._add(id, arena, owner_key), arena.name)
 
     def get_arena(self, id: str) -> Arena | None:

@@ -1,6 +1,7 @@
 """Make an xarray dataset out of recorded arrays."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -66,8 +67,11 @@ def assemble(
     def dims(name: str) -> tuple[str, ...]:
         return BY_NAME[name].dims if name in BY_NAME else ("round",)[: values[name].ndim]
 
+    # xarray's usual checks on new data import all of Dask, if it is installed.
+    variable = partial(xr.Variable, fastpath=True)
+    coords = {"round": ("round", rounds)} | label_coordinates(names)
     return xr.Dataset(
-        {name: (dims(name), each, attributes_of(name)) for name, each in values.items()},
-        {"round": rounds} | label_coordinates(names),
+        {name: variable(dims(name), each, attributes_of(name)) for name, each in values.items()},
+        {name: variable(*coordinate) for name, coordinate in coords.items()},
         versions() | dict(attrs),
     )
