@@ -1,9 +1,6 @@
-"""One move of an Explorer's slider on the river, beside single Mesa runs of the same size.
+"""One move of an Explorer's slider on the river, beside single Mesa runs of the same river.
 
-    python -m tests.benchmarks.explorer
-
-The Mesa model has the river's three reaches of eight fishers and its links. It is spared the
-river's route, which only the Explorer pays for.
+python -m tests.benchmarks.explorer
 """
 
 import json
@@ -20,6 +17,23 @@ from worldkit.scenarios import river
 from worldkit.widgets import Explorer
 
 SEEDS, ROUNDS, REPEATS = 200, 100, 15
+
+
+class Greedy(mesa_model.Fisher):
+    def ask(self):
+        return 0.5 * self.fishery.stock / self.fishery.players
+
+
+class River(mesa_model.Chain):
+    """`worldkit.scenarios.river` in Mesa: the chain's reaches and links, with its own fishers."""
+
+    def __init__(self):
+        super().__init__(players=0, routes=True)
+        self.fisheries = [mesa_model.Fishery(800.0) for _ in range(3)]
+        for fishery in self.fisheries:
+            Greedy.create_agents(self, 3, fishery)
+            mesa_model.Steward.create_agents(self, 5, fishery)
+        self.fisheries[0].neighbours.append(self.fisheries[2])
 
 
 def main():
@@ -40,7 +54,7 @@ def main():
 
     ours = seconds(new_position, update, REPEATS)
     assert not hands.notice, hands.notice
-    theirs = seconds(mesa_model.Chain, lambda model: mesa_model.run(model, ROUNDS), REPEATS)
+    theirs = seconds(River, lambda model: mesa_model.run(model, ROUNDS), REPEATS)
     for clock, spent in (("elapsed", ours), ("processor", min(processor))):
         report(
             f"Explorer update in single Mesa runs, {clock} time",

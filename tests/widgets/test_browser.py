@@ -184,7 +184,8 @@ def test_a_refusal_is_shown_and_markup_in_a_name_stays_text(notebook):
     name = "<img src=x onerror=alert(1)> $x$"
     panel = notebook.panel(
         f"world = river(); name = {name!r}\n"
-        "world.add_arena(wk.Arena(name, max_players=1)).add_player(strategies.share(0.1), label=name)\n"
+        "full = world.add_arena(wk.Arena(name, max_players=1))\n"
+        "full.add_player(strategies.share(0.1), label=name)\n"
         "MigrationPanel(world)"
     )
     drag(panel.locator("[data-player='upper-0']"), centre(arena(panel, name)))
@@ -200,8 +201,12 @@ def test_the_explorer_redraws_as_a_slider_moves(notebook):
     handle, track = panel.locator(".noUi-handle"), panel.locator(".noUi-base").bounding_box()
     drag(handle, (track["x"] + track["width"] + 5, centre(handle)[1]))
     expect(band).not_to_have_attribute("d", before)
-    settled = "import asyncio\nfor _ in range(600):\n    if explorer.values['rate'] < 0.2:\n        await asyncio.sleep(0.05)\n"
-    source = settled + "float(explorer.dataset['rate'])"
+    source = """
+import asyncio
+async with asyncio.timeout(60):
+    while explorer.values["rate"] < 0.2:
+        await asyncio.sleep(0.05)
+float(explorer.dataset["rate"])"""
     assert notebook.printed(source) == "0.2"
 
 

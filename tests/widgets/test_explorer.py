@@ -69,6 +69,19 @@ def test_a_builder_may_take_words_and_the_seed(use):
     assert hands.figure["charts"][0]["lines"][0]["y"] == [0, 10]
 
 
+def test_a_slider_may_run_over_labelled_objects(use):
+    def build(rule):
+        world = wk.World()
+        world.add_arena(wk.Arena("lake")).add_player(rule, name="ada")
+        return world
+
+    rules = {"little": strategies.constant(1), "half": strategies.share(0.5)}
+    hands = use(Explorer(build, {"rule": rules}, seeds=1, rounds=1))
+    hands.fill({"rule": "half"})
+    assert hands.panel.dataset.total_harvest.values.tolist() == [[0, 50]]
+    assert hands.panel.world.players["ada"].strategy == rules["half"]
+
+
 @pytest.mark.parametrize(
     ("spec", "stops"),
     [

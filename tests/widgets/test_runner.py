@@ -163,11 +163,22 @@ def test_reset_then_run_equals_a_fresh_run_even_after_the_world_has_closed(use):
     assert world.arenas["upper"] is upper
 
 
-def test_an_empty_world_steps_and_resets(use):
+def test_an_empty_world_asks_for_an_arena_and_resets(use):
     hands = use(Runner(wk.World()))
-    hands.press("Step")
+    for button in ("Play", "Step", "Run"):
+        hands.press(button, refused="Add an arena first")
     hands.press("Reset")
     assert (hands.world.global_clock, hands.world.status) == (0, "idle")
+
+
+def test_an_arena_without_players_runs_and_resets(use):
+    world = wk.World()
+    world.add_arena(wk.Arena("reserve", stock=10))
+    hands = use(Runner(world))
+    hands.run(3)
+    assert hands.figure["charts"][2]["lines"][0]["y"] == [None] * 4
+    hands.press("Reset")
+    assert world.arenas["reserve"].stock == 10
 
 
 def test_the_feed_tells_of_events_and_messages(use):

@@ -13,6 +13,8 @@ from ipywidgets.widgets.widget import _instances
 import worldkit as wk
 from tests.widgets.worlds import dataset_of, river
 from worldkit import strategies
+from worldkit.components import Wealth
+from worldkit.ecs import system
 from worldkit.widgets import Composer, Explorer, MigrationPanel, Runner, Seat, Studio
 
 PANELS = {
@@ -180,6 +182,23 @@ def test_the_script_of_a_world_with_python_agents_starts_from_the_users_own_worl
     hands.gesture("move", player="middle-0", to="lower")
     hands.run(3)
     xr.testing.assert_identical(dataset_of(hands.panel.to_code(), world=start), world.to_dataset())
+
+
+def test_a_system_survives_rewind_and_is_not_silently_left_out_of_the_script(use):
+    @system(reads=(Wealth,), writes=(Wealth,))
+    def tax(w):
+        for entity, wealth in w(Wealth):
+            w[entity, Wealth] = Wealth(wealth.amount * 0.9)
+
+    world = river()
+    world.register_system(tax)
+    start, hands = world.fork(), use(Studio(world))
+    hands.run(9)
+    hands.rewind(4)
+    hands.run(2)
+    script = hands.panel.to_code()
+    assert "# First build `world`" in script
+    xr.testing.assert_identical(dataset_of(script, world=start), world.to_dataset())
 
 
 def test_a_world_that_cannot_be_pickled_plays_and_says_why_it_cannot_go_back(use):

@@ -30,8 +30,8 @@ class Explorer(Panel):
     build : callable
         Takes the parameters as keywords and returns a `World`, as for `sweep`.
     params : dict
-        For each slider, a list of values, or a tuple ``(low, high)`` or ``(low, high, step)``.
-        A slider starts at the value nearest to `build`'s default.
+        For each slider, a list of values, a dict of labelled objects, or a tuple
+        ``(low, high)`` or ``(low, high, step)``. A slider starts at `build`'s default.
     seeds : int or sequence of int
     rounds : int
     variables : sequence of str, optional
@@ -69,6 +69,7 @@ class Explorer(Panel):
         defaults = {name: p.default for name, p in inspect.signature(build).parameters.items()}
         self._stops = {name: stops_of(name, params[name], defaults.get(name)) for name in params}
         starts = {name: start_of(self._stops[name], defaults.get(name)) for name in params}
+        self._labelled = {name: v for name, v in params.items() if isinstance(v, Mapping)}
         # A mistake in the arguments belongs in the cell's output, so this run is not guarded.
         self._values = {name: self._stops[name][index] for name, index in starts.items()}
         runs = self._sweep(self._values, self._variables)
@@ -96,10 +97,11 @@ class Explorer(Panel):
     @property
     def world(self) -> wk.World:
         """A new, unplayed world built from `values`."""
-        seeded = "seed" in inspect.signature(self._build).parameters
-        return self._build(
-            **self._values, **({"seed": int(self._runs["seed"][0])} if seeded else {})
-        )
+        arguments = self.values
+        arguments |= {name: v[arguments[name]] for name, v in self._labelled.items()}
+        if "seed" in inspect.signature(self._build).parameters:
+            arguments["seed"] = int(self._runs["seed"][0])
+        return self._build(**arguments)
 
     @property
     def dataset(self) -> xr.Dataset:
@@ -145,7 +147,8 @@ class Explorer(Panel):
         self._show(runs)
 
     def _sweep(self, values: dict[str, Any], variables: list[str] | None) -> xr.Dataset:
-        grid = {name: [value] for name, value in values.items()}
+        grid: dict[str, Any] = {name: [value] for name, value in values.items()}
+        grid |= {name: {values[name]: v[values[name]]} for name, v in self._labelled.items()}
         runs = wk.sweep(
             self._build,
             grid,

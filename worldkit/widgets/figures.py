@@ -1,6 +1,6 @@
 """Turn datasets into what the live charts draw."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -66,33 +66,31 @@ def band_chart(title: str, data: xr.DataArray) -> Drawing:
     """The mean over seeds, in a band that holds the middle 95% of runs, as `plot.band` draws."""
     dimension = next((str(each) for each in data.dims if each not in ("round", "seed")), None)
     names = _names(data, dimension)
-    values = data.transpose("round", ..., "seed").values[thin(data.sizes["round"])]
+    values = np.moveaxis(data.values, data.get_axis_num(("round", "seed")), (0, -1))
     values = values[:, :COLOURS] if dimension else values[:, None]
-    low, high = _percentiles(values, (0.025, 0.975))
-    with np.errstate(invalid="ignore"):
-        middle = np.nansum(values, axis=-1) / np.count_nonzero(~np.isnan(values), axis=-1)
+    summary = _summarise(values[thin(len(values))])
     drawn = [
         {"name": name, "colour": colour(dimension or "", index)}
-        | {"y": points(middle[:, index]), "low": points(low[:, index])}
-        | {"high": points(high[:, index])}
+        | {part: points(each[:, index]) for part, each in summary.items()}
         for index, name in enumerate(names[:COLOURS])
     ]
     return {"title": title, "lines": drawn, "abandoned": [], "hidden": len(names) - len(drawn)}
 
 
-def _percentiles(values: NDArray[Any], shares: Iterable[float]) -> list[NDArray[np.float64]]:
-    """Like `np.nanquantile` over the last axis, which takes longer than the whole ensemble."""
-    ordered = np.sort(values, axis=-1)
-    last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=-1, keepdims=True) - 1, 0)
-    found = []
-    for share in shares:
-        place = last * share
+def _summarise(values: NDArray[Any]) -> dict[str, NDArray[np.float64]]:
+    """Over the last axis, skipping NaN. `np.nanquantile` would take longer than the ensemble."""
+    ordered = np.sort(np.ascontiguousarray(values, dtype=float), axis=-1)
+    counts = np.count_nonzero(~np.isnan(ordered), axis=-1, keepdims=True)
+    with np.errstate(invalid="ignore"):
+        summary = {"y": np.nansum(ordered, axis=-1) / counts[..., 0]}
+    for part, share in (("low", 0.025), ("high", 0.975)):
+        place = np.maximum(counts - 1, 0) * share
         below, above = (
             np.take_along_axis(ordered, snap(place).astype(np.intp), axis=-1)
             for snap in (np.floor, np.ceil)
         )
-        found.append((below + (above - below) * (place % 1))[..., 0])
-    return found
+        summary[part] = (below + (above - below) * (place % 1))[..., 0]
+    return summary
 
 
 def figure(

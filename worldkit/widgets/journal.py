@@ -21,10 +21,11 @@ class Entry:
     state: bytes | None = None
 
 
-def world_at(entry: Entry) -> wk.World:
-    """A separate world in the state that an entry saved."""
+def world_at(world: wk.World, entry: Entry) -> wk.World:
+    """A copy of `world` in the state that an entry saved."""
     if entry.state is None:
         raise StateError("The world holds an agent that cannot be pickled, so no copy was kept.")
-    world = wk.World()
-    world.restore(entry.state)
-    return world
+    # A fork brings the systems, which no snapshot holds.
+    twin = world.fork()
+    twin.restore(entry.state)
+    return twin

@@ -30,7 +30,7 @@ def ensemble_picture(runs: xr.DataArray, title: str) -> bytes:
 
 def _figure(title: str) -> Figure:
     # Not through pyplot, which would show the figure a second time under the cell.
-    figure = Figure(figsize=(8, 3), dpi=80, layout="constrained")
+    figure = Figure(figsize=(9, 3), dpi=80, layout="constrained")
     text = f"{title}: run the notebook to use the controls"
     figure.suptitle(text, fontsize="medium", parse_math=False, usetex=False)
     return figure

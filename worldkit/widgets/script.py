@@ -14,25 +14,25 @@ from worldkit.widgets.journal import Entry, world_at
 MODULES = ("engines", "governance", "strategies")
 
 
-def write_script(entries: Sequence[Entry], last_round: int) -> str:
+def write_script(world: wk.World, entries: Sequence[Entry]) -> str:
     """A script that builds the world, repeats the journal and leaves the dataset in `ds`."""
     start, *steps = [entry for entry in entries if entry.call or entry.by_cell]
     # What was composed before any play reads better as one world than as a string of edits.
     composing = list(takewhile(lambda step: not (step.round or step.plays or step.by_cell), steps))
     try:
-        opening, steps = _opening(start, composing), steps[len(composing) :]
+        opening, steps = _opening(world, start, composing), steps[len(composing) :]
     except wk.WorldkitError:
-        opening = _plain_opening(start)
+        opening = _plain_opening(world, start)
     recipes = dict.fromkeys(each for step in steps for each in recipes_in(step.call))
     sources = [f"\n{inspect.getsource(each)}\n" for each in recipes]
-    body = "\n".join([opening, *sources, *_steps(steps, start.round, last_round), ""])
+    body = "\n".join([opening, *sources, *_steps(steps, start.round, world.global_clock), ""])
     used = [name for name in MODULES if re.search(rf"\b{name}\.", body)]
     imports = f"from worldkit import {', '.join(used)}\n" if used else ""
     return re.sub(r"\n{4,}", "\n\n\n", f"import worldkit as wk\n{imports}\n{body}")
 
 
-def _opening(start: Entry, edits: Sequence[Entry]) -> str:
-    world = world_at(start)
+def _opening(world: wk.World, start: Entry, edits: Sequence[Entry]) -> str:
+    world = world_at(world, start)
     for edit in edits:
         make(edit.call, world)
     with warnings.catch_warnings(record=True) as left_out:
@@ -42,9 +42,9 @@ def _opening(start: Entry, edits: Sequence[Entry]) -> str:
     return "".join([code, *(_comment(str(each.message)) for each in left_out), played])
 
 
-def _plain_opening(start: Entry) -> str:
+def _plain_opening(world: wk.World, start: Entry) -> str:
     try:
-        return _opening(start, ())
+        return _opening(world, start, ())
     except wk.WorldkitError as error:
         return _comment(
             f"First build `world` as your notebook did, to round {start.round}. {error}"

@@ -116,7 +116,7 @@ class Timeline:
         """The world that Reset would give, leaving this one where it is."""
         if self.now.round == self.start:
             return self.world
-        twin = world_at(self.entries[0])
+        twin = world_at(self.world, self.entries[0])
         self._redo_edits(twin, self.entries[1:])
         return twin
 
@@ -142,7 +142,7 @@ class Timeline:
         return last.note or "Opened another world"
 
     def to_code(self) -> str:
-        return write_script(self.entries, self.now.round)
+        return write_script(self.world, self.entries)
 
     def _begin(self) -> None:
         self.entries = [Entry(self.world.global_clock, by_cell=True, state=self._save())]

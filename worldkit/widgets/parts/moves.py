@@ -107,7 +107,7 @@ class Moves:
         (travels if now.world.portable_reputation else stays).append(record)
         who = ", ".join(chosen.index[:4]) + (", …" if len(chosen) > 4 else "")
         rows = [("Travels", ", ".join(travels)), ("Stays", ", ".join(stays))]
-        return markup.table((markup.count(len(chosen), "player"), who), rows)
+        return markup.table((), [(markup.count(len(chosen), "player"), who), *rows])
 
     def _movers(self) -> tuple[list[str], str, str]:
         to = self._form["to"]

@@ -62,13 +62,24 @@ class Transport:
         if self._task:
             self.pause()
         else:
+            self._check_playable()
             self._start(math.inf)
+
+    def _check_playable(self) -> None:
+        world = self._desk.now.world
+        if world.status == "closed":
+            raise StateError("The world has closed. Rewind or Reset to play it again.")
+        # A round with no arena would close the world, and with it the way to add one.
+        if not world.arenas:
+            raise StateError("There is nothing to play yet. Add an arena first.")
 
     def _step(self) -> None:
         self.pause()
+        self._check_playable()
         self._desk.timeline.run(1)
 
     def _run(self) -> None:
+        self._check_playable()
         rounds = self._rounds["rounds"]
         if rounds < 1:
             raise InvalidValueError(f"Cannot run {rounds} rounds. Ask for 1 or more.")

@@ -100,6 +100,15 @@ function chartShape(chart, figure, width, height, hover) {
   return [plot, index !== null && readout(chart, figure, index, hover > width / 2)];
 }
 
+function legend(lines) {
+  return lines.filter((line) => line.name).map((line) => key(line.name, line.colour, "line"));
+}
+
+/** A guess at whether a legend fits beside its title. Those that do not share one below. */
+function legendFits(chart, width) {
+  return chart.lines.reduce((used, line) => used + 26 + 6 * line.name.length, 7.5 * chart.title.length) <= width;
+}
+
 function render({ model, el }) {
   el.classList.add("wk-charts");
   let hover = null;
@@ -110,19 +119,22 @@ function render({ model, el }) {
     if (!el.clientWidth) return;
     const columns = clamp(Math.floor(el.clientWidth / 220), 1, Math.min(model.get("columns"), charts.length));
     const width = Math.floor((el.clientWidth - 12 * (columns - 1)) / columns);
+    const apart = charts.filter((chart) => !legendFits(chart, width));
+    const shared = new Map(apart.flatMap((chart) => chart.lines).map((line) => [line.colour + line.name, line]));
     const cells = charts.map((chart, i) =>
       h("div", { class: "wk-chart", style: `width:${width}px` },
         h("div", { class: "wk-legend" },
           h("b", {}, chart.title),
-          chart.lines.filter((line) => line.name).map((line) => key(line.name, line.colour, "line")),
-          chart.hidden && h("span", { class: "wk-hint" }, `and ${chart.hidden} more, not drawn`),
+          !apart.includes(chart) && legend(chart.lines),
+          chart.hidden && h("span", { class: "wk-hint" }, `${chart.hidden} more not drawn`),
         ),
         h("div", { class: "wk-plot", "data-chart": i },
           chartShape(chart, figure, width, model.get("height"), hover?.chart === i ? hover.x : null),
         ),
       ),
     );
-    patch(el, [...cells, h("div", { class: "wk-legend wk-notes" }, keys.map(([shape, name]) => key(name, "wk-neutral", shape, 60)))]);
+    const notes = keys.map(([shape, name]) => key(name, "wk-neutral", shape, 60));
+    patch(el, [...cells, h("div", { class: "wk-legend wk-notes" }, legend([...shared.values()]), notes)]);
   }
 
   el.addEventListener("pointermove", (event) => {

@@ -4,25 +4,27 @@ import { clamp, h, number, shorten } from "./svg.js";
 const DOTS_IN_RING = 22;
 const DOT_GAP = 11;
 
-/** Give each arena a centre and a radius: on an ellipse, in a grid when many, or where it was put. */
+/** Give each arena a centre and a radius: in a ring, in a grid when many, or where it was put. */
 export function place(arenas, positions, width, height) {
   const n = arenas.length;
-  const columns = Math.ceil(Math.sqrt((n * width) / height));
-  const rows = Math.ceil(n / columns);
-  const room = n <= 6 ? height / (n <= 3 ? 8.2 : 10.5) : Math.min(width / columns, height / rows) / 4;
+  const rows = Math.max(2, Math.round(Math.sqrt((n * height) / width)));
+  const columns = Math.ceil(n / rows);
+  const room = n <= 4 ? height / (n <= 3 ? 8.2 : 10.5) : Math.min(width / columns, height / rows) / 4.6;
   const r = clamp(room, 6, 44);
   const spots = arenas.map((_, i) => {
-    if (n > 6) return [((i % columns) + 0.5) / columns, (Math.floor(i / columns) + 0.42) / rows];
+    // Rows run back and forth, so that neighbours in a chain stay side by side.
+    const row = Math.floor(i / columns);
+    const column = row % 2 ? columns - 1 - (i % columns) : i % columns;
+    if (n > 4) return [(column + 0.5) / columns, (row + 0.42) / rows];
     if (n <= 2) return [n === 1 ? 0.5 : 0.25 + i / 2, 0.47];
     if (n === 3) return [[0.16, 0.66], [0.5, 0.24], [0.84, 0.66]][i];
-    const angle = Math.PI * (1 + (2 * i) / n);
-    return [0.5 + 0.37 * Math.cos(angle), 0.46 + 0.28 * Math.sin(angle)];
+    return [[0.13, 0.46], [0.5, 0.18], [0.87, 0.46], [0.5, 0.74]][i];
   });
   return new Map(
     arenas.map((arena, i) => {
       const [x, y] = positions.get(arena.name) ?? spots[i];
       const rings = Math.max(1, Math.ceil((arena.players?.length ?? 0) / DOTS_IN_RING));
-      const reach = r + (r < 20 ? 3 : 5 + rings * DOT_GAP);
+      const reach = r < 20 ? r * 1.35 : r + 5 + rings * DOT_GAP;
       const centre = { x: clamp(x * width, r, width - r), y: clamp(y * height, r, height - r) };
       return [arena.name, { ...centre, r, reach }];
     }),
@@ -83,7 +85,7 @@ export function arenaShape(arena, { x, y, r }, { selected, target, draggable }) 
     h("circle", { class: "wk-basin", r }),
     water(r, level),
     h("circle", { class: "wk-rim", r }),
-    h("g", {}, arena.players ? dots(arena.players, r, draggable) : crowd(arena.groups, arena.count, r)),
+    h("g", {}, arena.players && r >= 20 ? dots(arena.players, r, draggable) : crowd(arena.groups, arena.count, r)),
     r >= 20 && h("text", { class: "wk-stock", y: 2 }, arena.capacity > 0 ? number(arena.stock) : "–"),
     r >= 26 && arena.capacity > 0 && h("text", { class: "wk-of", y: 15 }, `of ${number(arena.capacity)}`),
     r >= 10 && h("text", { class: "wk-name", y: below }, shorten(arena.name, Math.floor(r / 2) + 4)),
