@@ -21,7 +21,9 @@ from tests.execute_notebooks import (
 )
 
 DATA = ROOT.parent / "shared" / "data"
-MACHINE_PATH = re.compile(r"(?<![\w.])/(home|Users|tmp|root|work|opt|usr|var)/|[A-Z]:\\|-packages")
+MACHINE_PATH = re.compile(
+    r"(?<![\w.])/(home|Users|tmp|root|work|opt|usr|var)/|\b[A-Z]:\\\\|-packages"
+)
 
 
 def each(paths):
