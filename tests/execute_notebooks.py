@@ -18,7 +18,9 @@ LESSONS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 PAPERS = sorted((ROOT / "notebooks" / "papers").glob("*.ipynb"))
 
 # A folded solution is a block of code, followed by a block of what it prints.
-SOLUTION = re.compile(r"```python\n(?P<code>.*?)```\s+```text\n(?P<shown>.*?)```", re.S)
+SOLUTION = re.compile(
+    r"```python\n(?P<code>.*?)```\s+This prints:\s+```text\n(?P<shown>.*?)```", re.S
+)
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 
