@@ -22,7 +22,7 @@ class Memory:
 
     def room(self, first: int, runs: int, layout: Layout) -> Arrays | None:
         """Rows for these runs to be written straight into, if their layout is the result's."""
-        if layout.variables.keys() != self._arrays.keys() or self._layout.columns(layout):
+        if _outline(layout) != _outline(self._layout):
             return None
         return {name: values[first : first + runs] for name, values in self._arrays.items()}
 
@@ -42,6 +42,10 @@ class Memory:
             values = self._arrays[name].reshape(*sizes.values(), *self._layout.shape(name))
             variables[name] = (*sizes, *spec.dims), values, spec.attrs
         return xr.Dataset(variables, self._grid.coords | self._layout.coords(), self._attrs)
+
+
+def _outline(layout: Layout) -> object:
+    return set(layout.variables), {name: list(each) for name, each in layout.labels.items()}
 
 
 def check_room(layout: Layout, runs: int) -> None:

@@ -201,7 +201,8 @@ class Batch:
                 error.seed = seeds[int(job["run"])]
                 raise error
         if "final_gini" in out and not stop.is_set():
-            out["final_gini"][:] = dataset.gini(wealth[:, store.alive("player")])
+            # `take` keeps each run contiguous, so its sums round as those of a run alone do.
+            out["final_gini"][:] = dataset.gini(wealth.take(store.alive("player"), axis=1))
         return np.asarray(runs["last_round"] - first)
 
     def _play_stepped(

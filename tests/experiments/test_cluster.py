@@ -1,0 +1,133 @@
+import os
+import signal
+import threading
+from pathlib import Path
+
+import pytest
+import xarray as xr
+from distributed import Client
+from jupyter_client.manager import run_kernel
+
+import worldkit as wk
+from tests.experiments.worlds import archipelago, pond, risky, river, with_python
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with Client(host="127.0.0.1", set_as_default=False, **options) as client:
+        yield client
+
+
+@pytest.mark.parametrize(
+    ("build", "params"),
+    [(river, {"greedy": [0, 3]}), (with_python, {"ask": [1, 4]}), (archipelago, {"size": [2, 3]})],
+)
+def test_one_worker_two_threads_and_two_processes_agree(build, params, client):
+    one, two, dask = (
+        wk.sweep(build, params, seeds=9, rounds=20, **options)
+        for options in ({"workers": 1}, {"workers": 2}, {"client": client})
+    )
+    xr.testing.assert_identical(two, one)
+    xr.testing.assert_identical(dask, one)
+
+
+def test_futures_run_on_a_cluster_into_a_store(client, tmp_path):
+    world = river()
+    world.run_rounds(5)
+    branches = {"dry": lambda fork: fork.arenas["upper"].set_stock(100)}
+    options = {"seeds": 9, "rounds": 10, "variables": ["arena_stock", "final_gini"]}
+    stored = wk.what_if(world, branches, client=client, store=tmp_path, **options)
+    xr.testing.assert_identical(stored, wk.what_if(world, branches, **options))
+
+
+def test_a_failure_reads_the_same_from_a_cluster(client):
+    messages = []
+    for options in ({}, {"client": client}):
+        with pytest.raises(wk.RoundError, match="jonah") as caught:
+            wk.sweep(risky, {"chance": [0, 0.01]}, seeds=100, rounds=10, **options)
+        messages.append(str(caught.value))
+    assert messages[0] == messages[1]
+
+
+def test_an_agent_that_cannot_travel_is_named(client):
+    class Wired:
+        def __deepcopy__(self, memo):
+            return self
+
+        def decide(self, view):
+            return 1.0
+
+    world, agent = pond(), Wired()
+    agent.lock = threading.Lock()
+    world.arenas["pond"].add_player(agent)
+    with pytest.raises(wk.InvalidTypeError, match=r"cannot be sent.*lock"):
+        wk.sweep(lambda: world, seeds=1, rounds=1, client=client)
+
+
+def test_a_sweep_that_loses_a_worker_finishes_equal_to_an_unbroken_one(client, tmp_path):
+    here, mark = os.getpid(), Path(tmp_path, "killed")
+
+    class Fatal:
+        def decide(self, view):
+            if os.getpid() != here and view.round == 3 and not mark.exists():
+                mark.touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+            return 1.0
+
+    def build(late):
+        world = pond(2.0)
+        world.arenas["pond"].add_player(Fatal() if late else wk.strategies.constant(1))
+        return world
+
+    broken = wk.sweep(build, {"late": [False, True]}, seeds=8, rounds=6, client=client)
+    assert mark.exists()
+    xr.testing.assert_identical(broken, wk.sweep(build, {"late": [False, True]}, seeds=8, rounds=6))
+
+
+CELLS = [
+    """
+import numba, worldkit as wk
+from distributed import Client
+FLOOR = 20.0
+
+@numba.njit
+def spare(stock):
+    return max(stock - FLOOR, 0.0)
+
+@wk.strategy
+def cautious(me, arena, rng, fraction=0.1):
+    return fraction * rng.random() * spare(arena.stock)
+
+class Copycat:
+    def decide(self, view):
+        return wk.Decision(view.me.others_last_mean, say="Me too")
+""",
+    """
+def lake(company):
+    world = wk.World()
+    arena = world.add_arena(wk.Arena("lake"))
+    arena.add_players(cautious(), n=3)
+    arena.add_player(company)
+    return world
+
+params = {"company": {"bold": cautious(0.3), "copycat": Copycat()}}
+with Client(host="127.0.0.1", n_workers=2, threads_per_worker=1, dashboard_address=None) as client:
+    there = wk.sweep(lake, params, seeds=6, rounds=10, client=client)
+print(there.identical(wk.sweep(lake, params, seeds=6, rounds=10)), bool(there.total_harvest.any()))
+""",
+]
+
+
+def test_a_cells_strategy_and_agent_run_on_two_workers_from_a_real_kernel(pytestconfig):
+    printed = []
+
+    def note(message):
+        if message["content"].get("name") == "stdout":
+            printed.append(message["content"]["text"])
+
+    with run_kernel(cwd=pytestconfig.rootpath) as kernel:
+        for cell in CELLS:
+            reply = kernel.execute_interactive(cell, timeout=300, output_hook=note)["content"]
+            assert reply["status"] == "ok", "\n".join(reply["traceback"])
+    assert "".join(printed) == "True True\n"
