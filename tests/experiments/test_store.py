@@ -212,7 +212,9 @@ def test_a_different_sweep_is_refused_and_the_store_left_as_it_was(store):
 def test_a_change_that_only_later_seeds_meet_is_refused_too(store):
     source = STUDY.format(seed=", seed", late="if seed: lake.set_stock(50)")
     same = {"params": {"n": [1]}, "seeds": 2, "rounds": 3, "variables": FEW, "store": store}
-    xr.testing.assert_identical(wk.sweep(builder(source), **same), wk.sweep(builder(source), **same))
+    xr.testing.assert_identical(
+        wk.sweep(builder(source), **same), wk.sweep(builder(source), **same)
+    )
     with pytest.raises(wk.InvalidValueError, match="the builder or its worlds changed"):
         wk.sweep(builder(source.replace("50", "60")), **same)
 

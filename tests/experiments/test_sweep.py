@@ -1,6 +1,8 @@
 import gc
 import signal
+import sys
 import threading
+import tracemalloc
 import weakref
 
 import numpy as np
@@ -173,7 +175,9 @@ def test_thinning_keeps_the_last_round_and_the_books_still_balance(build, rounds
     assert kept == sorted({*range(0, rounds, every), rounds})
     for name, values in thin.drop_vars("final_gini").items():
         if values.kind == "flow":
-            xr.testing.assert_allclose(values.cumsum("round"), whole[name].cumsum("round").sel(round=kept))
+            xr.testing.assert_allclose(
+                values.cumsum("round"), whole[name].cumsum("round").sel(round=kept)
+            )
         else:
             xr.testing.assert_identical(values, whole[name].sel(round=kept))
     books = thin.arena_growth - thin.arena_harvest + thin.arena_inflow - thin.arena_outflow
@@ -216,16 +220,55 @@ def test_ctrl_c_ends_a_sweep_of_hours_and_leaves_no_thread_behind(build, workers
         return world
 
     expected = wk.sweep(build, seeds=2, rounds=3)
-    main = threading.main_thread().ident
-    ctrl_c = threading.Timer(0.5, signal.pthread_kill, [main, signal.SIGINT])
-    ctrl_c.start()
+    presses, over = [], threading.Event()
+
+    def impatient_user():
+        while not over.wait(60 if presses else 0.5):
+            presses.append("Ctrl-C")
+            signal.raise_signal(signal.SIGINT)
+
+    # Finalisers of other tests' garbage would swallow an interrupt that landed in them.
+    gc.collect()
+    threading.Thread(target=impatient_user).start()
     try:
         with pytest.raises(KeyboardInterrupt):
             wk.sweep(endless, seeds=20, rounds=10**6, variables="total_stock", workers=workers)
     finally:
-        ctrl_c.cancel()
+        over.set()
+    assert presses == ["Ctrl-C"]
     assert not [each for each in threading.enumerate() if each.name.startswith("worldkit_")]
     xr.testing.assert_identical(wk.sweep(build, seeds=2, rounds=3), expected)
+
+
+def test_dropping_a_handle_runs_no_python_in_which_a_ctrl_c_could_be_lost():
+    player, events = next(iter(pond().players.values())), []
+    world, gone = player.arena.world, weakref.ref(player)
+    sys.setprofile(lambda frame, event, _: events.append(event))
+    del player
+    sys.setprofile(None)
+    assert gone() is None
+    assert "call" not in events
+    assert len(world.players) == 4
+
+
+def test_one_worlds_sweep_carries_the_scenario_that_reproduces_it(tmp_path):
+    runs = wk.sweep(river, seeds=2, rounds=10)
+    (tmp_path / "river.toml").write_text(runs.attrs["scenario"])
+    again = wk.load_scenario(tmp_path / "river.toml").fork(seed=1).run_rounds(10)
+    assert_same_run(runs.sel(seed=1, drop=True), again)
+    assert "scenario" not in wk.sweep(river, GRID, seeds=1, rounds=1).attrs
+
+
+def test_peak_memory_is_under_twice_the_datasets_size():
+    wk.sweep(river, seeds=1, rounds=1)
+    for options in ({}, {"every": 2}):
+        tracemalloc.start()
+        try:
+            runs = wk.sweep(river, GRID, seeds=100, rounds=100, workers=2, **options)
+            peak = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+        assert runs.nbytes <= peak < 2 * runs.nbytes
 
 
 def test_progress_counts_runs_and_a_quick_sweep_is_silent(capsys):

@@ -4,7 +4,7 @@ import os
 import pickle
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 from reprlib import repr as shorten
 from threading import Event
@@ -97,7 +97,14 @@ class Threads:
         self._pool, self._stop = ThreadPoolExecutor(count, "worldkit"), Event()
 
     def start(self, task: Task, out: Arrays | None) -> Result:
-        return self._pool.submit(perform, task.batch, task.seeds, out, self._stop).result
+        future = self._pool.submit(perform, task.batch, task.seeds, out, self._stop)
+        return partial(self._wait, future)
+
+    def _wait(self, future: Future[Arrays]) -> Arrays:
+        # An endless wait misses a Ctrl-C that comes just before it, and on Windows any at all.
+        while not future.done():
+            wait([future], timeout=0.1)
+        return future.result()
 
     def close(self) -> None:
         self._stop.set()

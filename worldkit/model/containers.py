@@ -1,12 +1,16 @@
-"""The two growing containers that a store is made of."""
+"""The containers that a store is made of."""
 
 from collections.abc import Iterable
-from functools import cache
-from typing import Any
+from functools import cache, partial
+from typing import Any, Generic, TypeVar
+from weakref import ref
 
 import numpy as np
 
 from ..kernel.tables import Array
+
+K = TypeVar("K")
+V = TypeVar("V")
 
 _CACHE_LINE, _LONG = 64, 1024
 
@@ -100,3 +104,26 @@ class Names:
 
     def __copy__(self) -> "Names":
         return Names(self.texts)
+
+
+class WeakValues(Generic[K, V]):
+    """Forgets a value that nobody else holds, and runs no Python to do so.
+
+    Python discards a Ctrl-C that lands in a weak reference's callback, and with a
+    `WeakValueDictionary` a loop over players spends much of its time in one.
+    """
+
+    def __init__(self) -> None:
+        self._refs: dict[K, ref[V]] = {}
+
+    def __setitem__(self, key: K, value: V) -> None:
+        # The callback is passed the dead reference, which `pop` takes as its default.
+        self._refs[key] = ref(value, partial(self._refs.pop, key))
+
+    def get(self, key: K) -> V | None:
+        found = self._refs.get(key)
+        return None if found is None else found()
+
+    def items(self) -> list[tuple[K, V]]:
+        pairs = ((key, found()) for key, found in self._refs.copy().items())
+        return [(key, value) for key, value in pairs if value is not None]

@@ -5,7 +5,6 @@ from contextlib import suppress
 from copy import copy, deepcopy
 from typing import TYPE_CHECKING, Any, Self
 from uuid import UUID
-from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from ..errors import StateError, unknown
 from ..kernel.events import FIRST_WORDS, KINDS
 from ..kernel.tables import TABLES, Array
 from ..results.recorder import Recorder
-from .containers import Names, Table, copy_rows, enlarged
+from .containers import Names, Table, WeakValues, copy_rows, enlarged
 from .definitions import Definition, Engine, Rule, Strategy
 from .entities import row_named
 from .parameters import pack, unpack
@@ -49,7 +48,7 @@ class Store:
     each is a copy of the store. The exceptions are `mail` and users' own objects.
     """
 
-    handles: "WeakValueDictionary[tuple[str, str], Handle]"
+    handles: "WeakValues[tuple[str, str], Handle]"
     plan: "Plan | None"
     busy: bool
     _seats: Array | None
@@ -58,7 +57,7 @@ class Store:
     def __new__(cls) -> Self:
         # Here and not in `__init__`, because handles reach a store while it is being unpickled.
         store = super().__new__(cls)
-        store.handles, store._strategy_rows = WeakValueDictionary(), {}
+        store.handles, store._strategy_rows = WeakValues(), {}
         store.plan, store.busy, store._seats = None, False, None
         return store
 
