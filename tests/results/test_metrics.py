@@ -24,7 +24,8 @@ def test_the_scorecard_of_a_sweep_gives_the_known_govsim_scores():
     assert card.equality.values.tolist() == [1] * 5
     assert card.compliance.isnull().all()
     xr.testing.assert_equal(
-        wk.scorecard(govsim(11).run_rounds(20)).sel(arena="lake"), card.sel(ask=11).drop_vars(["ask", "seed"])
+        wk.scorecard(govsim(11).run_rounds(20)).sel(arena="lake"),
+        card.sel(ask=11).drop_vars(["ask", "seed"]),
     )
 
 
