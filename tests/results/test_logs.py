@@ -129,3 +129,12 @@ def test_a_log_of_the_first_format_opens():
     assert ds.arena.values.tolist() == ["upper", "Río/2"]
     assert ds.arena_stock.values.tolist() == [[100, 0], [45, 45], [17.5, 62.5]]
     assert len(ds) == 18
+
+
+@pytest.mark.parametrize("value", ['"1"', "1.5", "null", "-1"])
+def test_a_round_that_is_no_count_is_refused_at_once(tmp_path, value):
+    world_of("lake", log_dir=tmp_path).run_rounds(2)
+    (path,) = tmp_path.glob("**/turns.jsonl")
+    path.write_text(path.read_text().replace('"round": 1', f'"round": {value}'))
+    with pytest.raises(wk.FormatError, match="Line 2"):
+        wk.read_logs(tmp_path)

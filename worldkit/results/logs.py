@@ -94,6 +94,12 @@ def _append(path: Path, size: int, lines: bytes) -> int:
     return size + len(lines)
 
 
+def _count(value: object) -> int:
+    if not isinstance(value, int) or not 0 <= value < 2**62:
+        raise ValueError(value)
+    return value
+
+
 def _turns(path: Path) -> Iterator[dict[str, Any]]:
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
@@ -104,11 +110,9 @@ def _turns(path: Path) -> Iterator[dict[str, Any]]:
                 newer = turn["format"] > LOG_FORMAT
                 if not newer:
                     whole = {field: float(turn[field]) for field in _FIELDS}
-                    whole |= {
-                        field: range(2**62).index(turn[field]) for field in ("round", "column")
-                    }
+                    whole |= {field: _count(turn[field]) for field in ("round", "column")}
                     yield whole | {"arena": str(turn["arena"])}
-            except (ValueError, KeyError, TypeError):
+            except (ValueError, KeyError, TypeError, OverflowError):
                 if line.endswith(b"\n"):
                     raise FormatError(
                         f"Line {number} of {path} is not a turn of a worldkit log."
