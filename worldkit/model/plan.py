@@ -1,8 +1,10 @@
 """Lay a store out for the kernel. A plan lasts until the world's structure changes."""
 
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import chain
+from operator import itemgetter
 
 import numpy as np
 
@@ -16,9 +18,11 @@ from .store import Store
 # All that a round can change. Events and bans only grow, and the clock holds their lengths.
 _STATE = ("clock", "arenas", "players", "standing", "seats", "parameters", "links", "treaties")
 SCHEDULE_RANK = 2**30
+_SCHEDULED_AHEAD = 4
+_when = itemgetter(0)
 
 
-def _spans(rows: Array, members: Mapping[int, tuple[int, ...]]) -> Array:
+def _spans(rows: Array, members: Mapping[int, Collection[int]]) -> Array:
     """Lay the members of each row end to end, and tell each row where its own are."""
     sizes = np.zeros(len(rows), int)
     sizes[list(members)] = [len(each) for each in members.values()]
@@ -49,25 +53,14 @@ def _governors(store: Store) -> Array:
     return np.array(rows, GOVERNOR)
 
 
-def _schedule(store: Store) -> Array:
-    store.schedule = [entry for entry in store.schedule if entry[0] > store.round]
-    store.clock["scheduled"] = 0
-    cause = store.words.add("schedule")
-    return as_table(
-        [
-            translate_scheduled(store, change)._replace(round=at, cause=cause, rank=SCHEDULE_RANK)
-            for at, change in store.schedule
-        ]
-    )
-
-
 class Plan:
     """A machine with the indexes and scratch for whole rounds, and a list of what needs Python.
 
     With `compiled=False` no strategy or engine is called, and every player is briefed instead.
+    It holds the schedule at least up to the round `last`.
     """
 
-    def __init__(self, store: Store, compiled: bool = True) -> None:
+    def __init__(self, store: Store, compiled: bool = True, last: int = NEVER) -> None:
         seats, arenas = store.seats(), store.arenas.rows
         alive = store.alive("arena")
         played = store.strategies.rows["function"][store.players.rows["strategy"][seats]]
@@ -93,17 +86,33 @@ class Plan:
             signatures=_spans(store.pacts.rows, store.signatures),
             parties=_spans(store.treaties.rows, store.parties),
             governors=_governors(store),
-            schedule=_schedule(store),
         )
+        self._scheduled_to = -1
+        self.load_schedule(store, last)
         self.machine.job["until"] = NEVER
         self._size_scratch(store, len(seats))
         if compiled:
             self.machine.back_up(_STATE)
 
+    def load_schedule(self, store: Store, last: int) -> None:
+        """Hand over what is due by round `last`. The rest can wait, or every edit would redo it."""
+        if last <= self._scheduled_to:
+            return
+        waiting = store.schedule[bisect_right(store.schedule, store.round, key=_when) :]
+        few = len(waiting) <= _SCHEDULED_AHEAD
+        last = NEVER if few else max(last, waiting[_SCHEDULED_AHEAD][0])
+        cause = store.words.add("schedule")
+        due = [
+            translate_scheduled(store, change)._replace(round=at, cause=cause, rank=SCHEDULE_RANK)
+            for at, change in waiting[: bisect_right(waiting, last, key=_when)]
+        ]
+        self.machine.attach(schedule=as_table(due))
+        store.schedule, store.clock["scheduled"], self._scheduled_to = waiting, 0, last
+
     def _size_scratch(self, store: Store, n: int) -> None:
         """Make room for the most that one round can need."""
         agents, arenas = [agent for agent, _ in store.meta_agents], store.arenas.rows
-        scheduled = max(Counter(at for at, _ in store.schedule).values(), default=0)
+        scheduled = max(Counter(map(_when, store.schedule)).values(), default=0)
         exclusions = n * sum(isinstance(agent, ExcludeViolators) for agent in agents)
         transfers = n * sum(isinstance(agent, Redistribute | EnforceTreaties) for agent in agents)
         self.orders = exclusions + transfers + len(agents) * len(arenas) + scheduled
@@ -144,7 +153,9 @@ class Plan:
         self.machine.attach(events=store.events, bans=store.bans)
 
 
-def plan_for(store: Store) -> Plan:
+def plan_for(store: Store, last: int = 0) -> Plan:
+    """The plan for playing up to the round `last`."""
     if store.plan is None:
-        store.plan = Plan(store)
+        store.plan = Plan(store, last=last)
+    store.plan.load_schedule(store, last)
     return store.plan

@@ -61,7 +61,7 @@ def prepare(world: "World", rounds: int) -> Plan:
     store.check_editable()
     if rounds > 1:
         history.check_size(store, rounds)
-    plan = plan_for(store)
+    plan = plan_for(store, store.round + rounds)
     if world._log:
         world._log.open()
     history.record_opening(world)
@@ -93,7 +93,7 @@ def play(world: "World", rounds: int, report: Any = None) -> Steps[None]:
     last, budget, saved_at = first + rounds, 1, None
     try:
         while now < last and not clock["closed"]:
-            plan = store.plan or plan_for(store)
+            plan = store.plan or plan_for(store, last)
             history.make_room(store, plan, now, last)
             if needs_python(world, plan):
                 yield from play_round(world, plan)
