@@ -7,6 +7,7 @@ import pickle
 import re
 import threading
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial, update_wrapper
 from reprlib import repr as shorten
@@ -256,6 +257,17 @@ def as_mind(value: Any) -> Any:
             "function marked with @wk.strategy, or an object with a decide(view) method."
         )
     return value
+
+
+def copy_agent(agent: Any, world: object) -> Any:
+    """A deep copy that means the same world, and the same arenas and players."""
+    try:
+        return deepcopy(agent, {id(world): world})
+    except (TypeError, pickle.PicklingError) as error:
+        raise InvalidTypeError(
+            f"The agent {name_of_mind(agent)} cannot be copied: {error}. Make one for each player "
+            "and pass it to add_player, or give its class a __deepcopy__."
+        ) from error
 
 
 def name_of_mind(mind: object) -> str:

@@ -1,7 +1,6 @@
 """Carry an arena from one store to another, so that users keep holding the same objects."""
 
 import math
-from copy import deepcopy
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +13,7 @@ from ..limits import MAX_ARENAS
 from . import population
 from .connections import drop_connections
 from .containers import raw
-from .definitions import Engine
+from .definitions import Engine, copy_agent
 from .entities import entity_of
 from .pact import Pact, drop_pact, pact_key, pact_name, put_pact
 from .store import Store
@@ -153,12 +152,16 @@ def _carry(arena: "Arena", target: Store) -> int:
     target.arenas.put(row, function=placed[0], parameters=placed[1], word=placed[2])
     target.arenas.put(row, reason=-1 if reason is None else target.words.add(reason))
 
-    offset = int(target.clock["arrivals"][0])
+    # Arrivals are numbered afresh. Adding the two counters would double them at every return.
+    offset, arrivals = int(target.clock["arrivals"][0]), source.standing.rows["arrival"][residents]
     rows = _carry_players(source, residents, target, row)
-    target.standing.rows["arrival"][rows] += offset
-    target.clock["arrivals"] += source.clock["arrivals"]
+    target.standing.rows["arrival"][rows] = offset + np.arange(len(rows))
+    target.clock["arrivals"] += len(rows)
     if old in source.mail:
-        target.mail[row] = [(message, stamp + offset) for message, stamp in source.mail[old]]
+        target.mail[row] = [
+            (message, offset + int(arrivals.searchsorted(stamp)))
+            for message, stamp in source.mail[old]
+        ]
     if source.governance or source.pacts:
         moved = dict(zip(residents.tolist(), rows.tolist(), strict=True))
         target.governance |= {moved[r]: g for r, g in source.governance.items() if r in moved}
@@ -218,12 +221,10 @@ def copy_residents(original: "Arena", twin: "Arena") -> None:
     )
     for start, end in zip(starts, [*starts[1:], len(players)], strict=False):
         strategy, label, wealth = players[start].item()
-        mind = deepcopy(source.minds[strategy], {id(source.world): source.world})
+        mind = copy_agent(source.minds[strategy], source.world)
         run = population.next_run(store, 0, end - start)
         population.admit(store, 0, run, [mind], wealth, source.names["label"].texts[label])
     moved = {row: place for place, row in enumerate(residents.tolist())}
     for row in moved.keys() & source.governance.keys():
-        store.governance[moved[row]] = deepcopy(
-            source.governance[row], {id(source.world): source.world}
-        )
+        store.governance[moved[row]] = copy_agent(source.governance[row], source.world)
     _carry_pacts(source, original._row, store, 0, moved)
