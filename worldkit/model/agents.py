@@ -102,6 +102,8 @@ class Briefing:
         self.everybody: list[Me] = []
         self.rngs: dict[int, Rng] = {}
         self._neighbours: dict[int, list[Neighbour]] = {}
+        self._pacts: dict[int, list[tuple[int, tuple[Any, ...]]]] = {}
+        self._routes: dict[int, tuple[RouteView, ...]] = {}
 
     def views(self) -> Iterator["View"]:
         # Built without a Python call for each, as this is most of a simple agent's cost.
@@ -128,6 +130,30 @@ class Briefing:
             ]
             self._neighbours[arena] = list(map(Neighbour, *columns))
         return self._neighbours[arena]
+
+    def pacts(self, arena: int) -> list[tuple[int, tuple[Any, ...]]]:
+        """Each pact's row, and those of its view's fields that are the same for everybody."""
+        if arena not in self._pacts:
+            store = self.store
+            terms = store.pacts.rows[list(PactView._fields[1:6])]
+            self._pacts[arena] = [
+                (row, (pact_name(store, row), *terms[row].item(), row in store.signatures))
+                for row in store.pacts_of(arena).tolist()
+            ]
+        return self._pacts[arena]
+
+    def routes(self, arena: int) -> tuple[RouteView, ...]:
+        if arena not in self._routes:
+            store = self.store
+            routes: Array = store.routes.rows
+            routes = routes[(routes["source"] == arena) & (routes["alive"] == 1)]
+            states = store.arenas.rows[["stock", "capacity", "players", "mean_payoff"]]
+            self._routes[arena] = tuple(
+                RouteView(store.names["arena"].texts[target], cost, least, *states[target].item())
+                for target, cost, least in routes[["target", "cost", "min_reputation"]].tolist()
+                if store.arenas.rows["running"][target]
+            )
+        return self._routes[arena]
 
 
 class _Seen(NamedTuple):
@@ -180,31 +206,15 @@ class View(_Seen):
 
     @property
     def pacts(self) -> tuple[PactView, ...]:
-        store, me = self.briefing.store, self._brief("row")
-        terms = store.pacts.rows[list(PactView._fields[1:6])]
+        signatures, me = self.briefing.store.signatures, self._brief("row")
         return tuple(
-            PactView._make(
-                (
-                    pact_name(store, row),
-                    *terms[row].item(),
-                    row in store.signatures,
-                    me in store.signatures.get(row, (me,)),
-                )
-            )
-            for row in store.pacts_of(self._brief("arena")).tolist()
+            PactView._make((*fields, me in signatures.get(row, (me,))))
+            for row, fields in self.briefing.pacts(self._brief("arena"))
         )
 
     @property
     def routes(self) -> tuple[RouteView, ...]:
-        store = self.briefing.store
-        routes: Array = store.routes.rows
-        routes = routes[(routes["source"] == self._brief("arena")) & (routes["alive"] == 1)]
-        states = store.arenas.rows[["stock", "capacity", "players", "mean_payoff"]]
-        return tuple(
-            RouteView(store.names["arena"].texts[target], cost, least, *states[target].item())
-            for target, cost, least in routes[["target", "cost", "min_reputation"]].tolist()
-            if store.arenas.rows["running"][target]
-        )
+        return self.briefing.routes(self._brief("arena"))
 
     def check(self, decision: Decision | float) -> None:
         """Raise a `WorldkitError` if this answer would fail the round. Nothing is carried out.

@@ -3,16 +3,16 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from .. import engines
 from ..ecs import EntityId
-from ..errors import InvalidValueError, StateError
+from ..errors import InvalidTypeError, InvalidValueError, StateError
 from ..kernel.tables import SCHEDULERS, Array
 from . import checks, messages, population, transplant
-from .definitions import Definition, Engine, Strategy, as_engine, as_mind, name_of_mind
+from .definitions import Definition, Engine, Strategy, as_engine, as_mind, copy_agent, name_of_mind
 from .handle import Adjustable, Directory, choice, number, optional_count, optional_number, resolve
 from .messages import Message
 from .pact import Pact, Pacts, add_pact, drop_pact
@@ -78,6 +78,7 @@ class Arena(Adjustable):
     """
 
     _kind = "arena"
+    _changed_by = {"stock": ".set_stock({})", "engine": ".update(engine={})"}  # noqa: RUF012
     scheduler = choice(SCHEDULERS)
     limit = optional_number(unset=math.inf)
     collapse_below = optional_number(unset=-1.0)
@@ -217,7 +218,7 @@ class Arena(Adjustable):
             return np.zeros(0, int)
         minds = [mind]
         if copied and not isinstance(mind, Strategy):
-            minds = [deepcopy(mind, {id(store.world): store.world}) for _ in range(run.size)]
+            minds = [copy_agent(mind, store.world) for _ in range(run.size)]
         rows = population.admit(store, self._row, run, minds, wealth, label)
         if store.round:
             store.log("added", self._row, rows[0] if run.size == 1 else -1, label, run.size)
@@ -274,6 +275,11 @@ class Arena(Adjustable):
         Stock above a new engine's capacity is lost, and entered in the books as `perturbed`.
         """
         engine = None if engine is None else as_engine(engine)
+        for name in settings.keys() & self.engine.parameters.keys() - self._settings.keys():
+            raise InvalidTypeError(
+                f"{self._title}: {name!r} is a parameter of its engine. Pass a new engine=, or use "
+                f"world.perturb(wk.SetParameter({self.name!r}, {name!r}, value))."
+            )
         seats = self._encode(self._title, settings).get("max_players", math.inf)
         if seats < len(self.players):
             raise InvalidValueError(
@@ -354,6 +360,15 @@ class Arena(Adjustable):
     def inbox_for(self, player: Player | str) -> list[Message]:
         """The messages that a player here can read in the coming turn."""
         return list(messages.inbox(self._store, self._resident(player)))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        # Copied by itself, and not as something that an agent holds, it has to be a new arena.
+        if not memo:
+            deepcopy(self._store, memo)
+        return super().__deepcopy__(memo)
+
+    def __copy__(self) -> Self:
+        return deepcopy(self)
 
     def _describe(self) -> str:
         return (

@@ -20,12 +20,16 @@ def _span(low: float, high: float) -> str:
     return f" of {low:g} or more" if low > -math.inf else ""
 
 
+def scalar(value: object) -> object:
+    """What a NumPy scalar or a 0-dimensional array or DataArray holds. All else is left alone."""
+    return np.asarray(value).item() if getattr(value, "shape", None) == () else value
+
+
 def number(
     owner: str, name: str, value: object, low: float = -math.inf, high: float = math.inf
 ) -> float:
     """A finite number from `low` to `high`."""
-    if getattr(value, "shape", None) == ():
-        value = np.asarray(value).item()
+    value = scalar(value)
     if isinstance(value, bool) or not isinstance(value, Real):
         raise InvalidTypeError(f"{owner} has {name}={shorten(value)}, but it must be a number.")
     # An integer can be too large for a float.
@@ -43,8 +47,7 @@ def number(
 
 def whole(owner: str, name: str, value: object, low: int = 0, high: int = 2**62 - 1) -> int:
     """A whole number from `low` to `high`. 3.0 counts, since tables and sliders give floats."""
-    if getattr(value, "shape", None) == ():
-        value = np.asarray(value).item()
+    value = scalar(value)
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, Integral):
@@ -61,6 +64,7 @@ def seed(value: object) -> int:
 
 
 def text(what: str, value: object) -> str:
+    value = scalar(value)
     if not isinstance(value, str):
         raise InvalidTypeError(f"{what} must be text, not {shorten(value)}.")
     return str(value)

@@ -120,6 +120,12 @@ def _check_measurable(title: str, settings: Mapping[str, Any]) -> None:
         raise InvalidValueError(f"{title} needs a max_harvest, a min_stock or both.")
 
 
+def _plain(value: object) -> object:
+    if isinstance(value, np.ndarray | np.bool_ | np.integer | np.float32):
+        return value.tolist()
+    raise TypeError(f"JSON has no {type(value).__name__}")
+
+
 def add_treaty(
     store: Store, arenas: Any, name: str | None, terms: Any, settings: Mapping[str, Any]
 ) -> Treaty:
@@ -127,7 +133,8 @@ def add_treaty(
     if name is None:
         names = (f"treaty-{n}" for n in itertools.count(len(store.treaties)))
         name = next(each for each in names if store.find("treaty", each) < 0)
-    title = f"Treaty {checks.name('The name of a treaty', name)!r}"
+    name = checks.name("The name of a treaty", name)
+    title = f"Treaty {name!r}"
     if store.is_alive("treaty", store.find("treaty", name)):
         raise InvalidValueError(f"{title} is already {store.where}. Choose another name.")
     listed = arenas if isinstance(arenas, Iterable) and not isinstance(arenas, str) else [arenas]
@@ -139,7 +146,7 @@ def add_treaty(
     _check_measurable(title, settings)
     fields = Treaty._encode(title, settings)
     try:
-        written = json.dumps(terms, allow_nan=False)
+        written = json.dumps(terms, allow_nan=False, default=_plain)
     except (TypeError, ValueError) as error:
         raise InvalidTypeError(
             f"{title} has terms that cannot be saved ({error}). Use text, numbers, lists and dicts."

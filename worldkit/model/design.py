@@ -149,7 +149,7 @@ def _pact(pact: Pact) -> Entry:
     store, entry = pact._store, {"name": pact.name} | _settings(pact, Arena.add_pact)
     if not pact.signed:
         return entry
-    rows = np.array(store.signatures[pact._row], int)
+    rows = np.fromiter(store.signatures[pact._row], int)
     for row in rows[store.players.rows["arena"][rows] != pact.arena._row].tolist():
         who = store.roster.name(row)
         raise refusal(

@@ -36,9 +36,6 @@ class Setting(Generic[T]):
     def __get__(self, handle: "Handle | None", owner: type) -> Any:
         return self if handle is None else self.decode(handle._record[self.name])
 
-    def __set__(self, handle: "Handle", value: object) -> None:
-        raise AttributeError(f"To change {self.name}, call .update({self.name}={shorten(value)}).")
-
 
 def number(low: float = 0.0, high: float = math.inf) -> Setting[float]:
     return Setting(lambda *given: checks.number(*given, low, high), float)  # type: ignore[call-arg]
@@ -72,6 +69,7 @@ class Handle:
 
     _kind: ClassVar[str]
     _settings: ClassVar[dict[str, Setting[Any]]] = {}
+    _changed_by: ClassVar[dict[str, str]] = {}
     _store: Store
     _row: int
     _key: str
@@ -93,8 +91,21 @@ class Handle:
         return handle
 
     def _point_at(self, store: Store, row: int, key: str) -> None:
-        self._store, self._row, self._key = store, row, key
+        vars(self).update(_store=store, _row=row, _key=key)
         store.handles[self._kind, key] = self
+
+    def __setattr__(self, name: str, value: object) -> None:
+        call = f".update({name}={{}})" if name in self._settings else self._changed_by.get(name)
+        if call:
+            raise AttributeError(f"To change {name}, call {call.format(shorten(value))}.")
+        # Handles are made on demand, so a new attribute would do nothing and then vanish.
+        ours = type(self) is self._classes[self._kind]
+        if ours and not name.startswith("_") and not hasattr(type(self), name):
+            raise AttributeError(
+                f"{self._title} has no {name!r} to set. Keep values of your own in a dict by name, "
+                "or in components of world.ecs."
+            )
+        super().__setattr__(name, value)
 
     @property
     def _alive(self) -> bool:
@@ -196,7 +207,7 @@ class Directory(Mapping[str, H]):
         return self._store.alive(self._kind)
 
     def _find(self, name: object) -> int:
-        return self._store.find(self._kind, name)
+        return self._store.find(self._kind, checks.scalar(name))
 
     def _where(self) -> str:
         return self._store.where
@@ -208,7 +219,7 @@ class Directory(Mapping[str, H]):
 
     def __getitem__(self, name: Any) -> H:
         if name not in self:
-            raise unknown(self._kind, name, self, self._where())
+            raise unknown(self._kind, checks.scalar(name), self, self._where())
         if isinstance(name, self._handle):
             return name
         return self._handle._at(self._store, self._find(name))
@@ -222,6 +233,8 @@ class Directory(Mapping[str, H]):
             yield from store.names_of(self._kind, rows[start : start + 4096])
 
     def __len__(self) -> int:
+        if self._kind == "player":
+            return int(self._store.arenas.rows["players"].sum())
         return len(self._rows())
 
     def __repr__(self) -> str:

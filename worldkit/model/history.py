@@ -1,6 +1,7 @@
 """Connect a world to its record: the opening row, room for more, and reading it back."""
 
 import json
+import warnings
 from collections.abc import Iterable
 from numbers import Real
 from reprlib import repr as shorten
@@ -16,7 +17,7 @@ from ..kernel.machine import Machine
 from ..kernel.tables import Array
 from ..limits import MAX_RECORD_BYTES
 from ..results import dataset
-from ..results.recorder import Block
+from ..results.recorder import Block, Recorder
 from ..results.schema import DIMENSIONS, RECORDED, RESERVED, Variable
 from . import checks, writing
 from .plan import Plan
@@ -96,9 +97,26 @@ def record_opening(world: "World", describe: bool = True) -> None:
         if each.flow:
             column = block.columns[each.name]
             column[~np.isnan(column)] = 0
-    record_tracks(world)
     store.scenario = writing.remembered(store) if describe else None
+    # Added first, because a tracked function may read the record.
     store.recorder.add(block)
+    try:
+        record_tracks(world)
+    except BaseException:
+        store.recorder = Recorder()
+        raise
+
+
+def warn_of_overflow(store: Store) -> None:
+    arenas = store.arenas.rows
+    for row in np.flatnonzero(~np.isfinite(arenas["wealth"]) & (arenas["alive"] == 1))[:1]:
+        warnings.warn(
+            f"Wealth in arena {store.names['arena'].texts[row]!r} has grown past what a float can "
+            "hold, so it is recorded as infinite or NaN. Fines that escalate for hundreds of "
+            "offences do this: lower the escalation, or exclude repeat offenders.",
+            RuntimeWarning,
+            stacklevel=3,
+        )
 
 
 def _measure(world: "World", name: str, measure: Any) -> float:

@@ -96,10 +96,9 @@ def _succeed(
     store.standing.put(new, arrival=arrival)
     if governor is not None:
         store.governance[new] = governor
-    store.signatures = {
-        pact: (*members, new) if old in members else members
-        for pact, members in store.signatures.items()
-    }
+    for members in store.signatures.values():
+        if old in members:
+            members[new] = None
     for each in components.values():
         world.ecs.set(entity_of("player", new), each)
     return Player._at(store, new)

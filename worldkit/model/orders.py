@@ -1,7 +1,7 @@
 """Turn perturbations into the kernel's orders, and apply them between rounds."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from reprlib import repr as shorten
@@ -135,7 +135,15 @@ def by_name(store: Store, change: Any) -> Any:
 
 def flatten(given: Sequence[Any]) -> list[Any]:
     """`perturb(a, b)` and `perturb([a, b])` mean the same."""
-    return [x for each in given for x in (each if isinstance(each, list | tuple) else [each])]
+    # A set has no order, and so would not give the same run twice.
+    lone = str, bytes, set, frozenset
+    return [
+        change
+        for each in given
+        for change in (
+            each if isinstance(each, Iterable) and not isinstance(each, lone) else [each]
+        )
+    ]
 
 
 def apply_now(store: Store, changes: Sequence[Any]) -> None:

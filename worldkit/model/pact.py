@@ -110,7 +110,9 @@ def change_signature(store: Store, pact: int, row: int, sign: bool, cause: str) 
         return
     if sign:
         _check_resident(store, arena, row)
-    store.signatures[pact] = (*members, row) if sign else tuple(m for m in members if m != row)
+        members[row] = None
+    else:
+        del members[row]
     store.log("signed" if sign else "left", arena, row, name, cause=cause)
 
 
@@ -122,7 +124,7 @@ def put_pact(
     store.pacts.put(row, **terms, alive=1, arena=arena, signed=members is not None)
     store.pacts.put(row, key=key_of("pact", key), word=store.words.add(name))
     if members is not None:
-        store.signatures[row] = tuple(dict.fromkeys(members))
+        store.signatures[row] = dict.fromkeys(members)
     store.edited()
     return row
 
@@ -133,7 +135,8 @@ def add_pact(arena: "Arena", name: str | None, members: Any, terms: Mapping[str,
     if name is None:
         names = (f"pact-{n}" for n in range(len(store.pacts) + 1))
         name = next(each for each in names if store.find("pact", pact_key(store, here, each)) < 0)
-    if checks.name("A pact's name", name) in arena.pacts:
+    name = checks.name("A pact's name", name)
+    if name in arena.pacts:
         raise InvalidValueError(f"{arena._title} already has a pact {name!r}. Choose another name.")
     encoded, rows = Pact._encode(f"Pact {name!r}", terms), None
     if not (isinstance(members, str) and members == "residents"):

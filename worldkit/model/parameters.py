@@ -77,7 +77,7 @@ class Parameter:
         return result
 
     def _check_series(self, owner: str, value: Any) -> tuple[float, ...]:
-        if not _is_series(value):
+        if not _is_series(value) or len(getattr(value, "shape", ())) > 1:
             raise InvalidTypeError(
                 f"{owner} has {self.name}={shorten(value)}, but it must be a list of numbers."
             )

@@ -11,6 +11,7 @@ from . import checks
 
 def name_of(kind: str, thing: Any) -> Any:
     """The name of a handle, or of its state in a snapshot. UUIDs and entities stay as they are."""
+    thing = checks.scalar(thing)
     if isinstance(thing, str):
         return str(thing)
     if isinstance(thing, UUID) or hasattr(thing, "generation"):

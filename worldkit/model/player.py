@@ -24,6 +24,7 @@ class Player(Handle):
     """Somebody who plays in an arena. Make one with `Arena.add_player`."""
 
     _kind = "player"
+    _changed_by = {"wealth": ".update(wealth={})", "strategy": ".update(strategy={})"}  # noqa: RUF012
 
     @property
     def name(self) -> str:
@@ -106,7 +107,7 @@ class Group(Sequence[Player]):
     """The players that one `add_players` made, wherever they are now."""
 
     def __init__(self, arena: "Arena", run: Run) -> None:
-        self._arena, self._run = arena, run
+        self._arena, self._run, self._world = arena, run, arena.world
 
     def __len__(self) -> int:
         return self._run.size
@@ -120,6 +121,9 @@ class Group(Sequence[Player]):
         if isinstance(offsets, range):
             return [self[offset] for offset in offsets]
         store, name = self._arena._store, self._run.name(offsets)
+        if self._world and not store.is_alive("player", store.find("player", name)):
+            # The arena may have left its world without this player.
+            store = self._world._store
         return Player._at(store, store.find("player", name), name)
 
     def __add__(self, other: Sequence[Player]) -> list[Player]:

@@ -115,10 +115,7 @@ def dismiss(store: Store, rows: Array) -> None:
         gone = set(rows.tolist())
         for row in gone:
             store.governance.pop(row, None)
-        store.signatures = {
-            pact: members
-            if gone.isdisjoint(members)
-            else tuple(m for m in members if m not in gone)
-            for pact, members in store.signatures.items()
-        }
+        for members in store.signatures.values():
+            for row in members.keys() & gone:
+                del members[row]
     store.edited(reseat=True)

@@ -16,7 +16,8 @@ from .containers import Names, Table
 NAME = np.dtype([("stem", "i4"), ("number", "i4")])
 _NUMBERED = re.compile(r"(.+)-(0|[1-9][0-9]{0,8})")
 # A UUID keeps its version in these bits of the half that holds the player's key.
-_VERSION_BITS = 0xF000
+_VERSION_BITS = np.uint64(0xF000)
+_UNINDEXED = 2048
 
 
 class Run(NamedTuple):
@@ -47,13 +48,11 @@ def uuid_of(key: int) -> UUID:
     return UUID(int=key << 64 | scramble_int(key), version=4)
 
 
-def rows_with_uuid(keys: Array, uuid: UUID) -> list[int]:
-    near = np.flatnonzero(keys | np.uint64(_VERSION_BITS) == (uuid.int >> 64 | _VERSION_BITS))
-    return [row for row in near.tolist() if uuid_of(int(keys[row])) == uuid]
-
-
 class Roster:
     """The name of every row of the players table, past or present."""
+
+    # The first rows' keys in order, and the row of each. A row's key never changes.
+    _index: tuple[Array, Array] = np.zeros(0, np.uint64), np.zeros(0, int)
 
     def __init__(self, stems: Names | None = None, names: Array | None = None) -> None:
         self.stems = Names() if stems is None else stems
@@ -81,6 +80,18 @@ class Roster:
             return -1
         first, _, row = runs[place]
         return row + max(run.first - first, 0)
+
+    def row_with_uuid(self, keys: Array, uuid: UUID) -> int:
+        """The row whose key gives this UUID, or -1."""
+        if len(keys) > len(self._index[0]) + _UNINDEXED:
+            masked = keys | _VERSION_BITS
+            order = np.argsort(masked)
+            self._index = masked[order], order
+        (ranked, rows), wanted = self._index, np.uint64(uuid.int >> 64) | _VERSION_BITS
+        indexed = rows[ranked.searchsorted(wanted) : ranked.searchsorted(wanted, "right")]
+        newer = len(rows) + np.flatnonzero(keys[len(rows) :] | _VERSION_BITS == wanted)
+        near = (row for row in (*indexed.tolist(), *newer.tolist()) if row < len(keys))
+        return next((row for row in near if uuid_of(int(keys[row])) == uuid), -1)
 
     def next_number(self, stem: str) -> int:
         runs = self._runs.get(stem)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 SNAPSHOT_FORMAT = 1
 _AS_THEY_ARE = ("name", "record", "started", "close_reason", "scenario")
 _ECS = "ecs."
-_BY_ROW = ("signatures", "parties", "departed")
+_BY_ROW = ("parties", "departed")
 
 
 def _pickled(world: "World", objects: Any) -> bytes:
@@ -87,6 +87,7 @@ def _state(store: Store) -> tuple[dict[str, Any], dict[Any, Any]]:
     state = {name: getattr(store, name) for name in (*_AS_THEY_ARE, "seeds")}
     state |= {name: list(getattr(store, name).items()) for name in (*_BY_ROW, "terms")}
     state |= {
+        "signatures": list(store.signatories().items()),
         "names": {kind: names.texts for kind, names in store.names.items()},
         "words": store.words.texts,
         "stems": store.roster.stems.texts,
@@ -145,6 +146,7 @@ def _load_plain(arrays: dict[str, Array], state: dict[str, Any]) -> Store:
     vars(store).update({name: state[name] for name in _AS_THEY_ARE})
     vars(store).update({n: {row: tuple(each) for row, each in state[n]} for n in _BY_ROW})
     store.seeds, store.terms = [tuple(each) for each in state["seeds"]], dict(state["terms"])
+    store.adopt_signatories(dict(state["signatures"]))
     store.names = {kind: Names(texts) for kind, texts in state["names"].items()}
     store.words, store.roster = (
         Names(state["words"]),

@@ -1,6 +1,6 @@
 """A round with Python in it: the kernel's own stages, called a few at a time."""
 
-from collections.abc import Iterable
+from collections.abc import AsyncIterable, Iterable
 from numbers import Real
 from reprlib import repr as shorten
 from typing import TYPE_CHECKING, Any
@@ -29,6 +29,10 @@ _NO_REQUESTS = np.zeros(0, ORDER)
 def title_of(agent: object) -> str:
     name = getattr(agent, "name", None)
     return name if isinstance(name, str) else type(agent).__name__
+
+
+async def _collected(changes: AsyncIterable[Any]) -> list[Any]:
+    return [change async for change in changes]
 
 
 class _Round:
@@ -111,7 +115,8 @@ class _Round:
         answers: list[Any] = []
         for agent, who, _, home, _ in governors:
             try:
-                answers.append(agent.govern(snapshots[home]))
+                answer = agent.govern(snapshots[home])
+                answers.append(_collected(answer) if isinstance(answer, AsyncIterable) else answer)
             except Exception as error:
                 abandon(answers)
                 raise round_error(store, who, error) from error
@@ -155,7 +160,7 @@ class _Round:
 def play_round(world: "World", plan: Plan) -> Steps[None]:
     """Play one round. Whatever goes wrong, the world is left between two rounds."""
     store, machine, extension = world._store, plan.machine, world._extension
-    sent, scenario, signatures = len(store.transcript), store.scenario, dict(store.signatures)
+    sent, scenario, signatures = len(store.transcript), store.scenario, store.signatories()
     machine.run(stage.SAVE, 0)
     undo = True
     try:
@@ -174,8 +179,9 @@ def play_round(world: "World", plan: Plan) -> Steps[None]:
             if undo:
                 machine.run(stage.RESTORE, 0)
                 messages.unsend(store, sent)
-                store.scenario, store.signatures = scenario, signatures
-            if store.signatures != signatures:
+                store.scenario = scenario
+                store.adopt_signatories(signatures)
+            if store.signatories() != signatures:
                 store.plan = None
             if len(machine.tables.get("requests", ())):
                 machine.attach(requests=_NO_REQUESTS)

@@ -1,6 +1,7 @@
 """All the state of one world, or of one arena that is outside any world."""
 
 import math
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from copy import copy, deepcopy
 from typing import TYPE_CHECKING, Any, Self
@@ -17,7 +18,7 @@ from .containers import Names, Table, WeakValues, copy_rows, enlarged
 from .definitions import Definition, Engine, Rule, Strategy
 from .entities import row_named
 from .parameters import pack, unpack
-from .roster import Roster, Run, rows_with_uuid
+from .roster import Roster, Run
 
 if TYPE_CHECKING:
     from .handle import Handle
@@ -45,7 +46,7 @@ class Store:
     """Tables, and beside them what is not a number.
 
     Containers here hold values that are replaced and never changed, so that a shallow copy of
-    each is a copy of the store. The exceptions are `mail` and users' own objects.
+    each is a copy of the store. The exceptions are `mail`, `signatures` and users' own objects.
     """
 
     handles: "WeakValues[tuple[str, str], Handle]"
@@ -84,7 +85,7 @@ class Store:
         self.governance: dict[int, Any] = {}
         self.meta_agents: list[tuple[Any, int]] = []  # each with its bit in `arena.moratoria`
         self.schedule: list[tuple[int, Perturbation]] = []
-        self.signatures: dict[int, tuple[int, ...]] = {}
+        self.signatures: dict[int, dict[int, None]] = {}  # in order of signing
         self.parties: dict[int, tuple[int, ...]] = {}
         self.terms: dict[int, str] = {}  # JSON
         self.departed: dict[int, tuple[int, float]] = {}  # (round, last recorded stock)
@@ -157,8 +158,8 @@ class Store:
             return self.names[kind].rows.get(name, -1) if isinstance(name, str) else -1
         row = self.roster.overlap(Run.of(name)) if isinstance(name, str) else -1
         if row < 0 and isinstance(name, str | UUID):
-            with suppress(ValueError, IndexError):
-                return rows_with_uuid(self.players.rows["key"], UUID(str(name)))[0]
+            with suppress(ValueError):
+                return self.roster.row_with_uuid(self.players.rows["key"], UUID(str(name)))
         return row
 
     def row_of(self, kind: str, name: object) -> int:
@@ -195,6 +196,12 @@ class Store:
     def pacts_of(self, arena: int) -> Array:
         pacts = self.pacts.rows
         return np.flatnonzero((pacts["arena"] == arena) & (pacts["alive"] == 1))
+
+    def signatories(self) -> dict[int, tuple[int, ...]]:
+        return {pact: tuple(members) for pact, members in self.signatures.items()}
+
+    def adopt_signatories(self, signatories: Mapping[int, Iterable[int]]) -> None:
+        self.signatures = {pact: dict.fromkeys(rows) for pact, rows in signatories.items()}
 
     def install(self, rule: Rule) -> tuple[int, int]:
         """Keep a rule's function and values, and say where each is."""
@@ -275,11 +282,12 @@ class Store:
             *TABLE_OF.values(),
             "standing",
             "parameters",
-            "signatures",
             "parties",
+            "terms",
         ):
             setattr(twin, name, copy(getattr(self, name)))
         twin.mail = {arena: list(letters) for arena, letters in self.mail.items()}
+        twin.adopt_signatories(self.signatures)
         twin._seats = self.seats().copy()
         twin.arenas = copy(self.arenas)
         return twin
@@ -302,5 +310,6 @@ class Store:
         state["names"] = {kind: copy(names) for kind, names in self.names.items()}
         state["mail"] = {arena: list(letters) for arena, letters in self.mail.items()}
         vars(twin).update(state)
+        twin.adopt_signatories(self.signatures)
         vars(twin).update({name: deepcopy(state[name], memo) for name in _DEEP})
         return twin

@@ -68,8 +68,8 @@ class World(Federation):
         store = self._store = Store()
         store.world, store.name = self, checks.name("A world's name", name)
         title = f"World {name!r}"
-        checks.choice(title, "level of record", record, ("arenas", "players"))
-        store.record = record
+        levels = "arenas", "players"
+        store.record = levels[checks.choice(title, "level of record", record, levels)]
         store.clock["portable"] = checks.flag(title, "portable_reputation", portable_reputation)
         self._reseed(seed)
         self._id, self._created_at = str(uuid4()), _now()
@@ -195,6 +195,7 @@ class World(Federation):
         if n:
             with running.progress_bar(self.name, n, progress) as report:
                 running.finish(running.play(self, n, report))
+            history.warn_of_overflow(self._store)
         return self.to_dataset()
 
     def to_dataset(self) -> xr.Dataset:
@@ -284,6 +285,10 @@ class World(Federation):
     def _check_between_rounds(self) -> None:
         if self._store.busy:
             raise StateError(f"World {self.name!r} cannot be copied or restored during a round.")
+
+    def __copy__(self) -> "World":
+        # A shallow copy would be a second front on the same tables.
+        return self.fork()
 
     def __getstate__(self) -> dict[str, Any]:
         self._check_between_rounds()

@@ -119,4 +119,6 @@ class Recorder:
         values[round:] = [math.nan] * (round - len(values)) + [value]
 
     def tracked(self, name: str, first: int, last: int) -> Array:
-        return np.array(self.tracks[name][first : last + 1])
+        """NaN stands for what has yet to be measured, as when a tracked function is the reader."""
+        known = self.tracks.get(name, [])[first : last + 1]
+        return np.array(known + [math.nan] * (last + 1 - first - len(known)))
