@@ -147,10 +147,10 @@ def in_new_process(code):
 
 
 def bytes_per_player():
-    """Of a million-player world that has run, less its record and its events."""
+    """Of a million-player world that has played five rounds, its record and events included."""
     models.chain(routes=True).run_rounds(2)
     before = psutil.Process().memory_info().rss
-    world = models.chain(1000, 1000, routes=True)
+    world = models.chain(10_000, 100, routes=True)
     for _ in range(5):
         world.tick()
     print((psutil.Process().memory_info().rss - before) / 10**6)
@@ -163,6 +163,22 @@ def million():
     report("a million players: times the cost at 100,000", big / small, detail, at_most=2)
     used = in_new_process("from tests.benchmarks.core import *; bytes_per_player()")
     report("a million players: bytes each", float(used), "", at_most=400)
+
+
+def growth_over_a_long_run():
+    """Resident memory gained over 100,000 rounds, in units of the record and its events."""
+    world = models.chain(routes=True)
+    per_round = world.run_rounds(1000).nbytes / 1001
+    before = psutil.Process().memory_info().rss
+    for _ in range(100_000):
+        world.tick()
+    gained = psutil.Process().memory_info().rss - before
+    print(gained / (100_000 * per_round + 32 * len(world.events())))
+
+
+def long_run():
+    grown = in_new_process("from tests.benchmarks.core import *; growth_over_a_long_run()")
+    report("100,000 ticks: memory gained over the record's size", float(grown), "", at_most=1.25)
 
 
 def start():
@@ -198,6 +214,7 @@ PARTS = [
     python_agents,
     tick,
     million,
+    long_run,
     start,
     building,
 ]
