@@ -47,7 +47,7 @@ class Seat(WorldPanel):
         self._gains: dict[int, float] = {}
         self._opening_wealth = self._desk.now.players["wealth"].copy()
         self._heading, self._tiles, self._news, self._result = (ipywidgets.HTML() for _ in range(4))
-        self._chart, self._form = ChartsView(height=170), Form()
+        self._chart, self._form = ChartsView(height=225), Form()
         play = self._desk.button("Play round", self._play, icon="play", button_style="primary")
         buttons = controls.bar(play, self._desk.button("End the game", self._end))
         self._turn = controls.stack(self._form.box, buttons, self._news)

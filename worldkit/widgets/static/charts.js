@@ -37,8 +37,9 @@ function stretches(rounds, values, x, y) {
 }
 
 function lineShape(rounds, line, x, y, style) {
-  // The zero-length stroke makes a lone point, such as round 0, show as a dot.
-  const d = stretches(rounds, line.y, x, y).map((run) => `M${run.join("L")}h0`);
+  // A lone point, such as round 0, is drawn as a small ring.
+  const ring = "m-1.5,0a1.5,1.5 0 1 0 3,0a1.5,1.5 0 1 0 -3,0";
+  const d = stretches(rounds, line.y, x, y).map((run) => `M${run.join("L")}${run.length === 1 ? ring : ""}`);
   return h("path", { class: `${style} ${line.colour}`, d: d.join("") });
 }
 

@@ -108,7 +108,7 @@ export function edgeShape(edge, source, target, selected) {
     x: (source.x + target.x) / 2 + (target.y - source.y) * bow,
     y: (source.y + target.y) / 2 - (target.x - source.x) * bow,
   };
-  // A steep arrow stops short of the name under the upper arena, and has its own label beside it.
+  // A steep arrow stops short of the name under the upper arena, which may leave no room for a label on it.
   const steep = Math.abs(target.x - source.x) < length / 3;
   const clear = (spot, other) => (steep && spot.y < other.y ? spot.r * 1.3 + (spot.r < 20 ? 16 : 31) : spot.reach);
   const start = towards(source, bend, clear(source, target));
@@ -117,7 +117,7 @@ export function edgeShape(edge, source, target, selected) {
   const end = pointed ? towards(tip, bend, 8) : tip;
   const d = `M${start.x},${start.y}Q${bend.x},${bend.y} ${end.x},${end.y}`;
   const angle = (Math.atan2(tip.y - bend.y, tip.x - bend.x) * 180) / Math.PI;
-  const aside = steep ? 22 * Math.sign((target.y - source.y) * bow) : 0;
+  const aside = steep && length < 170 ? 22 * Math.sign((target.y - source.y) * bow) : 0;
   const middle = { x: (start.x + 2 * bend.x + end.x) / 4 + aside, y: (start.y + 2 * bend.y + end.y) / 4 + 4 };
   const handle = edge.id && { "data-edge": edge.id, "data-kind": edge.kind, tabindex: 0, role: "button" };
   return h(
