@@ -6,6 +6,7 @@ import linecache
 import pickle
 import re
 import threading
+import warnings
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from ..errors import CompileError, InvalidTypeError, unknown
 from ..kernel.calls import compile_caller
 from . import checks
+from .diagnosis import draws_unseeded, in_plain_words
 from .parameters import LEADING, Parameter, Value, kind_of, read_signature
 
 _BUILT_IN_MODULES = ("worldkit.strategies", "worldkit.engines")
@@ -138,7 +140,7 @@ class Definition(Generic[R]):
             reasons[0] = f"There is no compiled {reasons[1].removeprefix('>>> ')}"
         elif re.match(r"No conversion from .* to float64 for '\$\d+return_value", reasons[0]):
             reasons[0] = "It has to return one number, whichever way it ends."
-        code = self.function.__code__
+        code, reasons[0] = self.function.__code__, in_plain_words(reasons[0])
         found = re.findall(rf"{re.escape(code.co_filename)}(?: \(|:)(\d+)", str(error))
         number = int(found[-1]) if found else getattr(getattr(error, "loc", None), "line", 0)
         number = number or code.co_firstlineno
@@ -173,6 +175,13 @@ def _receive(source: bytes) -> Definition[Any]:
 
 def _define(function: Callable[..., Any], makes: type[R], compiled: bool) -> Definition[R]:
     definition = Definition(function, makes, checks.flag("The decorator", "compiled", compiled))
+    if not definition.built_in and draws_unseeded(definition.function):
+        warnings.warn(
+            f"The {definition.role} {definition.name!r} draws from `random` or `np.random`, which "
+            "the world's seed does not control, so runs will not repeat. Use rng.random(), "
+            "rng.uniform(a, b) or rng.normal(mean, sd).",
+            stacklevel=2,
+        )
     known = _catalogue[definition.role]
     # A built-in's name always means the built-in, so that a scenario file means one thing.
     if definition.name not in known or not known[definition.name].built_in:

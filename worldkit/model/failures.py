@@ -74,11 +74,13 @@ def explain(store: Store, machine: Machine, whole_turn: bool) -> RoundError:
     is_engine = failure == turn.ENGINE_RAISED
     who = engine_title(store, arena) if is_engine else player_title(store, residents[place])
     try:
-        if is_engine:
-            answer = run_engine(store, machine, arena, start)
-        else:
-            mind = store.minds[store.players.rows["strategy"][residents[place]]]
-            answer = mind.decide(preview(store)[store.roster.name(residents[place])])
+        # Compiled code raises on dividing by 0, where NumPy's numbers would only warn.
+        with np.errstate(divide="raise", invalid="raise"):
+            if is_engine:
+                answer = run_engine(store, machine, arena, start)
+            else:
+                mind = store.minds[store.players.rows["strategy"][residents[place]]]
+                answer = mind.decide(preview(store)[store.roster.name(residents[place])])
     except Exception as error:
         return round_error(store, who, error)
     if answer is None:
