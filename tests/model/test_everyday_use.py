@@ -192,3 +192,23 @@ def test_a_long_schedule_is_kept_however_the_run_is_cut(monkeypatch):
     assert len(events(ticked, "transfer", "round")) == 68
     # An edit has only the next few translated again, and not all that are left.
     assert len(translated) < 6 * 68
+
+
+def test_an_exclusion_outlasts_the_absence_of_the_exiles_arena():
+    world = valley(2)
+    world.tick()
+    world.perturb(wk.Exclude("lake-0", "marsh"), wk.Migrate("lake-1", "marsh"))
+    world.add_arena(world.remove_arena("marsh"))
+    world.add_route("marsh", "lake", probability=1, when="always")
+    world.tick()
+    assert world.players_frame().arena.tolist() == ["marsh", "lake"]
+
+
+def test_a_returning_arena_cannot_bring_a_stranger_under_a_departed_name():
+    world = valley()
+    world.tick()
+    world.arenas["lake"].remove_player("lake-0")
+    marsh = world.remove_arena("marsh")
+    marsh.add_player(strategies.constant(2), name="lake-0")
+    with pytest.raises(wk.InvalidValueError, match="'lake-0' was the name of a player"):
+        world.add_arena(marsh)

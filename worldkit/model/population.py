@@ -110,7 +110,10 @@ def dismiss(store: Store, rows: Array) -> None:
     for field in ("wealth", "action", "harvest", "payoff"):
         players[field][rows] = math.nan
     players["arena"][rows] = -1
+    # Bans stay, for any who come back with their arena.
+    bans = store.standing.rows["ban"][rows]
     store.standing.rows[rows] = (math.nan, 0, 0, -1, -1, 0, 0.0)
+    store.standing.rows["ban"][rows] = bans
     if store.governance or store.signatures:
         gone = set(rows.tolist())
         for row in gone:

@@ -98,6 +98,7 @@ class Store:
         self.logged_under: str | None = None
         # A lone arena's handle has to last as long as its players', to be known when it returns.
         self.keeps: Handle | None = None
+        self.founders = 0  # how many of a lone arena's players left a world with it
         # Users' components, by kind and row, that a lone arena and its players left a world with.
         self.luggage: dict[tuple[str, int], dict[type, Any]] = {}
 

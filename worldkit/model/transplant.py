@@ -73,8 +73,11 @@ def _check_joining(store: Store, arena: "Arena") -> None:
     source.check_editable(even_if_closed=True)
     residents = source.residents(arena._row)
     population.check_room(store, -1, len(residents))
-    for _, run in source.roster.runs(residents):
-        population.check_names(store, run, returning)
+    # Only those who left with an arena may return to their own past.
+    former = residents < (len(source.players) if source.world else source.founders)
+    for rows, returns in ((residents[former], returning), (residents[~former], False)):
+        for _, run in source.roster.runs(rows):
+            population.check_names(store, run, returns)
 
 
 def join(store: Store, arena: "Arena") -> None:
@@ -100,7 +103,7 @@ def leave(arena: "Arena") -> None:
     assert store.world is not None
     residents, record = store.residents(row), store.arenas.rows[row]
     lone = lone_store(arena.name)
-    lone.keeps = arena
+    lone.keeps, lone.founders = arena, len(residents)
     if store.world._log and arena.turn:
         lone.logged_under = store.world.id
     if store.round:
@@ -182,14 +185,15 @@ def _carry(arena: "Arena", target: Store) -> int:
 
 
 def _carry_players(source: Store, residents: Array, target: Store, arena: int) -> Array:
-    rows = np.zeros(len(residents), int)
+    rows, known = np.zeros(len(residents), int), len(target.players)
     for start, run in source.roster.runs(residents):
         rows[start : start + run.size] = population.enrol(target, run)
     players, labels = target.players.rows, source.names["label"].texts
+    bans = np.where(rows < known, target.standing.rows["ban"][rows], -1)
     raw(players)[rows] = raw(source.players.rows)[residents]
     raw(target.standing.rows)[rows] = raw(source.standing.rows)[residents]
     target.standing.rows["mark"][rows] = 0
-    players["arena"][rows], target.standing.rows["ban"][rows] = arena, -1
+    players["arena"][rows], target.standing.rows["ban"][rows] = arena, bans
 
     def label(old: int) -> int:
         return target.names["label"].add(labels[old])
