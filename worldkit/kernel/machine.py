@@ -12,7 +12,8 @@ _PLACES = {name: place for place, name in enumerate(TABLES)}
 
 
 def address_of(array: Array) -> int:
-    return int(array.__array_interface__["data"][0])
+    # `__array_interface__` would describe every field in Python, and drop a Ctrl-C that fell there.
+    return int(array.ctypes.data)
 
 
 class Machine:
