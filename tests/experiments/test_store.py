@@ -68,6 +68,8 @@ def test_an_interrupted_sweep_resumes_wherever_it_stopped(build, runs_a_chunk, s
     expected, run, left = sweep(), Batch.run, []
     monkeypatch.setattr("worldkit.experiments.store.CHUNK_BYTES", runs_a_chunk * 8 * 4 * 6)
 
+    monkeypatch.setattr("worldkit.experiments.conduct._TASK_BYTES", 500)
+
     def tiring(batch, seeds, *rest):
         if not left:
             raise KeyboardInterrupt
@@ -149,6 +151,7 @@ def test_a_full_disk_loses_nothing_that_was_stored(store, monkeypatch):
     sweep = partial(wk.sweep, river, seeds=60, rounds=200, variables="total_stock", workers=1)
     expected, limits = sweep(), resource.getrlimit(resource.RLIMIT_FSIZE)
     monkeypatch.setattr("worldkit.experiments.store.SAVE_SECONDS", 0)
+    monkeypatch.setattr("worldkit.experiments.conduct._TASK_BYTES", 20_000)
     # The one chunk is written again as it fills, and outgrows the limit on the way.
     resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
     try:
@@ -207,6 +210,43 @@ def test_a_different_sweep_is_refused_and_the_store_left_as_it_was(store):
         with pytest.raises(wk.InvalidValueError, match="the builder or its worlds changed"):
             wk.sweep(builder(source.replace(old, new)), **same)
     xr.testing.assert_identical(wk.sweep(builder("# Again.\n" + source), **same), first)
+
+
+SYSTEMS = """
+import dataclasses, sys, worldkit as wk
+from worldkit.components import Wealth
+
+@wk.ecs.component
+@dataclasses.dataclass
+class Boat:
+    length: float
+
+@wk.ecs.system(reads=(Boat,), writes=(Wealth,))
+def tax(w):
+    for fisher, wealth, boat in w(Wealth, Boat):
+        w[fisher, Wealth] = Wealth(wealth.amount - 0.25 * boat.length)
+
+def build():
+    world = wk.World()
+    ada = world.add_arena(wk.Arena("lake")).add_player(wk.strategies.constant(3), name="ada")
+    world.ecs.set(ada.entity, Boat(8))
+    world.register_system(tax)
+    world.track("rich", lambda world: world.players["ada"].wealth)
+    world.tick()
+    return world
+"""
+
+
+def test_a_world_with_systems_is_known_again_in_another_process(store, pytestconfig, seeds_run):
+    call = "wk.sweep(build, seeds=2, rounds=3, variables='rich', store=sys.argv[1])"
+    command = [sys.executable, "-c", SYSTEMS + call, store]
+    subprocess.run(command, check=True, cwd=pytestconfig.rootpath)
+    sweep = partial(wk.sweep, seeds=2, rounds=3, variables="rich", store=store)
+    assert sweep(builder(SYSTEMS)).rich.sel(seed=1).values.tolist() == [0, 1, 2, 3, 4]
+    assert not seeds_run
+    for old, new in [("Boat(8)", "Boat(9)"), ("0.25", "0.5")]:
+        with pytest.raises(wk.InvalidValueError, match="its worlds changed"):
+            sweep(builder(SYSTEMS.replace(old, new)))
 
 
 def test_a_change_that_only_later_seeds_meet_is_refused_too(store):

@@ -4,6 +4,7 @@ Taking results in order is what makes the dataset, the first error and a store's
 same whichever workers ran them and however fast.
 """
 
+import math
 import os
 from collections import deque
 from collections.abc import Iterator
@@ -26,7 +27,8 @@ from worldkit.results.files import need_zarr
 if TYPE_CHECKING:
     from worldkit.experiments.store import Store
 
-_TASK_BYTES = 2**23
+_TASK_BYTES = 2**24
+_PENDING_BYTES = 2**29
 
 
 def conduct(
@@ -101,9 +103,11 @@ def _collect(design: Design, task: Task, result: Result) -> Iterator[Block]:
 
 
 def _task_size(design: Design, crew: Crew, batch: Batch, layout: Layout) -> int:
-    """Enough runs to hide a task's overhead, and few enough to share out and to hold twice."""
+    """Enough runs to hide a task's overhead, and few enough to share out and to hold."""
     if not batch.compiled:
         return 1
     by_time = int(crew.task_seconds / batch.seconds)
-    by_memory = _TASK_BYTES // max(layout.nbytes, 8)
-    return max(1, min(by_time, by_memory, -(-design.grid.runs // max(crew.window, 4))))
+    by_memory = min(_TASK_BYTES, _PENDING_BYTES // crew.window) // max(layout.nbytes, 8)
+    # Every thread gets the same number of tasks, so that they finish together.
+    each = math.ceil(design.grid.runs / crew.threads / max(1, min(by_time, by_memory)))
+    return math.ceil(design.grid.runs / crew.threads / each)

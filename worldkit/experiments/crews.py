@@ -31,6 +31,10 @@ class Crew(Protocol):
     task_seconds: float
 
     @property
+    def threads(self) -> int:
+        """How many tasks can run at once."""
+
+    @property
     def window(self) -> int:
         """How many tasks to have under way."""
 
@@ -79,8 +83,8 @@ def perform(
 class Alone:
     """Runs in the caller's thread, where a debugger can follow."""
 
-    task_seconds = 0.05
-    window = 1
+    task_seconds = 0.2
+    threads = window = 1
 
     def start(self, task: Task, out: Arrays | None) -> Result:
         return partial(perform, task.batch, task.seeds, out)
@@ -90,10 +94,10 @@ class Alone:
 
 
 class Threads:
-    task_seconds = 0.05
+    task_seconds = 0.1
 
     def __init__(self, count: int) -> None:
-        self.window = _AHEAD * count
+        self.threads, self.window = count, _AHEAD * count
         self._pool, self._stop = ThreadPoolExecutor(count, "worldkit"), Event()
 
     def start(self, task: Task, out: Arrays | None) -> Result:
@@ -123,12 +127,16 @@ class Cluster:
         self._threads, self._counted_at = 1, -np.inf
 
     @property
-    def window(self) -> int:
+    def threads(self) -> int:
         # Workers come and go, and there may be none yet.
         if time.monotonic() - self._counted_at > 2:
             self._threads = max(sum(self._client.nthreads().values()), 1)
             self._counted_at = time.monotonic()
-        return _AHEAD * self._threads
+        return self._threads
+
+    @property
+    def window(self) -> int:
+        return _AHEAD * self.threads
 
     def start(self, task: Task, out: Arrays | None) -> Result:
         if self._sent is None or self._sent[0] is not task.batch:
