@@ -66,7 +66,7 @@ def test_bad_parameters(params, error, message):
         ({"seeds": [-1]}, "seed=-1"),
         ({"seeds": range(-2, 2)}, "seed=-2"),
         ({"seeds": [0.5]}, "whole number"),
-        ({"seeds": 10**15}, "at most 100,000,000"),
+        ({"seeds": 10**15}, "at most 10,000,000 seeds"),
         ({"rounds": -1}, "rounds=-1"),
         ({"rounds": 10**13, "variables": "final_gini"}, "limit"),
         ({"every": 0}, "every=0"),

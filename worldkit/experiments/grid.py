@@ -16,6 +16,7 @@ from worldkit.errors import InvalidTypeError, InvalidValueError, LimitError
 from worldkit.model import checks
 
 MOST_CELLS = 1_000_000
+MOST_SEEDS = 10_000_000
 MOST_RUNS = 100_000_000
 
 
@@ -65,10 +66,13 @@ def _seeds(seeds: Any, cells: int) -> NDArray[np.int64]:
         seeds = np.asarray(seeds).tolist()
     if isinstance(seeds, str) or not isinstance(seeds, Iterable):
         seeds = range(checks.whole("The experiment", "seeds", seeds, 1))
-    most = MOST_RUNS // cells
+    most = min(MOST_SEEDS, MOST_RUNS // cells)
     listed = seeds[: most + 1] if isinstance(seeds, range) else list(islice(seeds, most + 1))
     if len(listed) > most:
-        raise LimitError(f"A sweep has at most {MOST_RUNS:,} runs, so here at most {most:,} seeds.")
+        raise LimitError(
+            f"A sweep has at most {MOST_SEEDS:,} seeds and {MOST_RUNS:,} runs, "
+            f"so this one can have {most:,} seeds."
+        )
     if not listed:
         raise InvalidValueError("seeds is empty. For seeds 0 to 99, pass seeds=100.")
     if isinstance(listed, range):

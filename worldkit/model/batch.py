@@ -33,10 +33,12 @@ def protected(world: "World") -> Iterator[None]:
     try:
         yield
     except StateError as error:
+        if "middle of a round" not in str(error):
+            raise
         raise StateError(
             "A branch may edit only the fork that it is given, as in fork.arenas['lake'], and not "
-            f"the original world or its arenas and players. It raised: {error}"
-        ) from error
+            "the original world or its arenas and players."
+        ) from None
     finally:
         store.busy = False
 
