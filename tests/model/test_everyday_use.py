@@ -141,18 +141,17 @@ def test_fines_that_overflow_do_not_pass_in_silence():
 def test_a_seasonal_arena_may_leave_and_return_any_number_of_times():
     world = valley()
     lake, marsh = world.arenas.values()
-    world.add_route(lake, marsh, probability=1, when="always").update(probability=0)
     lake.announce("welcome")
     late = lake.add_player(strategies.constant(0))
-    for _ in range(80):
+    for season in range(80):
         world.add_arena(world.remove_arena(lake))
-    newcomer = lake.add_player(strategies.constant(0))
-    assert list(lake.players) == [f"lake-{n}" for n in range(5)]
+        newcomer = lake.add_player(strategies.constant(0))
+        assert list(lake.players) == [f"lake-{n}" for n in range(season + 5)]
     world.tick()
     assert [len(lake.inbox_for(each)) for each in ("lake-2", late, newcomer)] == [1, 0, 0]
     world.add_route(lake, marsh, probability=1, when="always")
     world.tick()
-    assert len(marsh.players) == 5
+    assert len(marsh.players) == 84
 
 
 def test_uuids_are_found_as_a_large_world_grows():
