@@ -6,7 +6,9 @@ import xarray as xr
 
 import worldkit as wk
 from tests.widgets.worlds import dataset_of, river
+from worldkit.kernel.events import KINDS
 from worldkit.widgets import Runner, timeline
+from worldkit.widgets.parts.feed import SENTENCES
 
 
 async def until(condition):
@@ -188,6 +190,26 @@ def test_the_feed_tells_of_events_and_messages(use):
     hands = use(Runner(world))
     hands.tab("Feed")
     assert "1 upper-0 to lower-0: “Slow down” 0 upper-1 moved from upper to middle" in hands.text
+
+
+class Diarist:
+    def decide(self, view):
+        return wk.Decision(1.0, note="min(stock, 1) is enough")
+
+
+def test_the_feed_quotes_a_note_whole_and_tells_of_merges(use):
+    world = river()
+    world.arenas["upper"].add_player(Diarist(), name="ada")
+    world.tick()
+    world.merge_players("lower-0", "lower-1", name="firm")
+    hands = use(Runner(world))
+    hands.tab("Feed")
+    assert "1 ada noted: “min(stock, 1) is enough”" in hands.text
+    assert "1 lower-0 was merged into firm" in hands.text
+
+
+def test_the_feed_has_words_for_every_kind_of_event():
+    assert {*SENTENCES, "note"} == set(KINDS)
 
 
 def test_a_long_run_is_thinned_for_the_charts_but_keeps_its_last_round(use):

@@ -30,7 +30,8 @@ SENTENCES = {
     "left": "{player} left {target}",
     "added": "{subject}: added {target}",
     "removed": "{subject} was removed",
-    "note": "{subject}: {target}",
+    "merged": "{player} was merged into {target}",
+    "split": "{target} was split off from {player}",
 }
 
 
@@ -59,12 +60,13 @@ def cause_of(event: Any) -> str:
 
 
 def describe_event(event: Any) -> str:
-    sentence = SENTENCES.get(event.kind, "{subject}: {kind} {target} {value}")
+    if event.kind == "note":
+        return f"{event.player} noted: {_quoted(event.cause)}"
     words = {name: getattr(event, name) for name in ("arena", "player", "target", "cause")}
     words = {name: word if given(word) else "" for name, word in words.items()}
     value = markup.number(event.value) if abs(event.value) < float("inf") else "none"
     subject = words["player"] or words["arena"] or "The world"
-    text = " ".join(sentence.format(**words, value=value, subject=subject, kind=event.kind).split())
+    text = " ".join(SENTENCES[event.kind].format(**words, value=value, subject=subject).split())
     # What was done by hand needs no explanation, and a pact or treaty is already named.
     explained = words["cause"] not in ("", "manual", words["target"])
     return f"{text} ({cause_of(event)})" if explained else text
@@ -73,4 +75,8 @@ def describe_event(event: Any) -> str:
 def _message(message: Any) -> str:
     sender = message.sender if given(message.sender) else "Announcement"
     audience = f"to {message.recipient}" if given(message.recipient) else f"in {message.arena}"
-    return f"{sender} {audience}: “{message.text[:300]}{'…' * (len(message.text) > 300)}”"
+    return f"{sender} {audience}: {_quoted(message.text)}"
+
+
+def _quoted(text: str) -> str:
+    return f"“{text[:300]}{'…' * (len(text) > 300)}”"
