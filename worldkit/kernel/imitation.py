@@ -32,5 +32,5 @@ def imitate(t: Tables, arena: Row) -> None:
         if t.strategies[chosen[place]].function != t.strategies[player.strategy].function:
             # One strategy's notes mean nothing to another.
             for cell in range(MEMORY):
-                memory_of(t.standing[learners[place]])[cell] = 0.0
+                memory_of(t.dossiers[learners[place]])[cell] = 0.0
         player.strategy = chosen[place]

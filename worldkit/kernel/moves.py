@@ -20,7 +20,7 @@ def why_not_admitted(t: Tables, source: int, target: int) -> int:
 
 @compiled
 def is_banned(t: Tables, row: int, arena: int) -> bool:
-    entry = t.standing[row].ban
+    entry = t.dossiers[row].ban
     while entry >= 0 and t.bans[entry].arena != arena:
         entry = t.bans[entry].next
     return bool(entry >= 0)
@@ -29,8 +29,8 @@ def is_banned(t: Tables, row: int, arena: int) -> bool:
 @compiled
 def ban(t: Tables, row: int, arena: int) -> None:
     if not is_banned(t, row, arena):
-        entry, standing = t.bans[t.clock.bans], t.standing[row]
-        entry.arena, entry.next, standing.ban = arena, standing.ban, t.clock.bans
+        entry, dossier = t.bans[t.clock.bans], t.dossiers[row]
+        entry.arena, entry.next, dossier.ban = arena, dossier.ban, t.clock.bans
         t.clock.bans += 1
 
 
@@ -45,7 +45,7 @@ def move(t: Tables, row: int, target_row: int) -> None:
     source.departures += 1
     target.players += 1
     target.arrivals += 1
-    player.arena, standing.arrival = target_row, t.clock.arrivals
+    player.arena, t.dossiers[row].arrival = target_row, t.clock.arrivals
     t.clock.arrivals += 1
     if not t.clock.portable:
         standing.reputation, standing.offences = 1.0, 0

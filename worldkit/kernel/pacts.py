@@ -14,14 +14,14 @@ def find_tightest_pacts(t: Tables, arena_row: int) -> None:
     """Where pacts are signed, tell each player which one sets their quota."""
     arena = t.arenas[arena_row]
     for row in t.seats[arena.first : arena.last]:
-        t.standing[row].pact = arena.tightest
+        t.dossiers[row].pact = arena.tightest
     for pact_row in t.pact_order[arena.first_pact : arena.last_pact]:
         pact = t.pacts[pact_row]
         for row in t.signatures[pact.first : pact.last]:
-            standing = t.standing[row]
-            tighter = standing.pact < 0 or pact.quota < t.pacts[standing.pact].quota
+            dossier = t.dossiers[row]
+            tighter = dossier.pact < 0 or pact.quota < t.pacts[dossier.pact].quota
             if tighter and t.players[row].arena == arena_row:
-                standing.pact = pact_row
+                dossier.pact = pact_row
 
 
 @compiled

@@ -112,15 +112,15 @@ def prefetch(_: Any, record: Any) -> Any:
 
 
 @_primitive
-def memory_of(_: Any, standing: Any) -> Any:
+def memory_of(_: Any, record: Any) -> Any:
     """A player's memory as an ordinary array."""
-    field = standing.fields["memory"]
+    field = record.fields["memory"]
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = builder.add(builder.ptrtoint(args[0], _WORD), _WORD(field.offset))
         return _array(context, builder, FLOATS, address, _WORD(field.type.nitems))
 
-    return FLOATS(standing), build
+    return FLOATS(record), build
 
 
 @_primitive

@@ -16,14 +16,14 @@ from .tables import BETTER_PAID, RICHER, URGES_AT_ONCE, Row, Tables
 
 @compiled
 def _why_barred(t: Tables, route: Row, row: int) -> int:
-    standing, target = t.standing[row], t.arenas[route.target]
-    if standing.arrival >= t.job.arrivals:
+    target = t.arenas[route.target]
+    if t.dossiers[row].arrival >= t.job.arrivals:
         return events.MOVED
     if not target.running:
         return events.IS_CLOSED
     if is_banned(t, row, route.target):
         return events.BANNED
-    if standing.reputation < route.min_reputation:
+    if t.standing[row].reputation < route.min_reputation:
         return events.DISREPUTABLE
     return events.POOR if route.cost and t.players[row].wealth < route.cost else 0
 
@@ -76,6 +76,7 @@ def _consider(t: Tables, route_row: int) -> None:
             row = seats[first + np.int64(trailing_zeros(restless))]
             restless &= restless - np.uint64(1)
             prefetch(t.standing[row])
+            prefetch(t.dossiers[row])
             prefetch(t.players[row])
             urge = t.urges[t.job.urges]
             urge.player, urge.route = row, route_row

@@ -39,13 +39,13 @@ ARENA = _layout(
     i4="alive scheduler word reason function parameters "
     "first last first_pact last_pact tightest signed cursor worst vacancies",
 )
-# Every turn touches a PLAYER, so it is kept to one cache line. The rest is in STANDING.
+# Every turn touches a PLAYER, so it is kept to one cache line. A pact touches a STANDING too,
+# of which four share a line. What a round seldom needs is in a DOSSIER.
 PLAYER = _layout(
     f8="wealth action harvest payoff others_mean", u8="key", i8="arena", u4="strategy label"
 )
-STANDING = _layout(
-    ("memory", "f8", (MEMORY,)), f8="reputation", i8="arrival", i4="offences ban pact mark"
-)
+STANDING = _layout(f8="reputation", i4="offences mark")
+DOSSIER = _layout(("memory", "f8", (MEMORY,)), i8="arrival", i4="ban pact")
 STRATEGY = _layout(u4="function parameters origin imitable")
 LINK = _layout(f8="rate outflow inflow spillage", i4="alive source target word")
 ROUTE = _layout(f8="probability cost min_reputation", u8="key", i4="alive source target word when")
@@ -93,6 +93,7 @@ TABLES: dict[str, np.dtype[Any]] = {
     "arenas": ARENA,
     "players": PLAYER,
     "standing": STANDING,
+    "dossiers": DOSSIER,
     "strategies": STRATEGY,
     "parameters": np.dtype("f8"),
     "links": LINK,

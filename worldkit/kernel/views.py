@@ -91,8 +91,8 @@ def view_arena(t: Tables, arena: Row) -> EngineView:
 
 @inlined
 def view_player(t: Tables, arena: Row, row: int, shared: EngineView) -> tuple[Me, ArenaView]:
-    player, standing = t.players[row], t.standing[row]
-    pact = standing.pact if arena.signed else arena.tightest
+    player, standing, dossier = t.players[row], t.standing[row], t.dossiers[row]
+    pact = dossier.pact if arena.signed else arena.tightest
     me = Me(
         player.wealth,
         player.action,
@@ -102,7 +102,7 @@ def view_player(t: Tables, arena: Row, row: int, shared: EngineView) -> tuple[Me
         standing.reputation,
         t.pacts[pact].quota if pact >= 0 else math.inf,
         standing.offences + 0,
-        memory_of(standing),
+        memory_of(dossier),
     )
     return me, ArenaView(
         shared.stock,

@@ -85,7 +85,7 @@ def ask_players(store: Store, machine: Machine) -> Steps[None]:
         if (survivor := kept()) is not None:
             survivor.store = store.as_it_stands()
     if used_memory:
-        store.standing.rows["memory"][rows] = remembered
+        store.dossiers.rows["memory"][rows] = remembered
     if not plain:
         answers = _carry_out(store, machine, rows, answers)
     try:

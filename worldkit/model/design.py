@@ -76,19 +76,19 @@ def refusal(store: Store, reason: str) -> InvalidValueError:
 
 def _check_fresh(store: Store) -> None:
     seats = store.seats()
-    players, standing = store.players.rows, store.standing.rows
+    players, standing, dossiers = (table.rows for table in store.per_player)
     for row in np.flatnonzero(store.arenas.rows["turn"]).tolist():
         name = store.names["arena"].texts[row]
         raise refusal(store, f"arena {name!r} has played in another world. Add arena.copy(name).")
     has_past = (
-        (standing["reputation"] != 1) | (standing["offences"] != 0) | standing["memory"].any(axis=1)
+        (standing["reputation"] != 1) | (standing["offences"] != 0) | dossiers["memory"].any(axis=1)
     )
     for field in ("action", "harvest", "payoff", "others_mean"):
         has_past |= players[field] != 0
     has_past |= store.strategies.rows["origin"][players["strategy"]] != players["label"]
     for flags, what in (
         (has_past, "has a reputation or a memory of their own"),
-        (standing["ban"] >= 0, "has already been excluded from an arena"),
+        (dossiers["ban"] >= 0, "has already been excluded from an arena"),
     ):
         for row in seats[flags[seats]].tolist():
             raise refusal(store, f"{store.roster.name(row)!r} {what}. {USE_SNAPSHOT}")

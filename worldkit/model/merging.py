@@ -86,14 +86,14 @@ def _succeed(
     arena, label, strategy = store.players.rows[["arena", "label", "strategy"]][old].item()
     mind = store.minds[strategy] if agent is None else agent
     new = int(population.admit(store, arena, run, [mind], 0, store.names["label"].texts[label])[0])
-    players, standing = store.players.rows, store.standing.rows
-    key, own_strategy = players[["key", "strategy"]][new].item()
-    arrival = standing["arrival"][new]
-    raw(players)[new], raw(standing)[new] = raw(players)[old], raw(standing)[old]
+    key, own_strategy = store.players.rows[["key", "strategy"]][new].item()
+    arrival = store.dossiers.rows["arrival"][new]
+    for table in store.per_player:
+        raw(table.rows)[new] = raw(table.rows)[old]
     # An imitated strategy keeps the group that it began in, but an agent needs a row of its own.
     strategy = strategy if agent is None else own_strategy
     store.players.put(new, key=key, wealth=wealth, strategy=strategy)
-    store.standing.put(new, arrival=arrival)
+    store.dossiers.put(new, arrival=arrival)
     if governor is not None:
         store.governance[new] = governor
     for members in store.signatures.values():

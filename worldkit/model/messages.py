@@ -56,7 +56,7 @@ def inbox(store: Store, row: int) -> tuple[Message, ...]:
     if not letters:
         return ()
     name, turn = store.roster.name(row), int(store.arenas.rows["turn"][arena]) - 1
-    arrival = int(store.standing.rows["arrival"][row])
+    arrival = int(store.dossiers.rows["arrival"][row])
     return tuple(
         message
         for message, arrivals in letters

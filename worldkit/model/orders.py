@@ -156,7 +156,7 @@ def apply_now(store: Store, changes: Sequence[Any]) -> None:
     store.make_room("bans", len(orders))
     moves = any(order.kind in (events.MIGRATE, events.EXCLUDE) for order in orders)
     # Only moves are refused, and one that is refused has changed nothing by itself.
-    tables = (store.arenas, store.players, store.standing, store.links, store.parameters)
+    tables = (store.arenas, *store.per_player, store.links, store.parameters)
     saved = [(table, copy(table)) for table in tables] if moves and len(orders) > 1 else []
     clock = store.clock.copy()
     machine = Machine(**store.kernel_tables(), orders=as_table(orders))

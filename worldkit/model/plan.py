@@ -16,7 +16,8 @@ from .orders import as_table, translate_scheduled
 from .store import Store
 
 # All that a round can change. Events and bans only grow, and the clock holds their lengths.
-_STATE = ("clock", "arenas", "players", "standing", "seats", "parameters", "links", "treaties")
+_PER_PLAYER = ("players", "standing", "dossiers", "seats")
+_STATE = ("clock", "arenas", *_PER_PLAYER, "parameters", "links", "treaties")
 SCHEDULE_RANK = 2**30
 _SCHEDULED_AHEAD = 4
 _when = itemgetter(0)

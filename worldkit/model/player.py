@@ -95,7 +95,7 @@ class Player(Handle):
         if mind is not None:
             population.release_mind(store, record["strategy"])
             record["strategy"] = store.strategy_row(mind, int(record["label"]))
-            store.standing.rows["memory"][self._row] = 0.0
+            store.dossiers.rows["memory"][self._row] = 0.0
         store.edited(replan=mind is not None)
 
     def _describe(self) -> str:

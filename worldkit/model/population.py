@@ -52,8 +52,8 @@ def enrol(store: Store, run: Run) -> Array:
     """Rows for names that have passed `check_names`. A returning name has its old one."""
     if store.roster.overlap(run) < 0:
         first = store.roster.enrol(run)
-        store.players.grow(run.size)
-        store.standing.grow(run.size)
+        for table in store.per_player:
+            table.grow(run.size)
         return np.arange(first, first + run.size)
     singles = [Run(run.stem, run.first + offset) for offset in range(run.size)]
     rows = [store.roster.overlap(single) for single in singles]
@@ -76,13 +76,13 @@ def admit(
     group = store.names["label"].add(label)
     strategies = [store.strategy_row(mind, group) for mind in minds]
     rows = enrol(store, run)
-    players, standing, record = store.players.rows, store.standing.rows, store.arenas.rows[arena]
+    players, dossiers, record = store.players.rows, store.dossiers.rows, store.arenas.rows[arena]
     players[rows] = (wealth, 0, 0, 0, 0, 0, arena, strategies[0], group)
     players["key"][rows] = run.keys()
     if len(strategies) > 1:
         players["strategy"][rows] = strategies
-    standing[rows] = (1.0, 0, 0, -1, -1, 0, 0.0)
-    standing["arrival"][rows] = store.clock["arrivals"][0] + np.arange(run.size)
+    store.standing.rows[rows], dossiers[rows] = (1.0, 0, 0), (0, -1, -1, 0.0)
+    dossiers["arrival"][rows] = store.clock["arrivals"][0] + np.arange(run.size)
     store.clock["arrivals"] += run.size
     record["players"] += run.size
     if run.stem == store.names["arena"].texts[arena]:
@@ -110,10 +110,8 @@ def dismiss(store: Store, rows: Array) -> None:
     for field in ("wealth", "action", "harvest", "payoff"):
         players[field][rows] = math.nan
     players["arena"][rows] = -1
-    # Bans stay, for any who come back with their arena.
-    bans = store.standing.rows["ban"][rows]
-    store.standing.rows[rows] = (math.nan, 0, 0, -1, -1, 0, 0.0)
-    store.standing.rows["ban"][rows] = bans
+    # The dossier stays, with the bans of any who come back with their arena.
+    store.standing.rows[rows] = (math.nan, 0, 0)
     if store.governance or store.signatures:
         gone = set(rows.tolist())
         for row in gone:

@@ -101,7 +101,7 @@ class _Round:
         store, seen = self.store, self.store.as_it_stands()
         # Each is (agent, who it is, its name in events, the arena it is confined to, its rank).
         governors: list[tuple[Any, str, str, int, int]] = []
-        homes, arrivals = store.players.rows["arena"], store.standing.rows["arrival"]
+        homes, arrivals = store.players.rows["arena"], store.dossiers.rows["arrival"]
         for row in sorted(store.governance, key=lambda row: (homes[row], arrivals[row])):
             agent, home, owner = store.governance[row], int(homes[row]), store.roster.name(row)
             who = f"the governance agent of {owner!r} in arena {store.names['arena'].texts[home]!r}"

@@ -35,7 +35,7 @@ TABLE_OF = {
     "pact": "pacts",
     "treaty": "treaties",
 }
-GROWING = (*TABLE_OF.values(), "standing", "strategies", "parameters")
+GROWING = (*TABLE_OF.values(), "standing", "dossiers", "strategies", "parameters")
 _EMPTY = {name: np.zeros(0, layout) for name, layout in TABLES.items()}
 _TRANSIENT = ("handles", "plan", "busy", "_seats", "_strategy_rows")
 # A fork needs copies of these, which hold users' objects.
@@ -71,8 +71,8 @@ class Store:
         self.arenas, self.players, self.links, self.routes, self.pacts, self.treaties = (
             Table(_EMPTY[name]) for name in TABLE_OF.values()
         )
-        self.standing, self.strategies = Table(_EMPTY["standing"]), Table(_EMPTY["strategies"])
-        self.parameters = Table(_EMPTY["parameters"])
+        self.standing, self.dossiers = Table(_EMPTY["standing"]), Table(_EMPTY["dossiers"])
+        self.strategies, self.parameters = Table(_EMPTY["strategies"]), Table(_EMPTY["parameters"])
         # The kernel appends to these two, and the clock holds their lengths.
         self.events, self.bans = _EMPTY["events"], _EMPTY["bans"]
         self.names = {
@@ -109,6 +109,11 @@ class Store:
     @property
     def closed(self) -> bool:
         return bool(self.clock["closed"][0])
+
+    @property
+    def per_player(self) -> tuple[Table, Table, Table]:
+        """The tables in which each player has the same row."""
+        return self.players, self.standing, self.dossiers
 
     def check_editable(self, even_if_closed: bool = False) -> None:
         if self.busy:
@@ -178,7 +183,7 @@ class Store:
         """Players' rows by arena and then arrival. An arena's are from its `first` to `last`."""
         if self._seats is None:
             rows, arenas = self.alive("player"), self.arenas.rows
-            keys = self.standing.rows["arrival"][rows], self.players.rows["arena"][rows]
+            keys = self.dossiers.rows["arrival"][rows], self.players.rows["arena"][rows]
             arenas["last"] = np.cumsum(arenas["players"])
             arenas["first"] = arenas["last"] - arenas["players"]
             self._seats = rows[np.lexsort(keys)].astype(np.uint32)
@@ -282,6 +287,7 @@ class Store:
             "clock",
             *TABLE_OF.values(),
             "standing",
+            "dossiers",
             "parameters",
             "parties",
             "terms",

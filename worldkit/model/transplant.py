@@ -156,9 +156,9 @@ def _carry(arena: "Arena", target: Store) -> int:
     target.arenas.put(row, reason=-1 if reason is None else target.words.add(reason))
 
     # Arrivals are numbered afresh. Adding the two counters would double them at every return.
-    offset, arrivals = int(target.clock["arrivals"][0]), source.standing.rows["arrival"][residents]
+    offset, arrivals = int(target.clock["arrivals"][0]), source.dossiers.rows["arrival"][residents]
     rows = _carry_players(source, residents, target, row)
-    target.standing.rows["arrival"][rows] = offset + np.arange(len(rows))
+    target.dossiers.rows["arrival"][rows] = offset + np.arange(len(rows))
     target.clock["arrivals"] += len(rows)
     if old in source.mail:
         target.mail[row] = [
@@ -189,11 +189,11 @@ def _carry_players(source: Store, residents: Array, target: Store, arena: int) -
     for start, run in source.roster.runs(residents):
         rows[start : start + run.size] = population.enrol(target, run)
     players, labels = target.players.rows, source.names["label"].texts
-    bans = np.where(rows < known, target.standing.rows["ban"][rows], -1)
-    raw(players)[rows] = raw(source.players.rows)[residents]
-    raw(target.standing.rows)[rows] = raw(source.standing.rows)[residents]
+    bans = np.where(rows < known, target.dossiers.rows["ban"][rows], -1)
+    for there, here in zip(target.per_player, source.per_player, strict=True):
+        raw(there.rows)[rows] = raw(here.rows)[residents]
     target.standing.rows["mark"][rows] = 0
-    players["arena"][rows], target.standing.rows["ban"][rows] = arena, bans
+    players["arena"][rows], target.dossiers.rows["ban"][rows] = arena, bans
 
     def label(old: int) -> int:
         return target.names["label"].add(labels[old])

@@ -71,7 +71,7 @@ def _add_players(world: World, arenas: list[Entry], built_in_only: bool) -> None
             rows[arena, place] = world.arenas[arena]._admit(run, strategy, wealth, label, False)
     for arena, place, _, run in latecomers(joined):
         arrivals = store.clock["arrivals"][0] + np.arange(run.size)
-        store.standing.rows["arrival"][rows[arena, place]] = arrivals
+        store.dossiers.rows["arrival"][rows[arena, place]] = arrivals
         store.clock["arrivals"] += run.size
         store.edited(reseat=True)
 
