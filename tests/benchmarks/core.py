@@ -9,23 +9,21 @@ import psutil
 
 import worldkit as wk
 from tests.benchmarks import mesa_model, models
-from tests.benchmarks.timing import report, seconds
+from tests.benchmarks.timing import in_turns, report, timer
 
 ROUNDS = 200
 
 
-def per_player_round(build, players, rounds=ROUNDS, repeats=3):
-    """Nanoseconds, with the dataset included."""
-    build_and_play = seconds(build, lambda world: world.run_rounds(rounds, progress=False), repeats)
-    return build_and_play / players / rounds * 1e9
+def per_player_round(build, players):
+    """A timer in nanoseconds, with the dataset included."""
+    return timer(build, lambda w: w.run_rounds(ROUNDS, progress=False), players * ROUNDS / 1e9)
 
 
-def mesa_per_player_round(arenas, players, routes, repeats):
+def mesa_per_player_round(arenas, players, routes):
     def build():
         return mesa_model.Chain(arenas, players, routes=routes)
 
-    took = seconds(build, lambda model: mesa_model.run(model, ROUNDS), repeats)
-    return took / (arenas * players) / ROUNDS * 1e9
+    return timer(build, lambda m: mesa_model.run(m, ROUNDS), arenas * players * ROUNDS / 1e9)
 
 
 def agreement():
@@ -42,8 +40,11 @@ def agreement():
 
 def large():
     for routes in (False, True):
-        ours = per_player_round(lambda r=routes: models.chain(1000, 100, routes=r), 100_000)
-        theirs = mesa_per_player_round(1000, 100, routes, repeats=1)
+        ours, theirs = in_turns(
+            per_player_round(lambda r=routes: models.chain(1000, 100, routes=r), 100_000),
+            mesa_per_player_round(1000, 100, routes),
+            repeats=3,
+        )
         what = f"1,000 x 100 players{', routes' * routes}: times Mesa's speed"
         report(what, theirs / ours, f"{ours:.1f} and {theirs:.0f} ns", at_least=100)
 
@@ -59,8 +60,11 @@ def governed_chain():
 
 
 def institutions():
-    plain = per_player_round(lambda: models.chain(1000, 100), 100_000, repeats=5)
-    governed = per_player_round(governed_chain, 100_000, repeats=5)
+    plain, governed = in_turns(
+        per_player_round(lambda: models.chain(1000, 100), 100_000),
+        per_player_round(governed_chain, 100_000),
+        repeats=9,
+    )
     what = "pacts, routes and exclusion: times the plain cost"
     report(what, governed / plain, f"{governed:.1f} and {plain:.1f} ns", at_most=2)
 
@@ -89,10 +93,10 @@ def own_strategy():
             options = {"variables": models.RECORDED, "workers": 1, "progress": False}
             wk.sweep(build, seeds=1000, rounds=ROUNDS, **options)
 
-        return seconds(lambda: None, run, repeats=7)
+        return timer(lambda: None, run)
 
     own = [own_share(models.FRACTION), own_escapement(models.TARGET), own_constant(models.AMOUNT)]
-    built_in, written = sweep(None), sweep(own)
+    built_in, written = in_turns(sweep(None), sweep(own), repeats=15)
     detail = f"{written * 1e3:.0f} and {built_in * 1e3:.0f} ms"
     report(
         "a user's strategies: share of the built-ins' speed",
@@ -125,18 +129,24 @@ def python_agents():
         def build(arenas=arenas, players=players):
             return models.chain(arenas, players, routes=True, strategies=agents)
 
-        ours = per_player_round(build, arenas * players, repeats=repeats)
-        theirs = mesa_per_player_round(arenas, players, True, repeats)
+        ours, theirs = in_turns(
+            per_player_round(build, arenas * players),
+            mesa_per_player_round(arenas, players, routes=True),
+            repeats=repeats,
+        )
         what = f"{arenas} x {players} Python agents: times Mesa's speed"
         report(what, theirs / ours, f"{ours:.0f} and {theirs:.0f} ns", at_least=1)
 
 
 def tick():
     def each(build, step):
-        return seconds(build, lambda thing: [step(thing) for _ in range(2000)], 10) / 2000 * 1e6
+        return timer(build, lambda thing: [step(thing) for _ in range(2000)], 2000 / 1e6)
 
-    ours = each(lambda: models.chain(routes=True), wk.World.tick)
-    theirs = each(lambda: mesa_model.Chain(routes=True), lambda model: model.step())
+    ours, theirs = in_turns(
+        each(lambda: models.chain(routes=True), wk.World.tick),
+        each(lambda: mesa_model.Chain(routes=True), lambda model: model.step()),
+        repeats=10,
+    )
     detail = f"{ours:.1f} and {theirs:.1f} µs"
     report("one tick of 3 x 8 players: times Mesa's speed", theirs / ours, detail, at_least=1)
 
@@ -157,8 +167,11 @@ def bytes_per_player():
 
 
 def million():
-    small = per_player_round(lambda: models.chain(1000, 100, routes=True), 10**5)
-    big = per_player_round(lambda: models.chain(10_000, 100, routes=True), 10**6, repeats=2)
+    small, big = in_turns(
+        per_player_round(lambda: models.chain(1000, 100, routes=True), 10**5),
+        per_player_round(lambda: models.chain(10_000, 100, routes=True), 10**6),
+        repeats=3,
+    )
     detail = f"{big:.1f} and {small:.1f} ns"
     report("a million players: times the cost at 100,000", big / small, detail, at_most=2)
     used = in_new_process("from tests.benchmarks.core import *; bytes_per_player()")
@@ -182,11 +195,12 @@ def long_run():
 
 
 def start():
-    def cost(code):
-        return seconds(lambda: code, in_new_process, repeats=7)
-
-    ours = cost("import worldkit as wk; wk.scenarios.river().run_rounds(100)")
-    floor = cost("import numba, xarray")
+    first_run = "import worldkit as wk; wk.scenarios.river().run_rounds(100)"
+    ours, floor = in_turns(
+        timer(lambda: first_run, in_new_process),
+        timer(lambda: "import numba, xarray", in_new_process),
+        repeats=7,
+    )
     what = "import and first run: times importing numba, xarray"
     report(what, ours / floor, f"{ours:.2f} and {floor:.2f} s", at_most=2)
 
@@ -201,7 +215,7 @@ def building():
         ("arenas and links", models.chain, 10**4),
         ("players", add_singly, 10**5),
     ):
-        tenth, whole = (seconds(lambda s=size: s, build, repeats=2) for size in (n // 10, n))
+        tenth, whole = in_turns(*(timer(lambda s=s: s, build) for s in (n // 10, n)), repeats=2)
         what = f"adding {n:,} {what}: times a tenth as many"
         report(what, whole / tenth, f"{whole:.2f} and {tenth:.2f} s", at_most=15)
 

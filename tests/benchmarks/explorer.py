@@ -11,7 +11,7 @@ import ipywidgets
 import mesa
 
 from tests.benchmarks import mesa_model
-from tests.benchmarks.timing import report, seconds
+from tests.benchmarks.timing import in_turns, report, timer
 from tests.widgets.hands import Hands
 from worldkit.scenarios import river
 from worldkit.widgets import Explorer
@@ -52,9 +52,12 @@ def main():
     def new_position():
         return next(each for each in positions if each != slider.value)
 
-    ours = seconds(new_position, update, REPEATS)
+    ours, theirs = in_turns(
+        timer(new_position, update),
+        timer(River, lambda model: mesa_model.run(model, ROUNDS)),
+        repeats=REPEATS,
+    )
     assert not hands.notice, hands.notice
-    theirs = seconds(River, lambda model: mesa_model.run(model, ROUNDS), REPEATS)
     for clock, spent in (("elapsed", ours), ("processor", min(processor))):
         report(
             f"Explorer update in single Mesa runs, {clock} time",

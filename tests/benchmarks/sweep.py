@@ -12,7 +12,7 @@ import psutil
 
 import worldkit as wk
 from tests.benchmarks import mesa_model, models
-from tests.benchmarks.timing import report, seconds
+from tests.benchmarks.timing import in_turns, report, timer
 
 SEEDS = 1000
 ROUNDS = 200
@@ -33,11 +33,12 @@ def mesa_runs(routes):
 
 def speed(routes):
     """Both sides include building the model and making the result."""
-    one, two = (
-        seconds(lambda: routes, partial(sweep, workers=workers), repeats=9) / SEEDS
-        for workers in (1, 2)
+    one, two, theirs = in_turns(
+        timer(lambda: routes, partial(sweep, workers=1), SEEDS),
+        timer(lambda: routes, partial(sweep, workers=2), SEEDS),
+        timer(lambda: routes, mesa_runs, MESA_SEEDS),
+        repeats=15,
     )
-    theirs = seconds(lambda: routes, mesa_runs) / MESA_SEEDS
     what = f"3 x 8 x 1,000 seeds{', routes' * routes}"
     detail = f"{one * 1e6:.0f} and {theirs * 1e6:,.0f} µs a run"
     report(f"{what}: times Mesa's speed", theirs / one, detail, at_least=80)

@@ -4,16 +4,23 @@ import gc
 import time
 
 
-def seconds(build, run, repeats=3):
-    """The quickest of several `run(build())`. Building is not timed."""
-    times = []
-    for _ in range(repeats):
+def timer(build, run, per=1):
+    """A function that times `run(build())`, in seconds over `per`. Building is not timed."""
+
+    def once():
         thing = build()
         gc.collect()
         began = time.perf_counter()
         run(thing)
-        times.append(time.perf_counter() - began)
-    return min(times)
+        return (time.perf_counter() - began) / per
+
+    return once
+
+
+def in_turns(*timers, repeats):
+    """The least that each timer gives. They take turns, so that a busy spell slows all alike."""
+    turns = [[timer() for timer in timers] for _ in range(repeats)]
+    return [min(times) for times in zip(*turns, strict=True)]
 
 
 def report(what, ratio, detail, *, at_least=None, at_most=None):
