@@ -65,8 +65,9 @@ def reseat(t: Tables) -> None:
     for arena in t.arenas:
         free = first
         for row in seats[arena.first : arena.last]:
-            spare[np.uint64(free)] = row
-            free += marks[row] == 0
+            if not marks[row]:
+                spare[np.uint64(free)] = row
+                free += 1
         arena.first, arena.cursor, arena.last = first, free, first + arena.players
         first += arena.players
     for place in range(len(moves)):

@@ -1,11 +1,12 @@
 """Pacts: who is bound, who is caught and what it costs them."""
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from .events import CAUGHT, log
 from .jit import compiled
 from .luck import lot, mix, threshold
-from .tables import Row, Tables
+from .tables import Array, Floats, Row, Tables
 from .views import next_fine
 
 
@@ -41,42 +42,55 @@ def _punish(t: Tables, arena: Row, pact: Row, row: int) -> None:
 
 
 @compiled
-def _judge(t: Tables, arena: Row, pact: Row) -> None:
-    members = t.signatures[pact.first : pact.last]
+def _bound_by(t: Tables, arena: Row, pact: Row, start: int) -> tuple[Array, Floats, Array]:
+    """The rows, actions and keys of those whom a pact binds this turn."""
     if not pact.signed:
-        members = t.seats[arena.first : arena.last]
+        return t.seats[arena.first : arena.last], t.actions[start:], t.keys[arena.first :]
+    n = 0
+    for row in t.signatures[pact.first : pact.last]:
+        player = t.players[row]
+        if player.arena == pact.arena:
+            t.spare_seats[n], t.others[n], t.spare_keys[n] = row, player.action, player.key
+            n += 1
+    return t.spare_seats[:n], t.others, t.spare_keys
+
+
+@compiled
+def _judge(t: Tables, arena: Row, pact: Row, start: int) -> None:
+    rows, actions, keys = _bound_by(t, arena, pact, start)
     luck, odds = mix(t.job.luck ^ pact.key), threshold(pact.monitoring)
     # The margin forgives rounding, as in a mean of actions that were all at the quota.
-    quota, fee, here = pact.quota * (1 + 1e-12), pact.fee, pact.arena
+    quota, fee, n, violations = pact.quota * (1 + 1e-12), pact.fee, len(rows), 0
     # A mark is twice the round of the last judgement, plus 1 if the player was caught in it.
-    now, suspects, bound, violations = 2 * t.job.round, t.spare_seats, 0, 0
-    for row in members:
+    now = 2 * t.job.round
+    for row in rows:
         player, standing = t.players[row], t.standing[row]
-        if player.arena != here:
-            continue
         if standing.mark < now:
             standing.reputation, standing.mark = 0.8 * standing.reputation + 0.2, now
         player.payoff -= fee
         player.wealth -= fee
-        bound += 1
-        # Listed without a branch, because who violates is too mixed for a processor to guess.
-        suspects[np.uint64(violations)] = row
-        violations += player.action > quota
-    for row in suspects[:violations]:
-        if lot(luck ^ t.players[row].key) < odds:
-            _punish(t, arena, pact, row)
-    arena.bound += bound
+    for first in range(0, n, 64):
+        # Drawn into the bits of a word, which is done for several players at once.
+        asked, some, caught = actions[first:], keys[first:], np.uint64(0)
+        for bit in range(min(64, n - first)):
+            violates = asked[bit] > quota
+            violations += violates
+            caught |= np.uint64(violates & (lot(luck ^ some[bit]) < odds)) << np.uint64(bit)
+        while caught:
+            _punish(t, arena, pact, rows[first + np.int64(trailing_zeros(caught))])
+            caught &= caught - np.uint64(1)
+    arena.bound += n
     arena.violations += violations
-    arena.payoff -= fee * bound
-    arena.wealth -= fee * bound
+    arena.payoff -= fee * n
+    arena.wealth -= fee * n
 
 
 @compiled
-def enforce_pacts(t: Tables, arena: Row) -> None:
+def enforce_pacts(t: Tables, arena: Row, start: int) -> None:
     """Judge each bound player under each pact. Reputation changes once, however many there are."""
     arena.bound = arena.violations = arena.caught = 0
     arena.fines = 0.0
     for place in range(arena.first_pact, arena.last_pact):
-        _judge(t, arena, t.pacts[t.pact_order[place]])
+        _judge(t, arena, t.pacts[t.pact_order[place]], start)
     arena.payoff -= arena.fines
     arena.wealth -= arena.fines

@@ -22,7 +22,7 @@ from .record import end_round, tally, write_row
 from .routes import follow_routes
 from .tables import Tables
 from .treaties import measure_treaties
-from .turn import decide, end_turn, gather_keys, play, rest, settle
+from .turn import decide, end_turn, play, rest, settle
 
 SAVE, RESTORE, DECIDE, PLAY, SETTLE, ISSUE, APPLY, ROUTES, TALLY, WRITE, END = (
     1 << bit for bit in range(11)
@@ -78,8 +78,6 @@ def _advance(address: int, stages: int, budget: int) -> int:
             if not arena.running:
                 if arena.alive and stages & SETTLE:
                     rest(t, arena)
-                    if len(t.keys):
-                        gather_keys(t, arena)
                 continue
             # A whole turn needs its scratch only briefly, so all share the start, still in cache.
             start = 0 if stages & TURN == TURN else arena.first
@@ -93,12 +91,10 @@ def _advance(address: int, stages: int, budget: int) -> int:
             if stages & SETTLE:
                 if not settle(t, row, start):
                     return FAILED
-                enforce_pacts(t, arena)
+                enforce_pacts(t, arena, start)
                 if arena.imitation:
                     imitate(t, arena)
                 end_turn(t, arena)
-                if len(t.keys):
-                    gather_keys(t, arena)
         if stages & SETTLE:
             move_stock(t)
             measure_treaties(t)

@@ -124,6 +124,7 @@ TABLES: dict[str, np.dtype[Any]] = {
     "slots": np.dtype("u4"),
     "callers": np.dtype("u8"),
     "keys": np.dtype("u8"),
+    "spare_keys": np.dtype("u8"),
     "queue": np.dtype("i4"),
     "spare_seats": np.dtype("u4"),
     "marks": np.dtype("i4"),

@@ -93,10 +93,14 @@ def settle(t: Tables, arena_row: int, start: int) -> bool:
     for place in range(n):
         others[place] = (asked - actions[place]) / company
         negative |= harvests[place] < 0.0
+    # Pacts and routes draw from the keys by seat, so these are laid out while the rows are at hand.
+    keys = t.keys[arena.first :]
     for place in range(n):
         player, taken, paid = t.players[seats[place]], harvests[place], payoffs[place]
         player.action, player.others_mean = actions[place], others[place]
         player.harvest, player.payoff = taken, paid
+        if len(keys):
+            keys[place] = player.key
         player.wealth += paid
         wealth += player.wealth
         harvest += taken
@@ -134,21 +138,15 @@ def close(t: Tables, arena: Row, reason: int, by: int) -> None:
 
 
 @compiled
-def gather_keys(t: Tables, arena: Row) -> None:
-    """Lay the players' keys out by seat for the routes, while their rows are in the cache."""
-    seats, keys = t.seats[arena.first : arena.last], t.keys[arena.first :]
-    for place in range(len(seats)):
-        keys[place] = t.players[seats[place]].key
-
-
-@compiled
 def rest(t: Tables, arena: Row) -> None:
     """A closed arena's turn, in which nothing is asked, taken or paid."""
     arena.growth = arena.harvest = arena.payoff = arena.fines = 0.0
     arena.mean_action = arena.mean_payoff = 0.0
     arena.wealth = 0.0
     arena.bound = arena.violations = arena.caught = 0
-    for row in t.seats[arena.first : arena.last]:
-        player = t.players[row]
+    for seat in range(arena.first, arena.last):
+        player = t.players[t.seats[seat]]
+        if len(t.keys):
+            t.keys[seat] = player.key
         player.action = player.harvest = player.payoff = player.others_mean = 0.0
         arena.wealth += player.wealth
