@@ -33,12 +33,13 @@ def _exclude_violators(t: Tables, governor: Row) -> None:
         # Nobody in an arena has more offences than its `worst`, so most need no search.
         if arena.worst < after or arena_row == governor.target:
             continue
-        arena.worst = 0
+        worst = 0
         for row in t.seats[arena.first : arena.last]:
             offences = t.standing[row].offences
-            arena.worst = offences if offences > arena.worst else arena.worst
+            worst = offences if offences > worst else worst
             if offences >= after:
                 _issue(t, governor, EXCLUDE, row, governor.target, math.nan)
+        arena.worst = worst
 
 
 @compiled

@@ -6,6 +6,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from .events import CAUGHT, log
 from .jit import compiled
 from .luck import lot, mix, threshold
+from .pointers import prefetch
 from .tables import Array, Floats, Row, Tables
 from .views import next_fine
 
@@ -91,6 +92,8 @@ def enforce_pacts(t: Tables, arena: Row, start: int) -> None:
     arena.bound = arena.violations = arena.caught = 0
     arena.fines = 0.0
     for place in range(arena.first_pact, arena.last_pact):
+        # Pacts are mostly added arena by arena, so this one is about to be needed.
+        prefetch(t.pacts, t.pact_order[place] + 2)
         _judge(t, arena, t.pacts[t.pact_order[place]], start)
     arena.payoff -= arena.fines
     arena.wealth -= arena.fines

@@ -99,16 +99,17 @@ def copy_bytes(_: Any, target: Any, source: Any, size: Any) -> Any:
 
 
 @_primitive
-def prefetch(_: Any, record: Any) -> Any:
-    """Start to fetch a row that will soon be written to."""
+def prefetch(_: Any, table: Any, row: Any) -> Any:
+    """Start to fetch a row that will soon be written to. One past the table's end does no harm."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         flag = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [_BYTES, flag, flag, flag])
         fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(fetch, [builder.bitcast(args[0], _BYTES), flag(1), flag(3), flag(1)])
+        address = builder.gep(context.make_array(table)(context, builder, args[0]).data, [args[1]])
+        builder.call(fetch, [builder.bitcast(address, _BYTES), flag(1), flag(3), flag(1)])
 
-    return types.none(record), build
+    return types.none(table, types.int64), build
 
 
 @_primitive

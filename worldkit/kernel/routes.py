@@ -75,9 +75,10 @@ def _consider(t: Tables, route_row: int) -> None:
         while restless:
             row = seats[first + np.int64(trailing_zeros(restless))]
             restless &= restless - np.uint64(1)
-            prefetch(t.standing[row])
-            prefetch(t.dossiers[row])
-            prefetch(t.players[row])
+            prefetch(t.standing, row)
+            prefetch(t.dossiers, row)
+            prefetch(t.players, row)
+            prefetch(t.marks, row)
             urge = t.urges[t.job.urges]
             urge.player, urge.route = row, route_row
             t.job.urges += 1
@@ -113,6 +114,7 @@ def _sort_by_lot(t: Tables, n: int) -> None:
 def _admit(t: Tables, target_row: int, asked: int) -> None:
     target, n = t.arenas[target_row], 0
     while target.cursor >= 0:
+        prefetch(t.players, t.wishes[target.cursor].player)
         t.queue[n], target.cursor = target.cursor, t.wishes[target.cursor].next
         n += 1
     _sort_by_lot(t, n)

@@ -43,9 +43,9 @@ def decide(t: Tables, arena_row: int, start: int) -> bool:
     # Migration scatters an arena's rows, so those of the seats to come are fetched early.
     ahead = t.seats[min(arena.first + _LOOK_AHEAD, len(t.seats) - n) :]
     for place in range(n):
-        prefetch(t.players[ahead[place]])
+        prefetch(t.players, ahead[place])
         if bound:
-            prefetch(t.standing[ahead[place]])
+            prefetch(t.standing, ahead[place])
         slots[place] = t.strategies[t.players[seats[place]].strategy].function
     # Each function is called once for all its players, however they are mixed with the others.
     for slot in range(len(t.functions)):
