@@ -39,6 +39,10 @@ def test_with_no_arguments_it_sums_up_the_river(worldkit):
         assert line.split()[:3] == [name, "800.000", f"{last.arena_stock.sel(arena=name):.3f}"]
 
 
+def test_the_manual_shows_what_it_prints(worldkit):
+    assert f"```text\n{worldkit('run')[1]}```" in (ROOT / "docs" / "command-line.md").read_text()
+
+
 @pytest.mark.skipif(not ALBACORE.exists(), reason="the albacore catches are not in ../shared/data")
 def test_the_albacore_fishery_runs_from_a_file(worldkit):
     Path("albacore.toml").write_text(f"""format = 1
