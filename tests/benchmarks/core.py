@@ -1,5 +1,6 @@
 """The round beside Mesa's: `python -m tests.benchmarks.core [part ...]`, on an idle machine."""
 
+import os
 import subprocess
 import sys
 
@@ -152,8 +153,9 @@ def tick():
 
 
 def in_new_process(code):
-    command = [sys.executable, "-c", code]
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    # A warm cache includes Python's bytecode, which installed libraries come with.
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    return subprocess.check_output([sys.executable, "-c", code], env=env, text=True)
 
 
 def bytes_per_player():
