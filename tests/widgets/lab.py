@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import subprocess
 import sys
@@ -113,7 +114,9 @@ class Notebook:
         return self.page.locator(".jp-Notebook .jp-Cell").nth(index).locator(".jp-OutputArea")
 
     def printed(self, source):
-        return self.run(source).locator(".jp-OutputArea-output").inner_text().strip()
+        output = self.run(source).locator(".jp-OutputArea-output")
+        # JupyterLab adds the element first, and its text in a later frame.
+        return output.filter(has_text=re.compile(r"\S")).inner_text().strip()
 
     def panel(self, source):
         panel = self.run(source).locator(".wk-panel")
