@@ -11,6 +11,8 @@ import psutil
 import worldkit as wk
 from tests.benchmarks import mesa_model, models
 from tests.benchmarks.timing import in_turns, report, timer
+from worldkit.components import Wealth
+from worldkit.ecs import system
 
 ROUNDS = 200
 
@@ -70,19 +72,25 @@ def institutions():
     report(what, governed / plain, f"{governed:.1f} and {plain:.1f} ns", at_most=2)
 
 
-@wk.strategy
 def own_share(me, arena, rng, fraction):
     return fraction * arena.stock / arena.n_players
 
 
-@wk.strategy
 def own_escapement(me, arena, rng, target):
     return max(arena.stock - target * arena.capacity, 0.0) / arena.n_players
 
 
-@wk.strategy
 def own_constant(me, arena, rng, amount):
     return amount
+
+
+def own_strategies(compiled):
+    settings = {
+        own_share: models.FRACTION,
+        own_escapement: models.TARGET,
+        own_constant: models.AMOUNT,
+    }
+    return [wk.strategy(compiled=compiled)(rule)(value) for rule, value in settings.items()]
 
 
 def own_strategy():
@@ -96,8 +104,7 @@ def own_strategy():
 
         return timer(lambda: None, run)
 
-    own = [own_share(models.FRACTION), own_escapement(models.TARGET), own_constant(models.AMOUNT)]
-    built_in, written = in_turns(sweep(None), sweep(own), repeats=15)
+    built_in, written = in_turns(sweep(None), sweep(own_strategies(compiled=True)), repeats=15)
     detail = f"{written * 1e3:.0f} and {built_in * 1e3:.0f} ms"
     report(
         "a user's strategies: share of the built-ins' speed",
@@ -137,6 +144,44 @@ def python_agents():
         )
         what = f"{arenas} x {players} Python agents: times Mesa's speed"
         report(what, theirs / ours, f"{ours:.0f} and {theirs:.0f} ns", at_least=1)
+
+
+class Bystander:
+    def govern(self, snapshot):
+        return None
+
+
+@system(reads=(Wealth,), writes=(Wealth,))
+def levy(w):
+    for player, wealth in w(Wealth):
+        w[player, Wealth] = Wealth(0.99 * wealth.amount)
+
+
+def python_in_the_round():
+    """What each way of leaving compiled code costs. Mesa plays the model without the addition."""
+
+    def chain(strategies=None):
+        return models.chain(100, 100, routes=True, strategies=strategies)
+
+    def adding(addition):
+        world = chain()
+        addition(world)
+        return world
+
+    worlds = {
+        "nothing": chain,
+        "a tracked value": lambda: adding(lambda w: w.track("one", lambda world: 1.0)),
+        "an idle meta-agent": lambda: adding(lambda w: w.add_meta_agent(Bystander())),
+        "compiled=False strategies": lambda: chain(own_strategies(compiled=False)),
+        "a system that writes every player": lambda: adding(lambda w: w.register_system(levy)),
+    }
+    *times, theirs = in_turns(
+        *(per_player_round(build, 10_000) for build in worlds.values()),
+        mesa_per_player_round(100, 100, routes=True),
+        repeats=2,
+    )
+    for name, ours in zip(worlds, times, strict=True):
+        report(f"100 x 100, {name}: times Mesa's", theirs / ours, f"{ours:.0f} and {theirs:.0f} ns")
 
 
 def tick():
@@ -228,6 +273,7 @@ PARTS = [
     institutions,
     own_strategy,
     python_agents,
+    python_in_the_round,
     tick,
     million,
     long_run,
@@ -237,7 +283,8 @@ PARTS = [
 
 if __name__ == "__main__":
     print(f"Python {sys.version.split()[0]}, Mesa {mesa.__version__}, worldkit {wk.__version__}")
-    models.chain().run_rounds(1)
     for part in PARTS:
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            part()
+            # A process each, so that no part works in the heap that another left behind.
+            run = f"models.chain().run_rounds(1); {part.__name__}()"
+            print(in_new_process(f"from tests.benchmarks.core import *; {run}"), end="", flush=True)

@@ -24,8 +24,9 @@ def in_turns(*timers, repeats):
 
 
 def report(what, ratio, detail, *, at_least=None, at_most=None):
-    met = ratio >= at_least if at_most is None else ratio <= at_most
-    target = f"at least {at_least:g}" if at_most is None else f"at most {at_most:g}"
-    print(
-        f"{what:<52}{ratio:8.2f}  {target:<13}{'met' if met else 'MISSED':<7}{detail}", flush=True
-    )
+    target = verdict = ""
+    if at_least is not None:
+        target, verdict = f"at least {at_least:g}", "met" if ratio >= at_least else "MISSED"
+    if at_most is not None:
+        target, verdict = f"at most {at_most:g}", "met" if ratio <= at_most else "MISSED"
+    print(f"{what:<60}{ratio:8.2f}  {target:<13}{verdict:<7}{detail}", flush=True)
