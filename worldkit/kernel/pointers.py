@@ -100,14 +100,15 @@ def copy_bytes(_: Any, target: Any, source: Any, size: Any) -> Any:
 
 @_primitive
 def prefetch(_: Any, table: Any, row: Any) -> Any:
-    """Start to fetch a row that will soon be written to. One past the table's end does no harm."""
+    """Start to fetch a row that will soon be needed. One past the table's end does no harm."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         flag = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [_BYTES, flag, flag, flag])
         fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         address = builder.gep(context.make_array(table)(context, builder, args[0]).data, [args[1]])
-        builder.call(fetch, [builder.bitcast(address, _BYTES), flag(1), flag(3), flag(1)])
+        # Into the second-level cache, which can wait for more rows at once than the first.
+        builder.call(fetch, [builder.bitcast(address, _BYTES), flag(0), flag(2), flag(1)])
 
     return types.none(table, types.int64), build
 

@@ -12,7 +12,7 @@ from .tables import Row, Tables
 from .views import brief_players
 
 STRATEGY_RAISED, BAD_ACTION, ENGINE_RAISED, BAD_OUTCOME = range(1, 5)
-_LOOK_AHEAD = 128
+_LOOK_AHEAD = 256
 
 
 @compiled
