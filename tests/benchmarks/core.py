@@ -66,7 +66,7 @@ def institutions():
     plain, governed = in_turns(
         per_player_round(lambda: models.chain(1000, 100), 100_000),
         per_player_round(governed_chain, 100_000),
-        repeats=9,
+        repeats=25,
     )
     what = "pacts, routes and exclusion: times the plain cost"
     report(what, governed / plain, f"{governed:.1f} and {plain:.1f} ns", at_most=2)

@@ -4,6 +4,7 @@ import math
 
 from .events import EXCLUDE, PAUSE, QUIET_TRANSFER, REDISTRIBUTED, REOPEN, TRANSFER, log
 from .jit import compiled
+from .pointers import prefetch
 from .tables import Row, Tables
 
 EXCLUDE_VIOLATORS, MORATORIUM, ENFORCE_TREATIES, REDISTRIBUTE = range(4)
@@ -33,8 +34,10 @@ def _exclude_violators(t: Tables, governor: Row) -> None:
         # Nobody in an arena has more offences than its `worst`, so most need no search.
         if arena.worst < after or arena_row == governor.target:
             continue
-        worst = 0
-        for row in t.seats[arena.first : arena.last]:
+        worst, seats = 0, t.seats[arena.first : arena.last]
+        for row in seats:
+            prefetch(t.standing, row)
+        for row in seats:
             offences = t.standing[row].offences
             worst = offences if offences > worst else worst
             if offences >= after:

@@ -7,11 +7,13 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from . import events
 from .events import log
-from .jit import compiled
+from .jit import compiled, inlined
 from .luck import STEP, lot, mix, threshold
 from .moves import is_banned, move
 from .pointers import prefetch
 from .tables import BETTER_PAID, RICHER, URGES_AT_ONCE, Row, Tables
+
+_LOOK_AHEAD = 512
 
 
 @compiled
@@ -56,6 +58,14 @@ def _hear_requests(t: Tables) -> None:
             _wish(t, request.target, row)
 
 
+@inlined
+def _fetch(t: Tables, row: int) -> None:
+    prefetch(t.standing, row)
+    prefetch(t.dossiers, row)
+    prefetch(t.players, row)
+    prefetch(t.marks, row)
+
+
 @compiled
 def _consider(t: Tables, route_row: int) -> None:
     """List who considers a route. They are weighed later, once their rows have been fetched."""
@@ -70,15 +80,16 @@ def _consider(t: Tables, route_row: int) -> None:
     for first in range(0, len(keys), 64):
         # Drawn into the bits of a word, which is done for several players at once.
         some, restless = keys[first:], np.uint64(0)
+        # Routes mostly come in the order of their arenas, so the seats beyond these are next.
+        for seat in range(first, min(first + 64, len(keys)), 8):
+            prefetch(keys, seat + _LOOK_AHEAD)
+            prefetch(seats, seat + _LOOK_AHEAD)
         for bit in range(min(64, len(some))):
             restless |= np.uint64(lot(luck ^ some[bit]) < odds) << np.uint64(bit)
         while restless:
             row = seats[first + np.int64(trailing_zeros(restless))]
             restless &= restless - np.uint64(1)
-            prefetch(t.standing, row)
-            prefetch(t.dossiers, row)
-            prefetch(t.players, row)
-            prefetch(t.marks, row)
+            _fetch(t, row)
             urge = t.urges[t.job.urges]
             urge.player, urge.route = row, route_row
             t.job.urges += 1
@@ -114,7 +125,8 @@ def _sort_by_lot(t: Tables, n: int) -> None:
 def _admit(t: Tables, target_row: int, asked: int) -> None:
     target, n = t.arenas[target_row], 0
     while target.cursor >= 0:
-        prefetch(t.players, t.wishes[target.cursor].player)
+        # Wishes are in the order of their routes too, so this one is soon to be granted.
+        _fetch(t, t.wishes[min(target.cursor + 16, t.job.wishes - 1)].player)
         t.queue[n], target.cursor = target.cursor, t.wishes[target.cursor].next
         n += 1
     _sort_by_lot(t, n)
