@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from worldkit.errors import InvalidTypeError, InvalidValueError, LimitError
 from worldkit.model import checks
+from worldkit.results.dataset import AnyVariable
 
 MOST_CELLS = 1_000_000
 MOST_SEEDS = 10_000_000
@@ -38,7 +39,7 @@ class Grid:
     cells: list[Cell]
     seeds: NDArray[np.int64]
     sizes: dict[str, int]
-    coords: dict[str, xr.Variable]
+    coords: dict[str, AnyVariable]
 
     @property
     def runs(self) -> int:
@@ -83,7 +84,7 @@ def _seeds(seeds: Any, cells: int) -> NDArray[np.int64]:
     return np.array(numbers, dtype=np.int64)
 
 
-def _product(params: Mapping[str, Any]) -> tuple[list[Cell], dict[str, xr.Variable]]:
+def _product(params: Mapping[str, Any]) -> tuple[list[Cell], dict[str, AnyVariable]]:
     _check_names(params, "seed")
     axes = {name: _axis(name, values) for name, values in params.items()}
     _check_count(math.prod(map(len, axes.values())))
@@ -116,7 +117,7 @@ def _axis(name: str, values: Any) -> dict[Any, Any]:
     return dict(zip(labels, objects, strict=True))
 
 
-def _samples(table: pd.DataFrame) -> tuple[list[Cell], dict[str, xr.Variable]]:
+def _samples(table: pd.DataFrame) -> tuple[list[Cell], dict[str, AnyVariable]]:
     _check_names(table.columns, "seed", "run")
     _check_distinct("The table of samples", list(table.columns))
     _check_count(len(table))

@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from worldkit.model.batch import Batch
-from worldkit.results.dataset import label_coordinates
+from worldkit.results.dataset import AnyVariable, label_coordinates
 from worldkit.results.schema import attributes_of
 
 Arrays = dict[str, NDArray[Any]]
@@ -74,9 +74,11 @@ class Layout:
     def nbytes(self) -> int:
         return 8 * sum(math.prod(self.shape(name)) for name in self.variables)
 
-    def coords(self) -> dict[str, xr.Variable]:
+    def coords(self) -> dict[str, AnyVariable]:
         timed = any(spec.dims for spec in self.variables.values())
-        coords = {"round": xr.Variable("round", self.rounds)} if timed else {}
+        coords: dict[str, AnyVariable] = {}
+        if timed:
+            coords["round"] = xr.Variable("round", self.rounds)
         for name, dim in self.along.items():
             coords[name] = xr.Variable(dim, np.array(list(self.labels[name].values()), object))
         return coords

@@ -23,6 +23,7 @@ from worldkit._atomic import replacing
 from worldkit.errors import FormatError, InvalidValueError, StateError
 from worldkit.experiments.grid import Grid
 from worldkit.experiments.layout import Arrays, Block, Layout, Spec
+from worldkit.results.dataset import AnyVariable
 from worldkit.results.files import DONE, SWEEP, check_format, load
 
 # Of all the variables together. Each has its own file, and small files are slow.
@@ -177,7 +178,7 @@ def _conform(group: zarr.Group, grid: Grid, layout: Layout) -> None:
         _write_coordinate(group, name, values)
 
 
-def _write_coordinate(group: zarr.Group, name: str, values: xr.Variable) -> None:
+def _write_coordinate(group: zarr.Group, name: str, values: AnyVariable) -> None:
     array = group.create_array(
         name,
         shape=values.shape,

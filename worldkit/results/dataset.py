@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import xarray as xr
@@ -11,6 +11,9 @@ from .._version import __version__
 from ..kernel.tables import Array
 from . import RESULT_FORMAT
 from .schema import BY_NAME, PRESENCE, PUBLIC, attributes_of
+
+# These take type arguments in some of the supported releases of xarray, and not in others.
+AnyVariable: TypeAlias = xr.Variable | xr.IndexVariable  # type: ignore[type-arg, unused-ignore]
 
 
 def gini(wealth: Array) -> Array:

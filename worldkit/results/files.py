@@ -14,6 +14,7 @@ import xarray as xr
 from worldkit._atomic import replacing
 from worldkit.errors import FormatError, InvalidTypeError, InvalidValueError, StateError
 from worldkit.results import RESULT_FORMAT
+from worldkit.results.dataset import AnyVariable
 
 # What a sweep store holds besides its results: a flag per run, and which sweep made it.
 DONE = "done"
@@ -153,5 +154,5 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _no_text(variable: xr.Variable) -> bool:
+def _no_text(variable: AnyVariable) -> bool:
     return variable.size == 0 and variable.dtype == object
