@@ -120,6 +120,7 @@ def test_events_give_moves_from_arena_to_arena():
     ax = plot.migrations(events)
     assert ax.images[0].get_array().filled(0).tolist() == [[0, 2], [1, 0]]
     assert (ax.get_ylabel(), ax.get_xlabel()) == ("From", "To")
+    assert ax.images[0].colorbar.get_ticks().tolist() == [0, 1, 2]
 
 
 def test_phase_shows_the_last_rounds_mean_with_the_first_parameter_along_the_bottom():

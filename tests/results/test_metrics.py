@@ -77,3 +77,10 @@ def test_an_effect_leaves_out_names_and_needs_a_baseline():
     assert set(futures) - set(wk.effect(futures)) == {"player_arena"}
     with pytest.raises(wk.InvalidValueError, match="select branches afterwards"):
         wk.effect(futures.sel(branch=["same"]))
+
+
+def test_effects_are_not_scored_but_scores_have_effects():
+    futures = wk.what_if(river(), {"nothing": []}, seeds=2, rounds=3)
+    with pytest.raises(wk.InvalidValueError, match=r"wk.effect\(wk.scorecard"):
+        wk.scorecard(wk.effect(futures).sel(branch="nothing"))
+    assert (wk.effect(wk.scorecard(futures)).equality == 0).all()

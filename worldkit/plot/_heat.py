@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
+from matplotlib.ticker import Locator
 from numpy.typing import NDArray
 
 from worldkit.plot._data import amount, names_along, title_of
@@ -15,7 +16,7 @@ from worldkit.plot._style import AS_TYPED, name_ticks, say_empty
 _MOST_WRITTEN = 8
 
 
-def heat_map(ax: Axes, table: xr.DataArray, **shading: Any) -> None:
+def heat_map(ax: Axes, table: xr.DataArray, ticks: Locator | None = None, **shading: Any) -> None:
     """The first dimension goes up the side. Cells are equal, however the values are spaced."""
     y, x = table.dims
     ax.set_xlabel(title_of(table[x]), **AS_TYPED)
@@ -28,7 +29,7 @@ def heat_map(ax: Axes, table: xr.DataArray, **shading: Any) -> None:
     values = table.to_numpy()
     shading = shading or scale(values)
     image = ax.imshow(values, origin="lower", aspect="auto", interpolation="nearest", **shading)
-    color_bar(ax, image, title_of(table))
+    color_bar(ax, image, title_of(table), ticks)
     if max(values.shape) > _MOST_WRITTEN:
         return
     lightness = image.to_rgba(values)[..., :3] @ [0.3, 0.59, 0.11]
@@ -45,5 +46,5 @@ def scale(values: NDArray[np.float64]) -> dict[str, Any]:
     return {"cmap": "viridis"}
 
 
-def color_bar(ax: Axes, marks: ScalarMappable, label: str) -> None:
-    ax.figure.colorbar(marks, ax=ax).set_label(label, **AS_TYPED)
+def color_bar(ax: Axes, marks: ScalarMappable, label: str, ticks: Locator | None = None) -> None:
+    ax.figure.colorbar(marks, ax=ax, ticks=ticks).set_label(label, **AS_TYPED)

@@ -101,6 +101,6 @@ def _between_arenas(events: pd.DataFrame, ax: Axes | None) -> Axes:
     counts = np.zeros((len(names), len(names)))
     np.add.at(counts, (ends[0::2], ends[1::2]), 1)
     table = xr.DataArray(counts, coords={"From": names, "To": names}, name="Moves")
-    heat_map(ax, table.where(table > 0), cmap="Blues", vmin=0)
+    heat_map(ax, table.where(table > 0), MaxNLocator(5, integer=True), cmap="Blues", vmin=0)
     ax.invert_yaxis()
     return ax

@@ -7,6 +7,7 @@ import xarray as xr
 from worldkit.errors import InvalidTypeError, InvalidValueError
 
 BASELINE = "baseline"
+_EFFECT = "effect on "
 
 Futures = TypeVar("Futures", xr.Dataset, xr.DataArray)
 
@@ -52,7 +53,7 @@ def _difference(values: xr.DataArray) -> xr.DataArray:
     if values.dtype.kind in "bu":
         values = values.astype(int)
     difference = values.drop_sel(branch=BASELINE) - values.sel(branch=BASELINE, drop=True)
-    return difference.assign_attrs(values.attrs, long_name=f"effect on {what}")
+    return difference.assign_attrs(values.attrs, long_name=_EFFECT + what)
 
 
 def scorecard(ds: xr.Dataset) -> xr.Dataset:
@@ -74,6 +75,12 @@ def scorecard(ds: xr.Dataset) -> xr.Dataset:
     if not ds.sizes.get("round"):
         raise InvalidValueError(
             "scorecard() needs a 'round' dimension. Score first, and select or average afterwards."
+        )
+    scored = {name for *_, needs in _SCORES.values() for name in needs if name in ds}
+    if any(str(ds[name].attrs.get("long_name")).startswith(_EFFECT) for name in scored):
+        raise InvalidValueError(
+            "scorecard() scores runs, and these are differences between runs. "
+            "Score first: wk.effect(wk.scorecard(futures))."
         )
     scores = {
         name: score(ds).drop_attrs(deep=False).assign_attrs(long_name=long_name)

@@ -28,8 +28,8 @@ def located(where: str = "") -> Iterator[None]:
 def definition_of(role: Role, kind: str, built_in_only: bool = False) -> Definition[Any]:
     known = {k: each for k, each in catalogue(role).items() if each.built_in or not built_in_only}
     if kind not in known:
-        own = "" if built_in_only else f" One of your own has to be defined first, with @wk.{role}."
-        raise FormatError(f"{unknown(role, kind, known)}{own}")
+        own = f" For one of your own, define it with @wk.{role} and then call wk.load_scenario."
+        raise FormatError(f"{unknown(role, kind, known)}{'' if built_in_only else own}")
     return known[kind]
 
 
