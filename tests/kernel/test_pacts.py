@@ -49,6 +49,20 @@ def test_each_pact_judges_but_reputation_falls_once():
     assert player.reputation == pytest.approx(0.8)
 
 
+@pytest.mark.parametrize("first", ["residents", ["a", "b"]], ids=["resident", "signed"])
+@pytest.mark.parametrize("second", ["residents", ["a", "b"]], ids=["resident", "signed"])
+def test_under_two_pacts_both_fees_are_paid_and_reputation_changes_once(first, second):
+    world, arena = pond(Scripted(9), 5)
+    arena.add_pact(2, members=first, fine=0, fee=0.5)
+    arena.add_pact(3, members=second, fine=0, fee=0.25)
+    ds = world.run_rounds(3).isel(round=slice(1, None))
+    expected = [0.8, 0.84, 0.872, 0.8, 0.64, 0.512]
+    assert ds.player_reputation.values.T.ravel() == pytest.approx(expected)
+    assert (ds.player_payoff == ds.player_harvest - 0.75).all()
+    assert (ds.player_wealth == ds.player_payoff.cumsum("round")).all()
+    assert (ds.total_wealth == ds.player_wealth.sum("player")).all()
+
+
 def test_players_are_told_their_tightest_quota_and_next_fine():
     world, arena = pond(9, 9)
     arena.add_pact(6, monitoring=0, fine=7)

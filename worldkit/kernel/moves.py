@@ -50,31 +50,28 @@ def move(t: Tables, row: int, target_row: int) -> None:
     if not t.clock.portable:
         standing.reputation, standing.offences = 1.0, 0
     target.worst = standing.offences if standing.offences > target.worst else target.worst
-    t.moves[t.job.moves] = row
+    entry = t.moves[t.job.moves]
+    entry.player, entry.target, t.moved[row] = row, target_row, 1
     t.job.moves += 1
 
 
 @compiled
 def reseat(t: Tables) -> None:
     """Seat those who stayed as they were, and after them the newcomers as they came."""
-    seats, spare, marks, moves = t.seats, t.spare_seats, t.marks, t.moves[: t.job.moves]
-    # Somebody moved twice arrives by their last move.
-    for place in range(len(moves)):
-        marks[moves[place]] = place + 1
+    seats, spare, moved = t.seats, t.spare_seats, t.moved
     first = 0
     for arena in t.arenas:
-        free = first
+        free = np.uint64(first)
         for row in seats[arena.first : arena.last]:
-            if not marks[row]:
-                spare[np.uint64(free)] = row
-                free += 1
-        arena.first, arena.cursor, arena.last = first, free, first + arena.players
-        first += arena.players
-    for place in range(len(moves)):
-        row = moves[place]
-        if marks[row] == place + 1:
-            arena = t.arenas[t.players[row].arena]
-            spare[arena.cursor], marks[row] = row, 0
-            arena.cursor += 1
+            spare[free] = row
+            free += np.uint64(moved[row] ^ 1)
+        arena.first, arena.last = first, first + arena.players
+        first = arena.cursor = arena.last
+    # From the last back, because somebody moved twice arrives by their last move.
+    for place in range(t.job.moves - 1, -1, -1):
+        row, arena = t.moves[place].player, t.arenas[t.moves[place].target]
+        if moved[row]:
+            arena.cursor -= 1
+            spare[arena.cursor], moved[row] = row, 0
     copy_bytes(np.int64(seats.ctypes.data), np.int64(spare.ctypes.data), seats.nbytes)
     t.job.moves = 0

@@ -4,8 +4,9 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from .events import CAUGHT, log
-from .jit import compiled
-from .luck import lot, mix, threshold
+from .jit import compiled, inlined
+from .lanes import BLOCK, above, count, drawn
+from .luck import mix, threshold
 from .pointers import prefetch
 from .tables import Array, Floats, Row, Tables
 from .views import next_fine
@@ -26,6 +27,22 @@ def find_tightest_pacts(t: Tables, arena_row: int) -> None:
                 dossier.pact = pact_row
 
 
+@inlined
+def residents_fee(t: Tables, arena: Row) -> float:
+    """What each player pays a turn under the pacts that need no signature."""
+    fee = 0.0
+    for place in range(arena.first_pact, arena.last_pact):
+        pact = t.pacts[t.pact_order[place]]
+        fee += 0.0 if pact.signed else pact.fee
+    return fee
+
+
+@inlined
+def keep_faith(standing: Row) -> None:
+    """A turn under a pact. Being caught in it takes the 0.2 back."""
+    standing.reputation = 0.8 * standing.reputation + 0.2
+
+
 @compiled
 def _punish(t: Tables, arena: Row, pact: Row, row: int) -> None:
     player, standing = t.players[row], t.standing[row]
@@ -33,9 +50,9 @@ def _punish(t: Tables, arena: Row, pact: Row, row: int) -> None:
     player.payoff -= fine
     player.wealth -= fine
     standing.offences += 1
-    if not standing.mark & 1:
+    if standing.mark <= 2 * t.job.round:
         standing.reputation -= 0.2
-        standing.mark |= 1
+        standing.mark = 2 * t.job.round + 1
     arena.caught += 1
     arena.fines += fine
     arena.worst = standing.offences if standing.offences > arena.worst else arena.worst
@@ -57,26 +74,30 @@ def _bound_by(t: Tables, arena: Row, pact: Row, start: int) -> tuple[Array, Floa
 
 
 @compiled
+def _charge_signatories(t: Tables, arena: Row, rows: Array, fee: float) -> None:
+    """Do for those who signed what `settle` does for all residents."""
+    now = 2 * t.job.round
+    for row in rows:
+        player, standing = t.players[row], t.standing[row]
+        if arena.tightest < 0 and standing.mark < now:
+            keep_faith(standing)
+            standing.mark = now
+        player.payoff -= fee
+        player.wealth -= fee
+
+
+@compiled
 def _judge(t: Tables, arena: Row, pact: Row, start: int) -> None:
     rows, actions, keys = _bound_by(t, arena, pact, start)
     luck, odds = mix(t.job.luck ^ pact.key), threshold(pact.monitoring)
     # The margin forgives rounding, as in a mean of actions that were all at the quota.
     quota, fee, n, violations = pact.quota * (1 + 1e-12), pact.fee, len(rows), 0
-    # A mark is twice the round of the last judgement, plus 1 if the player was caught in it.
-    now = 2 * t.job.round
-    for row in rows:
-        player, standing = t.players[row], t.standing[row]
-        if standing.mark < now:
-            standing.reputation, standing.mark = 0.8 * standing.reputation + 0.2, now
-        player.payoff -= fee
-        player.wealth -= fee
-    for first in range(0, n, 64):
-        # Drawn into the bits of a word, which is done for several players at once.
-        asked, some, caught = actions[first:], keys[first:], np.uint64(0)
-        for bit in range(min(64, n - first)):
-            violates = asked[bit] > quota
-            violations += violates
-            caught |= np.uint64(violates & (lot(luck ^ some[bit]) < odds)) << np.uint64(bit)
+    if pact.signed:
+        _charge_signatories(t, arena, rows, fee)
+    for first in range(0, n, BLOCK):
+        violators = above(actions, first, n, quota)
+        violations += count(violators)
+        caught = violators & drawn(keys, first, n, luck, odds)
         while caught:
             _punish(t, arena, pact, rows[first + np.int64(trailing_zeros(caught))])
             caught &= caught - np.uint64(1)

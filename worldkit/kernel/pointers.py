@@ -15,7 +15,7 @@ from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, mod
 
 from .tables import SINGLE_ROWS, TABLES
 
-_WORD = ir.IntType(64)
+WORD = ir.IntType(64)
 _BYTES = ir.IntType(8).as_pointer()
 FLOATS = types.Array(types.float64, 1, "C")
 SERIES = FLOATS.copy(readonly=True)
@@ -35,13 +35,13 @@ _directory = _Directory("worldkit.tables")
 register_model(_Directory)(models.OpaqueModel)
 
 
-def _primitive(typer: Callable[..., Any]) -> Callable[..., Any]:
+def primitive(typer: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], intrinsic(typer))
 
 
 def _array(context: Any, builder: Any, kind: Any, address: Any, length: Any) -> Any:
     array = context.make_array(kind)(context, builder)
-    size = _WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
+    size = WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
     data = builder.inttoptr(address, array.data.type)
     context.populate_array(
         array, data=data, shape=[length], strides=[size], itemsize=size, meminfo=None
@@ -57,9 +57,9 @@ class _TableTypes(AttributeTemplate):  # type: ignore[misc]
 
 
 def _table(context: Any, builder: Any, _: Any, directory: Any, name: str) -> Any:
-    words = builder.bitcast(directory, _WORD.as_pointer())
+    words = builder.bitcast(directory, WORD.as_pointer())
     place = 2 * list(TABLES).index(name)
-    address, length = (builder.load(builder.gep(words, [_WORD(place + i)])) for i in (0, 1))
+    address, length = (builder.load(builder.gep(words, [WORD(place + i)])) for i in (0, 1))
     # The directory is fixed during a call. Saying so lets LLVM keep addresses in registers.
     for load in (address, length):
         load.set_metadata("invariant.load", builder.module.add_metadata([]))
@@ -72,24 +72,24 @@ infer_getattr(_TableTypes)
 lower_getattr_generic(_Directory)(_table)
 
 
-@_primitive
+@primitive
 def open_tables(_: Any, address: Any) -> Any:
     """The tables whose directory is at `address`."""
     return _directory(types.int64), lambda c, builder, s, args: builder.inttoptr(args[0], _BYTES)
 
 
-@_primitive
+@primitive
 def call(_: Any, address: Any, tables: Any, arena: Any, start: Any, count: Any) -> Any:
     """Call the compiled strategy or engine at `address`."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        function = builder.inttoptr(args[0], ir.FunctionType(_WORD, [_WORD] * 4).as_pointer())
-        return builder.call(function, [builder.ptrtoint(args[1], _WORD), *args[2:]])
+        function = builder.inttoptr(args[0], ir.FunctionType(WORD, [WORD] * 4).as_pointer())
+        return builder.call(function, [builder.ptrtoint(args[1], WORD), *args[2:]])
 
     return types.int64(types.int64, tables, types.int64, types.int64, types.int64), build
 
 
-@_primitive
+@primitive
 def copy_bytes(_: Any, target: Any, source: Any, size: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         to, of = (builder.inttoptr(address, _BYTES) for address in args[:2])
@@ -98,7 +98,7 @@ def copy_bytes(_: Any, target: Any, source: Any, size: Any) -> Any:
     return types.none(types.int64, types.int64, types.int64), build
 
 
-@_primitive
+@primitive
 def prefetch(_: Any, table: Any, row: Any) -> Any:
     """Start to fetch a row that will soon be needed. One past the table's end does no harm."""
 
@@ -113,19 +113,19 @@ def prefetch(_: Any, table: Any, row: Any) -> Any:
     return types.none(table, types.int64), build
 
 
-@_primitive
+@primitive
 def memory_of(_: Any, record: Any) -> Any:
     """A player's memory as an ordinary array."""
     field = record.fields["memory"]
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = builder.add(builder.ptrtoint(args[0], _WORD), _WORD(field.offset))
-        return _array(context, builder, FLOATS, address, _WORD(field.type.nitems))
+        address = builder.add(builder.ptrtoint(args[0], WORD), WORD(field.offset))
+        return _array(context, builder, FLOATS, address, WORD(field.type.nitems))
 
     return FLOATS(record), build
 
 
-@_primitive
+@primitive
 def read_only(_: Any, values: Any) -> Any:
     return SERIES(FLOATS), lambda context, builder, signature, args: args[0]
 
@@ -141,14 +141,14 @@ def parameter_reader(kinds: tuple[str, ...]) -> Callable[..., Any]:
         first = builder.gep(context.make_array(FLOATS)(context, builder, args[0]).data, [args[1]])
         values = []
         for slot, kind in enumerate(kinds):
-            value = builder.load(builder.gep(first, [_WORD(slot)]))
+            value = builder.load(builder.gep(first, [WORD(slot)]))
             if kind != "float":
-                value = builder.fptosi(value, _WORD)
+                value = builder.fptosi(value, WORD)
             if kind == "series":
-                length = builder.fptosi(builder.load(builder.gep(first, [value])), _WORD)
-                data = builder.gep(first, [builder.add(value, _WORD(1))])
-                value = _array(context, builder, SERIES, builder.ptrtoint(data, _WORD), length)
+                length = builder.fptosi(builder.load(builder.gep(first, [value])), WORD)
+                data = builder.gep(first, [builder.add(value, WORD(1))])
+                value = _array(context, builder, SERIES, builder.ptrtoint(data, WORD), length)
             values.append(value)
         return context.make_tuple(builder, result, values)
 
-    return _primitive(lambda _, pool, start: (result(FLOATS, types.int64), build))
+    return primitive(lambda _, pool, start: (result(FLOATS, types.int64), build))

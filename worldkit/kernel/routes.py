@@ -8,7 +8,8 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from . import events
 from .events import log
 from .jit import compiled, inlined
-from .luck import STEP, lot, mix, threshold
+from .lanes import BLOCK, drawn
+from .luck import STEP, mix, threshold
 from .moves import is_banned, move
 from .pointers import prefetch
 from .tables import BETTER_PAID, RICHER, URGES_AT_ONCE, Row, Tables
@@ -34,14 +35,14 @@ def _why_barred(t: Tables, route: Row, row: int) -> int:
 def _wish(t: Tables, route_row: int, row: int) -> None:
     """Add a wish, or let it take the place of the player's earlier one if its lot is lower."""
     key = mix(t.job.luck ^ t.routes[route_row].key) ^ t.players[row].key
-    drawn, earlier = mix(key + STEP), t.marks[row]
-    if earlier and t.wishes[earlier - 1].lot < drawn:
+    lot, earlier = mix(key + STEP), t.marks[row]
+    if earlier and t.wishes[earlier - 1].lot < lot:
         return
     if not earlier:
         t.job.wishes += 1
         t.marks[row] = t.job.wishes
     wish = t.wishes[t.marks[row] - 1]
-    wish.player, wish.route, wish.lot = row, route_row, drawn
+    wish.player, wish.route, wish.lot = row, route_row, lot
 
 
 @compiled
@@ -77,15 +78,12 @@ def _consider(t: Tables, route_row: int) -> None:
     luck, odds = mix(t.job.luck ^ route.key), threshold(route.probability)
     # The seats are still those of the turn, so they include any whom governance has moved.
     keys, seats = t.keys[source.first : source.last], t.seats[source.first :]
-    for first in range(0, len(keys), 64):
-        # Drawn into the bits of a word, which is done for several players at once.
-        some, restless = keys[first:], np.uint64(0)
+    for first in range(0, len(keys), BLOCK):
         # Routes mostly come in the order of their arenas, so the seats beyond these are next.
-        for seat in range(first, min(first + 64, len(keys)), 8):
-            prefetch(keys, seat + _LOOK_AHEAD)
-            prefetch(seats, seat + _LOOK_AHEAD)
-        for bit in range(min(64, len(some))):
-            restless |= np.uint64(lot(luck ^ some[bit]) < odds) << np.uint64(bit)
+        for seat in range(0, BLOCK, 8):
+            prefetch(keys, first + seat + _LOOK_AHEAD)
+            prefetch(seats, first + seat + _LOOK_AHEAD)
+        restless = drawn(keys, first, len(keys), luck, odds)
         while restless:
             row = seats[first + np.int64(trailing_zeros(restless))]
             restless &= restless - np.uint64(1)

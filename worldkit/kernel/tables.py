@@ -44,6 +44,7 @@ ARENA = _layout(
 PLAYER = _layout(
     f8="wealth action harvest payoff others_mean", u8="key", i8="arena", u4="strategy label"
 )
+# `mark` is twice the last round in which a pact marked the player, plus 1 if they were caught.
 STANDING = _layout(f8="reputation", i4="offences mark")
 DOSSIER = _layout(("memory", "f8", (MEMORY,)), i8="arrival", i4="ban pact")
 STRATEGY = _layout(u4="function parameters origin imitable")
@@ -64,6 +65,7 @@ EVENT = _layout(f8="value", i4="round arena player target cause", i2="kind reaso
 ORDER = _layout(f8="value", i8="round", i4="kind subject target word cause rank")
 GOVERNOR = _layout(f8="first second", i8="bit", i4="kind target cause rank")
 WISH = _layout(u8="lot", i4="player route next")
+MOVE = _layout(u4="player target")
 FUNCTION = _layout(i8="address played")
 # One recorded variable: `width` 8-byte values, `stride` bytes apart, copied to a row of `target`.
 OUTPUT = _layout(i8="source stride width target")
@@ -128,7 +130,8 @@ TABLES: dict[str, np.dtype[Any]] = {
     "queue": np.dtype("i4"),
     "spare_seats": np.dtype("u4"),
     "marks": np.dtype("i4"),
-    "moves": np.dtype("u4"),
+    "moved": np.dtype("u1"),
+    "moves": MOVE,
     "orders": ORDER,
     "urges": WISH,
     "wishes": WISH,

@@ -6,6 +6,8 @@ import numpy as np
 
 from .events import CLOSE, COLLAPSED, MAX_TURNS, log
 from .jit import compiled, inlined
+from .lanes import equal_to
+from .pacts import keep_faith, residents_fee
 from .pointers import call, prefetch
 from .serving import add_up
 from .tables import Row, Tables
@@ -26,10 +28,7 @@ def _mark_callers(t: Tables, n: int, slot: int) -> bool:
     """Set a bit in `callers` for each place whose player has this function."""
     anybody = np.uint64(0)
     for word in range((n + 63) >> 6):
-        slots, bits = t.slots[64 * word :], np.uint64(0)
-        for bit in range(min(64, n - 64 * word)):
-            bits |= np.uint64(slots[bit] == slot) << np.uint64(bit)
-        t.callers[word] = bits
+        bits = t.callers[word] = equal_to(t.slots, 64 * word, n, slot)
         anybody |= bits
     return bool(anybody)
 
@@ -39,13 +38,14 @@ def decide(t: Tables, arena_row: int, start: int) -> bool:
     """Ask every player for an action, and put them in `actions` from `start` on."""
     arena = t.arenas[arena_row]
     seats = t.seats[arena.first : arena.last]
-    n, slots, bound = len(seats), t.slots, arena.first_pact != arena.last_pact
+    n, slots, bound = len(seats), t.slots, arena.tightest >= 0
     # Migration scatters an arena's rows, so those of the seats to come are fetched early.
-    ahead = t.seats[min(arena.first + _LOOK_AHEAD, len(t.seats) - n) :]
+    ahead = t.seats[arena.first + _LOOK_AHEAD : arena.last + _LOOK_AHEAD]
     for place in range(n):
-        prefetch(t.players, ahead[place])
-        if bound:
-            prefetch(t.standing, ahead[place])
+        if place < len(ahead):
+            prefetch(t.players, ahead[place])
+            if bound:
+                prefetch(t.standing, ahead[place])
         slots[place] = t.strategies[t.players[seats[place]].strategy].function
     # Each function is called once for all its players, however they are mixed with the others.
     for slot in range(len(t.functions)):
@@ -82,29 +82,49 @@ def play(t: Tables, arena_row: int, start: int) -> bool:
     return True
 
 
+@inlined
+def _pay(t: Tables, arena: Row, start: int, bound: bool) -> tuple[float, float, float]:
+    """Write the turn into the players' rows, and sum their harvests, payoffs and wealth.
+
+    What a pact asks of every resident is done here too, while each row is at hand. The sums are
+    from before its fee.
+    """
+    seats, others = t.seats[arena.first : arena.last], t.others
+    actions, harvests, payoffs = t.actions[start:], t.harvests[start:], t.payoffs[start:]
+    # Pacts and routes draw from the keys by seat.
+    keys, fee = t.keys[arena.first :], residents_fee(t, arena) if bound else 0.0
+    harvest = payoff = wealth = 0.0
+    for place in range(len(seats)):
+        row, taken, paid = seats[place], harvests[place], payoffs[place]
+        player = t.players[row]
+        owned = player.wealth + paid
+        player.wealth, player.action, player.harvest = owned - fee, actions[place], taken
+        player.payoff, player.others_mean = paid - fee, others[place]
+        if bound or len(keys):
+            keys[place] = player.key
+        if bound:
+            keep_faith(t.standing[row])
+        wealth += owned
+        harvest += taken
+        payoff += paid
+    return harvest, payoff, wealth
+
+
 @compiled
 def settle(t: Tables, arena_row: int, start: int) -> bool:
     """Pay the players and enter the turn in the arena's books."""
     arena = t.arenas[arena_row]
-    seats, others = t.seats[arena.first : arena.last], t.others
-    n, harvest, payoff, wealth, negative = len(seats), 0.0, 0.0, 0.0, False
-    actions, harvests, payoffs = t.actions[start : start + n], t.harvests[start:], t.payoffs[start:]
+    n, negative = arena.last - arena.first, False
+    actions, harvests, others = t.actions[start : start + n], t.harvests[start:], t.others
     asked, company = add_up(actions), float(n - 1) if n > 1 else math.inf
     for place in range(n):
         others[place] = (asked - actions[place]) / company
         negative |= harvests[place] < 0.0
-    # Pacts and routes draw from the keys by seat, so these are laid out while the rows are at hand.
-    keys = t.keys[arena.first :]
-    for place in range(n):
-        player, taken, paid = t.players[seats[place]], harvests[place], payoffs[place]
-        player.action, player.others_mean = actions[place], others[place]
-        player.harvest, player.payoff = taken, paid
-        if len(keys):
-            keys[place] = player.key
-        player.wealth += paid
-        wealth += player.wealth
-        harvest += taken
-        payoff += paid
+    # Two calls, so that each is compiled without the other's work.
+    if arena.tightest >= 0:
+        harvest, payoff, wealth = _pay(t, arena, start, True)
+    else:
+        harvest, payoff, wealth = _pay(t, arena, start, False)
     if negative or not abs(harvest) + abs(payoff) + abs(arena.new_stock) < math.inf:
         return _fail(t, BAD_OUTCOME, arena_row, 0)
     stock = within_capacity(arena, arena.new_stock)

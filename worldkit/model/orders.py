@@ -160,7 +160,7 @@ def apply_now(store: Store, changes: Sequence[Any]) -> None:
     saved = [(table, copy(table)) for table in tables] if moves and len(orders) > 1 else []
     clock = store.clock.copy()
     machine = Machine(**store.kernel_tables(), orders=as_table(orders))
-    machine.scratch(moves=len(orders))
+    machine.scratch(moves=len(orders), moved=len(store.players) * moves)
     machine.job["orders"], machine.job["round"] = len(orders), store.round
     scenario = store.scenario
     store.edited(replan=moves, reseat=moves)

@@ -9,6 +9,7 @@ from operator import itemgetter
 import numpy as np
 
 from ..governance import BuiltIn, EnforceTreaties, ExcludeViolators, Redistribute
+from ..kernel.lanes import PADDING
 from ..kernel.machine import Machine
 from ..kernel.tables import FUNCTION, GOVERNOR, NEVER, URGES_AT_ONCE, Array
 from ..results.recorder import Block
@@ -120,14 +121,16 @@ class Plan:
         wishes = n if len(store.routes) or self.python_players else 0
         judged = n * int((arenas["last_pact"] - arenas["first_pact"]).max(initial=0))
         briefs = n if self.python_players else 0
+        padded = n + PADDING
         self.machine.scratch(
-            **dict.fromkeys(("actions", "harvests", "payoffs", "queue", "spare_seats"), n + 1),
-            others=n,
-            slots=n,
+            **dict.fromkeys(("actions", "harvests", "payoffs", "queue", "spare_seats"), padded),
+            others=padded,
+            slots=padded,
             callers=n // 64 + 1,
-            keys=n if len(store.routes) or judged else 0,
-            spare_keys=n if store.signatures else 0,
+            keys=padded if len(store.routes) or judged else 0,
+            spare_keys=padded if store.signatures else 0,
             marks=len(store.players),
+            moved=len(store.players),
             moves=self.orders + n,
             orders=self.orders,
             urges=wishes + URGES_AT_ONCE,
