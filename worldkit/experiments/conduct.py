@@ -102,12 +102,13 @@ def _collect(design: Design, task: Task, result: Result) -> Iterator[Block]:
     yield Block(task.layout, len(task.seeds), arrays)
 
 
-def _task_size(design: Design, crew: Crew, batch: Batch, layout: Layout) -> int:
+def _task_size(design: Design, crew: Crew, batch: Batch, layout: Layout, left: int) -> int:
     """Enough runs to hide a task's overhead, and few enough to share out and to hold."""
     if not batch.compiled:
         return 1
     by_time = int(crew.task_seconds / batch.seconds)
     by_memory = min(_TASK_BYTES, _PENDING_BYTES // crew.window) // max(layout.nbytes, 8)
-    # Every thread gets the same number of tasks, so that they finish together.
-    each = math.ceil(design.grid.runs / crew.threads / max(1, min(by_time, by_memory)))
-    return math.ceil(design.grid.runs / crew.threads / each)
+    by_share = math.ceil(design.grid.runs / crew.threads)
+    # Tasks shrink towards the end, so that threads finish together even if one core is slower.
+    by_rest = int(max(left / (1.5 * crew.threads), crew.least_seconds / batch.seconds))
+    return max(1, min(by_time, by_memory, by_share, by_rest))

@@ -29,6 +29,7 @@ _AHEAD = 4
 
 class Crew(Protocol):
     task_seconds: float
+    least_seconds: float  # A shorter task would be mostly overhead.
 
     @property
     def threads(self) -> int:
@@ -83,7 +84,7 @@ def perform(
 class Alone:
     """Runs in the caller's thread, where a debugger can follow."""
 
-    task_seconds = 0.2
+    task_seconds = least_seconds = 0.2
     threads = window = 1
 
     def start(self, task: Task, out: Arrays | None) -> Result:
@@ -94,7 +95,7 @@ class Alone:
 
 
 class Threads:
-    task_seconds = 0.1
+    task_seconds, least_seconds = 0.1, 0.005
 
     def __init__(self, count: int) -> None:
         self.threads, self.window = count, _AHEAD * count
@@ -118,7 +119,7 @@ class Threads:
 class Cluster:
     """Sends worlds and gets back arrays, so workers need neither the builder nor the store."""
 
-    task_seconds = 0.5
+    task_seconds = least_seconds = 0.5
 
     def __init__(self, client: Any) -> None:
         self._client = client

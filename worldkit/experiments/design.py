@@ -119,9 +119,10 @@ class Design:
             "the builder or its worlds": fingerprint((builder, worlds)),
         }
 
-    def tasks(self, done: int, size: Callable[[Batch, Layout], int]) -> Iterator[Task]:
+    def tasks(self, done: int, size: Callable[[Batch, Layout, int], int]) -> Iterator[Task]:
         """The runs after the first `done`, in order, in tasks of at most `size` runs.
 
+        `size` is told how many runs of the whole grid are left to hand out.
         Worlds are built here, one at a time, so a builder need not be safe in threads.
         """
         seeds = self.grid.seeds
@@ -132,7 +133,8 @@ class Design:
                 batch = self._batch(self.grid.cells[number], int(seeds[start]))
             layout = Layout.of(batch)
             mine = np.array([batch.world.seed]) if self._seeded else seeds[start:]
-            for some in np.array_split(mine, -(-len(mine) // size(batch, layout))):
+            while len(mine):
+                some, mine = np.split(mine, [size(batch, layout, self.grid.runs - done)])
                 yield Task(done, batch, layout, some)
                 done += len(some)
 

@@ -9,6 +9,14 @@ from .round import entry_point
 from .tables import BACKUP, JOB, OUTPUT, TABLES, TOTALS, Array
 
 _PLACES = {name: place for place, name in enumerate(TABLES)}
+# Threads that write within this many bytes of each other pass a cache line back and forth.
+MARGIN = 128
+
+
+def set_apart(n: int, layout: np.dtype[Any]) -> Array:
+    """Zeroed rows with a margin on both sides. They cost no memory until they are written to."""
+    spare = -(-MARGIN // layout.itemsize)
+    return np.zeros(n + 2 * spare, layout)[spare:-spare]
 
 
 def address_of(array: Array) -> int:
@@ -21,8 +29,8 @@ class Machine:
 
     def __init__(self, **tables: Array) -> None:
         self.tables: dict[str, Array] = {}
-        self.job: Array = np.zeros((), JOB)
-        self.totals: Array = np.zeros(1, TOTALS)
+        self.job: Array = set_apart(1, JOB).reshape(())
+        self.totals: Array = set_apart(1, TOTALS)
         self._directory = np.zeros((len(TABLES), 2), np.int64)
         self._address = address_of(self._directory)
         self._advance = entry_point()
@@ -37,8 +45,7 @@ class Machine:
             self._directory[_PLACES[name]] = address_of(table), table.size
 
     def scratch(self, **sizes: int) -> None:
-        # Zeroed pages cost no memory until they are written to.
-        self.attach(**{name: np.zeros(size, TABLES[name]) for name, size in sizes.items()})
+        self.attach(**{name: set_apart(size, TABLES[name]) for name, size in sizes.items()})
 
     def back_up(self, names: Iterable[str]) -> None:
         """Make room for the stages SAVE and RESTORE to copy these tables."""

@@ -1,28 +1,27 @@
 """Run one world under many seeds, without leaving compiled code between them."""
 
-import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from copy import copy
 from threading import Event
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..errors import RoundError, StateError
-from ..kernel import round as stage
-from ..kernel.tables import RUN, Array
+from ..kernel.tables import Array
 from ..results import dataset
 from ..results.schema import PRESENCE, PUBLIC, RECORDED
-from . import history, running
-from .failures import explain
-from .plan import Plan, plan_for
+from . import history, running, writing
+from .plan import plan_for
+from .rig import Rig
 
 if TYPE_CHECKING:
     from .world import World
 
 # Seeds are run a few at a time when their rounds cannot be written straight to the result.
 _SCRATCH_BYTES = 2**22
+# Setting up a rig takes as long as several runs of a small world. A large one's only holds memory.
+_WORTH_KEEPING = 10_000
 
 
 @contextmanager
@@ -101,15 +100,17 @@ class Batch:
         self.compiled = not running.needs_python(world, plan_for(store))
         # Each task makes its own plan, and this one's scratch would only wait in memory.
         store.plan = None
+        self._idle: list[Rig] = []
         self.seconds = 2e-8 * (rounds + 1) * (len(store.players) + 4 * len(store.arenas) + 4)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A rig is made of addresses in this process.
+        return vars(self) | {"_idle": []}
 
     def scenario(self) -> str | None:
         """The world as a scenario file, where it can be written."""
-        twin = self.world.fork()
-        if not twin.global_clock:
-            twin._store.edited()
-            history.record_opening(twin)
-        return twin._store.scenario
+        store = self.world._store
+        return store.scenario if store.round else writing.remembered(store)
 
     def _present(self, played: dict[str, Array]) -> dict[str, Array]:
         """The columns of whatever is in these rows, or has been added since they were recorded."""
@@ -178,34 +179,19 @@ class Batch:
     def _play_compiled(
         self, seeds: list[int], raw: dict[str, Array], out: dict[str, Array], stop: Event
     ) -> Array:
-        store = self.world._store.as_it_stands()
-        store.words, store.bans = copy(store.words), store.bans[: store.clock["bans"][0]]
-        store.clock["seed"] = seeds[0]
-        plan, first = Plan(store), self._start
-        machine, runs = plan.machine, np.zeros(len(seeds), RUN)
-        runs["seed"] = seeds
+        store, first = self.world._store, self._start
+        try:
+            rig = self._idle.pop()
+        except IndexError:
+            rig = Rig(store, first, first + self._length - 1)
         wealth = np.empty((len(seeds), len(store.players) if "final_gini" in out else 0))
-        machine.attach(runs=runs, final_wealth=wealth)
-        history.point_at(machine, raw, self._recorded)
-        job = machine.job
-        job["first_round"], job["until"] = first, first + self._length - 1
-        job["rows_per_run"], job["quiet"], job["event_room"] = self._length, 1, 0
-        machine.run(stage.SAVE, 0)
-        budget, status = 1, stage.PAUSED
-        while status != stage.FINISHED and not stop.is_set():
-            began = time.perf_counter()
-            status = machine.run(stage.ROUND, budget)
-            budget = running.next_budget(budget, time.perf_counter() - began)
-            if status == stage.NEEDS_ROOM:
-                plan.make_room(store)
-            elif status == stage.FAILED:
-                error = explain(store, machine, whole_turn=True)
-                error.seed = seeds[int(job["run"])]
-                raise error
+        ends = rig.play(seeds, raw, self._recorded, wealth, stop)
+        if len(store.players) + len(store.arenas) <= _WORTH_KEEPING:
+            self._idle.append(rig)
         if "final_gini" in out and not stop.is_set():
             # `take` keeps each run contiguous, so its sums round as those of a run alone do.
             out["final_gini"][:] = dataset.gini(wealth.take(store.alive("player"), axis=1))
-        return np.asarray(runs["last_round"] - first)
+        return ends - first
 
     def _play_stepped(
         self, seeds: list[int], raw: dict[str, Array], out: dict[str, Array], stop: Event

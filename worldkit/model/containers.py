@@ -7,6 +7,7 @@ from weakref import ref
 
 import numpy as np
 
+from ..kernel.machine import MARGIN
 from ..kernel.tables import Array
 
 K = TypeVar("K")
@@ -35,7 +36,9 @@ def zeroed(n: int, layout: np.dtype[Any]) -> Array:
 
 def copy_rows(rows: Array) -> Array:
     if len(rows) < _LONG:
-        return np.frombuffer(bytearray(rows.tobytes()), rows.dtype)
+        # The margins keep each thread's copy of a small world off the others' cache lines.
+        padded = bytearray(bytes(MARGIN) + rows.tobytes() + bytes(MARGIN))
+        return np.frombuffer(padded, rows.dtype, len(rows), MARGIN)
     twin = zeroed(len(rows), rows.dtype)
     raw(twin)[:] = raw(rows)
     return twin

@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from reprlib import repr as shorten
 from typing import TYPE_CHECKING, Any
@@ -58,7 +58,7 @@ def check_bytes(store: Store, size: int, rounds: int) -> None:
         )
 
 
-def point_at(machine: Machine, columns: dict[str, Array], variables: Iterable[Variable]) -> None:
+def point_at(machine: Machine, columns: Mapping[str, Array], variables: Iterable[Variable]) -> None:
     machine.record_into((each.table, each.field, columns[each.name]) for each in variables)
 
 

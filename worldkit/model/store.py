@@ -12,6 +12,7 @@ import numpy as np
 from ..ecs import EntityId
 from ..errors import StateError, unknown
 from ..kernel.events import FIRST_WORDS, KINDS
+from ..kernel.machine import set_apart
 from ..kernel.tables import TABLES, Array
 from ..results.recorder import Recorder
 from .containers import Names, Table, WeakValues, copy_rows, enlarged
@@ -271,7 +272,7 @@ class Store:
 
     def kernel_tables(self) -> dict[str, Array]:
         tables = {name: getattr(self, name).rows for name in GROWING}
-        labels = np.zeros(len(self.names["label"]), TABLES["labels"])
+        labels = set_apart(len(self.names["label"]), TABLES["labels"])
         return tables | {
             "clock": self.clock,
             "events": self.events,
@@ -284,7 +285,6 @@ class Store:
         twin = Store.__new__(Store)
         vars(twin).update({k: v for k, v in vars(self).items() if k not in _TRANSIENT}, world=None)
         for name in (
-            "clock",
             *TABLE_OF.values(),
             "standing",
             "dossiers",
@@ -295,7 +295,7 @@ class Store:
             setattr(twin, name, copy(getattr(self, name)))
         twin.mail = {arena: list(letters) for arena, letters in self.mail.items()}
         twin.adopt_signatories(self.signatures)
-        twin._seats = self.seats().copy()
+        twin.clock, twin._seats = copy_rows(self.clock), copy_rows(self.seats())
         twin.arenas = copy(self.arenas)
         return twin
 
