@@ -86,3 +86,14 @@ def test_one_moved_there_and_back_in_a_round_is_seated_last():
     world.schedule(wk.Migrate("home-0", "away"), wk.Migrate("home-0", "home"), at=1)
     world.tick()
     assert list(world.arenas["home"].players) == ["home-1", "home-2", "home-0"]
+
+
+def test_newcomers_are_seated_in_the_order_of_their_last_moves():
+    world = world_of("home", "halfway", "away")
+    for name in "abcd":
+        world.arenas["home"].add_player(strategies.constant(0), name=name)
+    for name, to in [("a", "away"), ("b", "away"), ("a", "halfway"), ("c", "away"), ("a", "away")]:
+        world.schedule(wk.Migrate(name, to), at=1)
+    world.tick()
+    seated = {name: "".join(arena.players) for name, arena in world.arenas.items()}
+    assert seated == {"home": "d", "halfway": "", "away": "bca"}

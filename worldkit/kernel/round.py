@@ -98,11 +98,12 @@ def _advance(address: int, stages: int, budget: int) -> int:
         if stages & SETTLE:
             move_stock(t)
             measure_treaties(t)
-        if stages & ISSUE:
+        # A small world's round is short enough for a call that does nothing to count.
+        if stages & ISSUE and len(t.governors) + len(t.schedule):
             issue_orders(t)
         if stages & APPLY and job.orders:
             apply_orders(t)
-        if stages & ROUTES:
+        if stages & ROUTES and len(t.routes) + len(t.requests):
             follow_routes(t)
         if job.moves and len(t.marks):
             reseat(t)

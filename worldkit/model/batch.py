@@ -98,7 +98,7 @@ class Batch:
         self._columns = self._present(played)
         self.coords = history.coordinates(store, self._columns)
         self.compiled = not running.needs_python(world, plan_for(store))
-        # Each task makes its own plan, and this one's scratch would only wait in memory.
+        # Each rig makes its own plan, and this one's scratch would only wait in memory.
         store.plan = None
         self._idle: list[Rig] = []
         self.seconds = 2e-8 * (rounds + 1) * (len(store.players) + 4 * len(store.arenas) + 4)
