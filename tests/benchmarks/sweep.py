@@ -1,18 +1,21 @@
 """A sweep beside Mesa's runs: `python -m tests.benchmarks.sweep`, on an idle machine."""
 
+import gc
 import multiprocessing
 import os
 import resource
 import sys
+import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import mesa
+import numpy as np
 import psutil
 
 import worldkit as wk
 from tests.benchmarks import mesa_model, models
-from tests.benchmarks.timing import in_turns, report, timer
+from tests.benchmarks.timing import every_turn, report, timer
 
 SEEDS = 1000
 ROUNDS = 200
@@ -31,18 +34,44 @@ def mesa_runs(routes):
     return [mesa_model.run(chain, ROUNDS) for chain in chains]
 
 
+def compare(what, slow, fast, **target):
+    """By the best times and by the median turn, which differ if the machine's speed is unsteady."""
+    for how, ratio, pick in (
+        ("best times", slow.min() / fast.min(), np.min),
+        ("median turn", np.median(slow / fast), np.median),
+    ):
+        detail = f"{pick(fast) * 1e6:,.0f} and {pick(slow) * 1e6:,.0f} µs a run"
+        report(f"  {what}, {how}", ratio, detail, **target)
+
+
+def half_a_sweep(routes, both_ready):
+    """Runs a second, while another process plays the other half."""
+    gc.collect()
+    both_ready.wait()
+    began = time.perf_counter()
+    sweep(routes, workers=1, seeds=SEEDS // 2)
+    return SEEDS // 2 / (time.perf_counter() - began)
+
+
 def speed(routes):
     """Both sides include building the model and making the result."""
-    one, two, theirs = in_turns(
-        timer(lambda: routes, partial(sweep, workers=1), SEEDS),
-        timer(lambda: routes, partial(sweep, workers=2), SEEDS),
-        timer(lambda: routes, mesa_runs, MESA_SEEDS),
-        repeats=15,
-    )
-    what = f"3 x 8 x 1,000 seeds{', routes' * routes}"
-    detail = f"{one * 1e6:.0f} and {theirs * 1e6:,.0f} µs a run"
-    report(f"{what}: times Mesa's speed", theirs / one, detail, at_least=80)
-    report(f"{what}: two threads over one", one / two, f"{two * 1e6:.0f} µs a run", at_least=1.7)
+    print(f"3 x 8 players x 1,000 seeds{', routes' * routes}")
+    one, two = (timer(lambda: routes, partial(sweep, workers=n), SEEDS) for n in (1, 2))
+    theirs = timer(lambda: routes, mesa_runs, MESA_SEEDS)
+    compare("times Mesa's speed", *every_turn(theirs, one, repeats=15), at_least=80)
+
+    context = multiprocessing.get_context("forkserver")
+    with context.Manager() as manager, ProcessPoolExecutor(2, context) as processes:
+        both_ready = manager.Barrier(2)
+
+        def control():
+            """Two processes share nothing, so they show what the machine's second core gives."""
+            return 1 / sum(processes.map(half_a_sweep, [routes] * 2, [both_ready] * 2))
+
+        control()
+        threads, alone, apart = every_turn(two, one, control, repeats=100)
+    compare("two threads over one", alone, threads, at_least=1.7)
+    compare("control: two processes over one", alone, apart)
 
 
 def peak_and_size(variables):

@@ -3,6 +3,8 @@
 import gc
 import time
 
+import numpy as np
+
 
 def timer(build, run, per=1):
     """A function that times `run(build())`, in seconds over `per`. Building is not timed."""
@@ -17,10 +19,14 @@ def timer(build, run, per=1):
     return once
 
 
+def every_turn(*timers, repeats):
+    """All the times that each timer gives. They take turns, so a busy spell slows all alike."""
+    return np.array([[timer() for timer in timers] for _ in range(repeats)]).T
+
+
 def in_turns(*timers, repeats):
-    """The least that each timer gives. They take turns, so that a busy spell slows all alike."""
-    turns = [[timer() for timer in timers] for _ in range(repeats)]
-    return [min(times) for times in zip(*turns, strict=True)]
+    """The least that each timer gives."""
+    return every_turn(*timers, repeats=repeats).min(axis=1)
 
 
 def report(what, ratio, detail, *, at_least=None, at_most=None):
