@@ -56,7 +56,9 @@ def _write(ds: xr.Dataset, path: Path) -> None:
     # HDF5 can crash the interpreter when a write fails, so it is kept away from a full disk:
     # it writes to memory where a second copy is cheap, and otherwise only where there is room.
     if ds.nbytes <= _CHEAP_COPY:
-        path.write_bytes(ds.compute().to_netcdf(engine="h5netcdf"))
+        # A view left in a traceback crashes Python 3.12's garbage collector, so it is released.
+        with ds.compute().to_netcdf(engine="h5netcdf") as view, path.open("wb") as file:
+            file.write(view)
     elif shutil.disk_usage(path.parent).free < ds.nbytes * 1.1:
         raise OSError(errno.ENOSPC, "")
     else:
