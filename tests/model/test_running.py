@@ -1,5 +1,4 @@
 import json
-import os
 import signal
 import threading
 
@@ -175,10 +174,19 @@ def test_an_interrupt_leaves_the_world_between_two_rounds(stepped):
     if stepped:
         world.add_meta_agent(Governor()).seen = type("Forgetful", (), {"append": id})()
     world.tick()
-    timer = threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT))
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):
-        world.run_rounds(10**6, progress=False)
+    over = threading.Event()
+
+    def interrupt_once_it_runs():
+        while not over.wait(0.001):
+            if world.global_clock > 3:
+                return signal.raise_signal(signal.SIGINT)
+
+    threading.Thread(target=interrupt_once_it_runs).start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            world.run_rounds(10**6, progress=False)
+    finally:
+        over.set()
     ds = world.run_rounds(3)
     xr.testing.assert_equal(ds, build().run_rounds(world.global_clock))
 

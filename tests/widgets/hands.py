@@ -1,5 +1,6 @@
 """Work a panel as a person would: find each control by the words on it."""
 
+import asyncio
 import re
 from html import unescape
 
@@ -106,3 +107,9 @@ class Hands:
         notice = self.find(Notice)
         assert notice.refused == bool(refused), notice.text
         assert (refused or "") in notice.text
+
+
+async def until(condition):
+    async with asyncio.timeout(60):
+        while not condition():
+            await asyncio.sleep(0.005)

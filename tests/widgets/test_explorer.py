@@ -5,6 +5,7 @@ import pytest
 import xarray as xr
 
 import worldkit as wk
+from tests.widgets.hands import until
 from tests.widgets.worlds import river
 from worldkit import strategies
 from worldkit.widgets import Explorer
@@ -40,7 +41,7 @@ def test_positions_that_a_slider_has_already_left_are_never_run(use):
         asked.clear()
         for rate in (0.01, 0.02, 0.03, 0.04):
             hands.fill({"rate": rate})
-        await asyncio.sleep(0.1)
+        await until(lambda: hands.panel.values != {"rate": 0.0})
         assert (set(asked), hands.panel.values) == ({0.04}, {"rate": 0.04})
 
     asyncio.run(session())

@@ -5,16 +5,11 @@ import pytest
 import xarray as xr
 
 import worldkit as wk
+from tests.widgets.hands import until
 from tests.widgets.worlds import dataset_of, river
 from worldkit.kernel.events import KINDS
 from worldkit.widgets import Runner, timeline
 from worldkit.widgets.parts.feed import SENTENCES
-
-
-async def until(condition):
-    async with asyncio.timeout(60):
-        while not condition():
-            await asyncio.sleep(0.005)
 
 
 def test_steps_and_runs_equal_the_same_rounds_in_code(use):
@@ -38,7 +33,7 @@ def test_play_goes_on_until_pause_and_not_a_round_longer(use):
         await until(lambda: hands.world.global_clock > 30)
         hands.press("Pause")
         paused_at = hands.world.global_clock
-        await asyncio.sleep(0.2)
+        await until(lambda: asyncio.all_tasks() == {asyncio.current_task()})
         assert hands.world.global_clock == paused_at
         hands.run(70)
         await until(lambda: "Play" in hands.labels)

@@ -1,0 +1,103 @@
+"""What users' objects held when an earlier release pickled them."""
+
+import pickle
+import shutil
+import sys
+
+import pytest
+import xarray as xr
+
+import worldkit as wk
+from tests.released import pinned, worlds
+from tests.released.test_runs import assert_as_pinned
+
+only_where_it_was_made = pytest.mark.skipif(
+    sys.version_info[:2] != (3, 11), reason="The fixture is tied to Python 3.11."
+)
+# Whatever a user can hold, or a function of theirs can refer to, by its path in the first release.
+PATHS = """
+    experiments.calls sweep what_if
+    kernel.luck Rng
+    kernel.serving serve
+    kernel.views Me ArenaView EngineView
+    model.agents Decision PactView RouteView Neighbour Briefing View
+    model.arena _Residents Arena
+    model.connections Link Route Treaty
+    model.containers Table Names _own_table
+    model.definitions Strategy Engine Definition _receive catalogue engine strategy
+    model.extension.served ServedPool
+    model.extension.storage CommonsStorage
+    model.extension.systems _CommonsEcs Extension
+    model.federation Federation.add_link
+    model.handle Handle Directory
+    model.messages Message
+    model.oversight ArenaState PlayerState TreatyState Snapshot
+    model.pact Pact Pacts
+    model.parameters Parameter
+    model.perturbations Perturbation SetStock ScaleStock SetParameter SetLimit SetLinkRate
+    model.perturbations Transfer Migrate Exclude CloseArena
+    model.player Player Group Migration
+    model.registries WorldTicket ArenaTicket WorldRegistry ArenaRegistry
+    model.reports Event
+    model.roster Run Roster
+    model.running TickResult
+    model.store Store
+    model.world World
+    results.recorder Block Recorder
+    widgets.controllers Composer MigrationPanel Runner Studio
+    widgets.explorer Explorer
+    widgets.seat Seat
+"""
+
+
+@pytest.mark.parametrize("line", PATHS.strip().splitlines(), ids=lambda line: line.split()[0])
+def test_the_paths_in_old_pickles_resolve(line):
+    module, *names = line.split()
+    for name in names:
+        found = pickle.loads(f"\x80\x04cworldkit.{module}\n{name}\n.".encode("latin-1"))
+        assert found.__module__.startswith("worldkit.")
+        if name in wk.__all__:
+            assert found is getattr(wk, name)
+
+
+def described(kept):
+    view, snapshot, left = kept["view"], kept["snapshot"], kept["left"]
+    home = wk.World(record="players")
+    home.add_arena(left)
+    return repr(
+        [
+            (view.name, view.round, view.me, view.arena, view.rng.random(), view.inbox),
+            (view.others, view.pacts, view.routes, snapshot.round, dict(snapshot.aggregated)),
+            [tuple(each) for name in ("arenas", "treaties") for each in kept[name].values()],
+            [tuple(each) for each in snapshot.players.values()],
+            (kept["tick"], kept["tick"].events, kept["migration"], kept["decision"]),
+            (list(kept["group"]), kept["directories"], kept["handles"], kept["values"][:3]),
+            (kept["parameters"], kept["meta-agent"]),
+            home.run_rounds(3).player_wealth.values.round(6).tolist(),
+        ]
+    )
+
+
+@only_where_it_was_made
+def test_all_that_an_agent_kept_comes_back_and_works():
+    world, fresh = wk.World(), worlds.hoard()
+    world.restore(pinned.snapshot("hoard"))
+    fresh.run_rounds(pinned.HALFWAY)
+    old, new = (each.players["hoarder"].strategy.kept for each in (world, fresh))
+    assert described(old) == described(new)
+    other = old["other world"]
+    assert_as_pinned("meta_agents", other.run_rounds(worlds.ROUNDS), other)
+    assert_as_pinned("hoard", world.run_rounds(pinned.HALFWAY), world)
+
+
+@pytest.fixture
+def unfinished(tmp_path):
+    """Four of six runs are done."""
+    return shutil.copytree(pinned.FOLDER.parent / "unfinished-sweep-1.zarr", tmp_path / "runs")
+
+
+@only_where_it_was_made
+def test_a_sweep_that_an_earlier_release_began_is_resumed(unfinished):
+    options = worlds.SWEEP | {"variables": worlds.STORED}
+    resumed = wk.sweep(worlds.swept, **options, store=unfinished)
+    xr.testing.assert_identical(resumed.compute(), wk.sweep(worlds.swept, **options))
