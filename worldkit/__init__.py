@@ -3,9 +3,23 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from . import engines, governance, limits, strategies
-from ._version import __version__
-from .errors import (
+from worldkit import _moved, engines, governance, limits, strategies  # noqa: F401
+from worldkit._version import __version__
+from worldkit.definitions.functions import Definition, Engine, Strategy, catalogue, engine, strategy
+from worldkit.definitions.parameters import Parameter
+from worldkit.definitions.perturbations import (
+    CloseArena,
+    Exclude,
+    Migrate,
+    Perturbation,
+    ScaleStock,
+    SetLimit,
+    SetLinkRate,
+    SetParameter,
+    SetStock,
+    Transfer,
+)
+from worldkit.errors import (
     CompileError,
     FormatError,
     InvalidTypeError,
@@ -18,39 +32,25 @@ from .errors import (
     UnknownNameError,
     WorldkitError,
 )
-from .kernel.serving import serve
-from .model.agents import Decision, View
-from .model.arena import Arena
-from .model.connections import Link, Route, Treaty
-from .model.definitions import Definition, Engine, Strategy, catalogue, engine, strategy
-from .model.messages import Message
-from .model.oversight import Snapshot
-from .model.pact import Pact
-from .model.parameters import Parameter
-from .model.perturbations import (
-    CloseArena,
-    Exclude,
-    Migrate,
-    Perturbation,
-    ScaleStock,
-    SetLimit,
-    SetLinkRate,
-    SetParameter,
-    SetStock,
-    Transfer,
-)
-from .model.player import Migration, Player
-from .model.registries import ArenaRegistry, WorldRegistry, arena_registry, world_registry
-from .model.running import TickResult
-from .model.world import World
-from .results.files import load, save
-from .results.logs import read_logs
-from .results.metrics import effect, scorecard
+from worldkit.kernel.serving import serve
+from worldkit.model.handles.arena import Arena
+from worldkit.model.handles.connections import Link, Route, Treaty
+from worldkit.model.handles.pact import Pact
+from worldkit.model.handles.player import Migration, Player
+from worldkit.model.registries import ArenaRegistry, WorldRegistry, arena_registry, world_registry
+from worldkit.model.run.governor_view import Snapshot
+from worldkit.model.run.player_view import Decision, View
+from worldkit.model.run.running import TickResult
+from worldkit.model.state.messages import Message
+from worldkit.model.world import World
+from worldkit.results.files import load, save
+from worldkit.results.logs import read_logs
+from worldkit.results.metrics import effect, scorecard
 
 if TYPE_CHECKING:
-    from . import ecs, plot, scenarios, widgets
-    from .experiments import sweep, what_if
-    from .scenarios import from_tables, load_scenario, save_scenario
+    from worldkit import ecs, plot, scenarios, widgets
+    from worldkit.experiments import sweep, what_if
+    from worldkit.scenarios import from_tables, load_scenario, save_scenario
 
 # These load when first used, so that `import worldkit` stays quick and needs no extras.
 _LAZY_MODULES = ("components", "ecs", "interop", "plot", "scenarios", "widgets")

@@ -6,8 +6,8 @@ Every player has `Wealth`, `Reputation`, `Harvest` and `Residence`, and every ar
 
 from dataclasses import dataclass
 
-from .ecs import EntityId, component
-from .ecs.layout import MARK
+from worldkit.ecs import EntityId, component
+from worldkit.ecs.layout import MARK
 
 __all__ = ["Capacity", "Harvest", "Reputation", "Residence", "Stock", "Wealth"]
 

@@ -5,12 +5,12 @@ They loop over players, because array expressions allocate and take longer to co
 
 import math
 
-from .kernel.luck import Rng
-from .kernel.serving import serve
-from .kernel.tables import Floats
-from .kernel.views import EngineView
-from .model.definitions import engine
-from .model.parameters import Amount, Positive
+from worldkit.definitions.functions import engine
+from worldkit.definitions.parameters import Amount, Positive
+from worldkit.kernel.columns import Floats
+from worldkit.kernel.random import Rng
+from worldkit.kernel.serving import serve
+from worldkit.kernel.views import EngineView
 
 __all__ = [
     "geometric",

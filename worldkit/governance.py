@@ -3,45 +3,45 @@
 For one of your own, pass `world.add_meta_agent` any object with a `govern(snapshot)` method.
 """
 
+import math
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from .errors import InvalidValueError
-from .kernel import governors
-from .model import checks
-from .model.perturbations import name_of
+from worldkit.definitions.meta_agents import BuiltIn, arena_name
+from worldkit.errors import InvalidValueError
+from worldkit.kernel.columns import Row, Tables, number, whole
+from worldkit.kernel.events import EXCLUDE, QUIET_TRANSFER, REDISTRIBUTED, TRANSFER, log
+from worldkit.kernel.pointers import prefetch
+from worldkit.kernel.stages.governance import issue, set_moratorium
 
 __all__ = ["EnforceTreaties", "ExcludeViolators", "Moratorium", "Redistribute"]
-
-
-class BuiltIn:
-    """A meta-agent that the kernel runs."""
-
-    def _terms(self) -> tuple[int, float, float]:
-        """The kernel's code for it, and its two numbers."""
-        raise NotImplementedError
-
-    def _keep(self, **fields: object) -> None:
-        for name, value in fields.items():
-            object.__setattr__(self, name, value)
 
 
 @dataclass(frozen=True)
 class ExcludeViolators(BuiltIn):
     """Send players with `after` offences to the arena `to`, with no route back."""
 
-    to: Any
+    to: Annotated[Any, arena_name("Where they are sent.", label="Exile to")]
     _: KW_ONLY
-    after: int = 3
+    after: Annotated[int, whole("The number of offences that it takes.", low=1)] = 3
+    _player_orders = (EXCLUDE,)
 
-    def __post_init__(self) -> None:
-        after = checks.whole("ExcludeViolators", "after", self.after, 1)
-        self._keep(
-            to=checks.name("The `to` of ExcludeViolators", name_of("arena", self.to)), after=after
-        )
-
-    def _terms(self) -> tuple[int, float, float]:
-        return governors.EXCLUDE_VIOLATORS, self.after, 0.0
+    @staticmethod
+    def _issue(t: Tables, governor: Row, to: int, after: int) -> None:
+        for arena_row in range(len(t.arenas)):
+            arena = t.arenas[arena_row]
+            # `most_offences` is an upper bound, which spares most arenas the search.
+            if arena.most_offences < after or arena_row == to:
+                continue
+            most, seats = 0, t.seats[arena.first : arena.last]
+            for row in seats:
+                prefetch(t.standing, row)
+            for row in seats:
+                offences = t.standing[row].offences
+                most = offences if offences > most else most
+                if offences >= after:
+                    issue(t, governor, EXCLUDE, row, to, math.nan)
+            arena.most_offences = most
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,20 +51,23 @@ class Moratorium(BuiltIn):
     Both are shares of the arena's capacity.
     """
 
-    below: float
-    reopen: float
+    below: Annotated[float, number("The share of capacity below which harvests stop.", high=1)]
+    reopen: Annotated[float, number("The share at which they start again.", high=1)]
 
     def __post_init__(self) -> None:
-        below = checks.number("Moratorium", "below", self.below, 0, 1)
-        reopen = checks.number("Moratorium", "reopen", self.reopen, 0, 1)
-        if reopen < below:
+        super().__post_init__()
+        if self.reopen < self.below:
             raise InvalidValueError(
-                f"Moratorium has reopen={reopen:g}, but it cannot be less than below={below:g}."
+                f"Moratorium has reopen={self.reopen:g}, but it cannot be less than "
+                f"below={self.below:g}."
             )
-        self._keep(below=below, reopen=reopen)
 
-    def _terms(self) -> tuple[int, float, float]:
-        return governors.MORATORIUM, self.below, self.reopen
+    @staticmethod
+    def _issue(t: Tables, governor: Row, below: float, reopen: float) -> None:
+        for row in range(len(t.arenas)):
+            arena = t.arenas[row]
+            share = reopen if arena.moratoria >> governor.bit & 1 else below
+            set_moratorium(t, governor, row, arena.stock < share * arena.capacity)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,27 +77,42 @@ class EnforceTreaties(BuiltIn):
     The moratorium lasts `rounds` rounds, which may be 0.
     """
 
-    rounds: int = 1
-    fine: float = 0.0
+    rounds: Annotated[int, whole("How long harvests stop after a breach.", high=2**53)] = 1
+    fine: Annotated[float, number("What each player there pays for a breach.")] = 0.0
+    _player_orders = (TRANSFER,)
 
-    def __post_init__(self) -> None:
-        self._keep(
-            rounds=checks.whole("EnforceTreaties", "rounds", self.rounds, 0, 2**53),
-            fine=checks.number("EnforceTreaties", "fine", self.fine, 0),
-        )
-
-    def _terms(self) -> tuple[int, float, float]:
-        return governors.ENFORCE_TREATIES, self.rounds, self.fine
+    @staticmethod
+    def _issue(t: Tables, governor: Row, rounds: int, fine: float) -> None:
+        paused, fined = 1, 2
+        for arena in t.arenas:
+            arena.sanctions = 0
+        for treaty in t.treaties:
+            recent = t.job.round - treaty.last_breach < rounds
+            for party in t.parties[treaty.first : treaty.last]:
+                t.arenas[party].sanctions |= paused * recent + fined * treaty.breached
+        for arena_row in range(len(t.arenas)):
+            arena = t.arenas[arena_row]
+            set_moratorium(t, governor, arena_row, bool(arena.sanctions & paused))
+            if fine and arena.running and arena.sanctions & fined:
+                for row in t.seats[arena.first : arena.last]:
+                    issue(t, governor, TRANSFER, row, -1, -fine)
 
 
 @dataclass(frozen=True)
 class Redistribute(BuiltIn):
     """Each round, take the share `rate` of everybody's wealth and hand it back equally."""
 
-    rate: float
+    rate: Annotated[float, number("The share of wealth that is pooled.", high=1)]
+    _player_orders = (QUIET_TRANSFER,)
 
-    def __post_init__(self) -> None:
-        self._keep(rate=checks.number("Redistribute", "rate", self.rate, 0, 1))
-
-    def _terms(self) -> tuple[int, float, float]:
-        return governors.REDISTRIBUTE, self.rate, 0.0
+    @staticmethod
+    def _issue(t: Tables, governor: Row, rate: float) -> None:
+        total = moved = 0.0
+        for row in t.seats:
+            total += t.players[row].wealth
+        for row in t.seats:
+            amount = rate * (total / len(t.seats) - t.players[row].wealth)
+            moved += abs(amount) / 2
+            issue(t, governor, QUIET_TRANSFER, row, -1, amount)
+        if moved:
+            log(t, REDISTRIBUTED, -1, -1, -1, moved, governor.cause, 0)

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from annotated_types import Ge
 
-from .kernel.luck import Rng
-from .kernel.tables import Floats
-from .kernel.views import ArenaView, Me
-from .model.definitions import strategy
-from .model.parameters import Amount, Positive, Share
+from worldkit.definitions.functions import strategy
+from worldkit.definitions.parameters import Amount, Positive, Share
+from worldkit.kernel.columns import Floats
+from worldkit.kernel.random import Rng
+from worldkit.kernel.views import ArenaView, Me
 
 __all__ = [
     "best_reply",

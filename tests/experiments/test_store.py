@@ -11,7 +11,7 @@ import xarray as xr
 
 import worldkit as wk
 from tests.experiments.worlds import archipelago, pond, risky, river, with_python
-from worldkit.model.batch import Batch
+from worldkit.model.run.batch import Batch
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -68,7 +68,7 @@ def test_an_interrupted_sweep_resumes_wherever_it_stopped(build, runs_a_chunk, s
     expected, run, left = sweep(), Batch.run, []
     monkeypatch.setattr("worldkit.experiments.store.CHUNK_BYTES", runs_a_chunk * 8 * 4 * 6)
 
-    monkeypatch.setattr("worldkit.experiments.conduct._TASK_BYTES", 500)
+    monkeypatch.setattr("worldkit.experiments.run._TASK_BYTES", 500)
 
     def tiring(batch, seeds, *rest):
         if not left:
@@ -151,7 +151,7 @@ def test_a_full_disk_loses_nothing_that_was_stored(store, monkeypatch):
     sweep = partial(wk.sweep, river, seeds=60, rounds=200, variables="total_stock", workers=1)
     expected, limits = sweep(), resource.getrlimit(resource.RLIMIT_FSIZE)
     monkeypatch.setattr("worldkit.experiments.store.SAVE_SECONDS", 0)
-    monkeypatch.setattr("worldkit.experiments.conduct._TASK_BYTES", 20_000)
+    monkeypatch.setattr("worldkit.experiments.run._TASK_BYTES", 20_000)
     # The one chunk is written again as it fills, and outgrows the limit on the way.
     resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
     try:

@@ -78,7 +78,7 @@ def test_a_world_is_built_once_a_cell_from_the_values_given():
 
 def test_worlds_too_many_to_keep_waiting_give_the_same_result(monkeypatch):
     expected = wk.sweep(river, GRID, seeds=3, rounds=5)
-    monkeypatch.setattr("worldkit.experiments.design.WAITING_BYTES", -1000_000_000_000)
+    monkeypatch.setattr("worldkit.experiments.experiment.WAITING_BYTES", -1000_000_000_000)
     xr.testing.assert_identical(wk.sweep(river, GRID, seeds=3, rounds=5), expected)
 
 

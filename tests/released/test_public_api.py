@@ -162,5 +162,5 @@ def test_what_users_functions_are_handed_keeps_its_fields_in_order():
 
 
 if __name__ == "__main__":
-    lines = sorted({*pinned(), *public_api()})
+    lines = dict.fromkeys([*pinned(), *public_api()])
     PINNED.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")

@@ -6,7 +6,7 @@ from html import unescape
 
 import ipywidgets
 
-from worldkit.widgets.views import ChartsView, MapView, Notice
+from worldkit.widgets.drawing.views import ChartsView, MapView, Notice
 
 
 def visible(widget):

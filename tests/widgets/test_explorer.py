@@ -9,7 +9,7 @@ from tests.widgets.hands import until
 from tests.widgets.worlds import river
 from worldkit import strategies
 from worldkit.widgets import Explorer
-from worldkit.widgets.sliders import stops_of
+from worldkit.widgets.panels.sliders import stops_of
 
 
 def test_a_slider_redraws_the_bands_of_the_same_ensemble_as_a_sweep(use):

@@ -8,7 +8,8 @@ import worldkit as wk
 from tests.widgets.hands import until
 from tests.widgets.worlds import dataset_of, river
 from worldkit.kernel.events import KINDS
-from worldkit.widgets import Runner, timeline
+from worldkit.widgets import Runner
+from worldkit.widgets.history import timeline
 from worldkit.widgets.parts.feed import SENTENCES
 
 

@@ -162,7 +162,7 @@ class Whimsical:
 
 
 def test_rewind_warns_when_an_agent_does_not_repeat_itself(use, monkeypatch):
-    monkeypatch.setattr("worldkit.widgets.timeline.SECONDS_BETWEEN_CHECKPOINTS", 1e9)
+    monkeypatch.setattr("worldkit.widgets.history.timeline.SECONDS_BETWEEN_CHECKPOINTS", 1e9)
     world = river()
     world.arenas["upper"].add_player(Whimsical())
     hands = use(Studio(world))

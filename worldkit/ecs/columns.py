@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from worldkit.ecs.identity import EntityId
 from worldkit.ecs.layout import Arrays, Keys, Layout, columns_of
-from worldkit.ecs.result import Block
+from worldkit.ecs.result import ColumnUpdate
 from worldkit.ecs.storage.backend import Backend
 
 
@@ -118,7 +118,7 @@ class Sheet:
             for name in self.layout.fields:
                 window.patch(name, row, getattr(value, name))
 
-    def blocks(self, removed: list[int]) -> Iterator[Block]:
+    def blocks(self, removed: list[int]) -> Iterator[ColumnUpdate]:
         """The rows that were written, each once, as copies that the system cannot reach."""
         if len(self.windows) > 1:
             self.reconcile()
@@ -138,7 +138,7 @@ class Sheet:
             else:
                 keys = window.keys[mask]
                 arrays = {name: window.current(name)[mask] for name in self.layout.fields}
-            yield Block(self.backend, self.layout.kind, keys, arrays)
+            yield ColumnUpdate(self.backend, self.layout.kind, keys, arrays)
             if window is not self.windows[-1]:
                 skip = np.concatenate([skip, keys])
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from worldkit.ecs.identity import EntityId
-from worldkit.ecs.result import Block, Op, OpKind, SystemResult, each_op
+from worldkit.ecs.result import ColumnUpdate, Op, OpKind, SystemResult, each_op
 from worldkit.ecs.storage.backend import Backend
 from worldkit.ecs.values import Bundle, combined, kept, unwrapped
 
@@ -18,7 +18,7 @@ class _Net:
     def __init__(self, ops: Iterable[Op]) -> None:
         self.updates: defaultdict[type, Writes] = defaultdict(dict)
         self.inserts: defaultdict[type, Writes] = defaultdict(dict)
-        self.blocks: list[Block] = []
+        self.blocks: list[ColumnUpdate] = []
         # Dicts stand in for sets, because the order of destruction decides the next ids.
         self.removes: dict[tuple[EntityId, type], None] = {}
         self.destroys: dict[EntityId, None] = {}
@@ -69,14 +69,14 @@ def commit(backend: Backend, result: SystemResult) -> list[EntityId]:
     writes = _folded(nets)
     spawns = [bundle for net in nets for bundle in net.spawns.values()]
     if not result._private:
-        writes = [w if isinstance(w, Block) else (w[0], _copies(w[1])) for w in writes]
+        writes = [w if isinstance(w, ColumnUpdate) else (w[0], _copies(w[1])) for w in writes]
         spawns = list(map(_copies, spawns))
     destroys = [entity for net in nets for entity in net.destroys]
     for entity in destroys:
         backend.check_destroy(entity)
     with backend.transaction():
         for write in writes:
-            if isinstance(write, Block):
+            if isinstance(write, ColumnUpdate):
                 backend.scatter(write.kind, write.keys, write.arrays)
             elif write[1]:
                 backend.set_many(write[0], list(write[1]), list(map(unwrapped, write[1].values())))
@@ -105,17 +105,17 @@ def _netted(backend: Backend, result: SystemResult) -> list[_Net]:
     return nets
 
 
-def _folded(nets: list[_Net]) -> list[Block | tuple[type, Writes]]:
+def _folded(nets: list[_Net]) -> list[ColumnUpdate | tuple[type, Writes]]:
     """The group's writes in the order to apply them, so that the last one wins."""
-    ordered: list[Block | tuple[type, Writes]] = []
+    ordered: list[ColumnUpdate | tuple[type, Writes]] = []
     for net in nets:
         ordered += [*net.updates.items(), *net.blocks]
     for net in nets:
         ordered += net.inserts.items()
     folds: defaultdict[type, Writes] = defaultdict(dict)
-    plain: list[Block | tuple[type, Writes]] = []
+    plain: list[ColumnUpdate | tuple[type, Writes]] = []
     for write in ordered:
-        if isinstance(write, Block) or not hasattr(write[0], "__combine__"):
+        if isinstance(write, ColumnUpdate) or not hasattr(write[0], "__combine__"):
             plain.append(write)
             continue
         fold = folds[write[0]]

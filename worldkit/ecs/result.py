@@ -44,7 +44,7 @@ def each_op(log: Log) -> Iterator[Op]:
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class ColumnUpdate:
     """Updates of one columnar type for many entities, held as arrays."""
 
     backend: Backend
@@ -59,11 +59,11 @@ class Block:
 
 
 @dataclass
-class Part:
+class Changes:
     """What one system did: its operations in order, and then its changes to columns."""
 
     log: Log
-    blocks: tuple[Block, ...] = ()
+    blocks: tuple[ColumnUpdate, ...] = ()
 
 
 class SystemResult:
@@ -78,8 +78,8 @@ class SystemResult:
     """
 
     def __init__(self) -> None:
-        self._parts: list[Part] = []
-        self._own: Part | None = None
+        self._parts: list[Changes] = []
+        self._own: Changes | None = None
         # True when only a scheduler has seen the values, so that the commit need not copy them.
         self._private = False
 
@@ -101,7 +101,7 @@ class SystemResult:
 
     def merge(self, other: "SystemResult") -> None:
         """Append another result. Its changes still count as those of a separate system."""
-        self._parts += [Part(list(part.log), part.blocks) for part in other._parts]
+        self._parts += [Changes(list(part.log), part.blocks) for part in other._parts]
         self._own = None
 
     def is_empty(self) -> bool:
@@ -163,7 +163,7 @@ class SystemResult:
                 raise ValueError(f"record_{op.value} needs an entity, but got None.")
             check_id(entity)
         if self._own is None:
-            self._own = Part([])
+            self._own = Changes([])
             self._parts.append(self._own)
         self._own.log.extend((op, entity, kind, value))
 

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import xarray as xr
 
+from worldkit.definitions.perturbations import Perturbation
 from worldkit.errors import InvalidTypeError, InvalidValueError, unknown
-from worldkit.experiments.conduct import conduct
-from worldkit.experiments.design import Design
+from worldkit.experiments.experiment import Experiment
 from worldkit.experiments.grid import make_grid
-from worldkit.model import history
-from worldkit.model.batch import protected
-from worldkit.model.perturbations import Perturbation
+from worldkit.experiments.run import run_experiment
+from worldkit.model.run import history
+from worldkit.model.run.batch import protected
 from worldkit.model.world import World
 from worldkit.results.metrics import BASELINE
 
@@ -95,8 +95,8 @@ def sweep(
     """
     grid = make_grid(params, seeds)
     seeded = _takes_seed(build, grid.cells[0].arguments)
-    design = Design(build, grid, rounds, variables, every, seeded=seeded, past=True)
-    return conduct(design, workers, client, store, progress)
+    experiment = Experiment(build, grid, rounds, variables, every, seeded=seeded, past=True)
+    return run_experiment(experiment, workers, client, store, progress)
 
 
 def _takes_seed(build: Any, arguments: dict[str, Any]) -> bool:
@@ -164,10 +164,10 @@ def what_if(
     if not isinstance(world, World):
         raise InvalidTypeError(f"what_if() takes a World, but got {shorten(world)}.")
     grid = make_grid({"branch": _edits(branches)}, seeds)
-    design = Design(partial(_branch_off, world), grid, rounds, variables, every)
+    experiment = Experiment(partial(_branch_off, world), grid, rounds, variables, every)
     if world.global_clock:
-        design.attrs |= history.attributes(world._store)
-    return conduct(design, workers, client, store, progress)
+        experiment.attrs |= history.attributes(world)
+    return run_experiment(experiment, workers, client, store, progress)
 
 
 def _edits(branches: Mapping[str, Any]) -> dict[str, Any]:

@@ -18,9 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from worldkit.model.definitions import Rule
-from worldkit.model.store import Store
-from worldkit.model.world import World
+from worldkit.definitions.functions import Configured
 
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, range, type(...))
 # Python's own bookkeeping on a class, some of which appears only once it has been copied.
@@ -28,8 +26,6 @@ _NOT_BEHAVIOUR = {
     "__dict__", "__doc__", "__firstlineno__", "__module__", "__slotnames__", "__weakref__",
     "__dataclass_fields__", "__dataclass_params__", "__annotations__", "_abc_impl",
 }  # fmt: skip
-# What differs between two worlds that will run alike.
-_INCIDENTAL = {"_id", "_created_at", "_closed_at", "logged_under", "scenario"}
 
 
 def fingerprint(value: object) -> str:
@@ -38,6 +34,14 @@ def fingerprint(value: object) -> str:
     A library's functions and classes count by name, and what cannot be pickled by its type.
     """
     return _Digester().digest(value).hex()
+
+
+@cache
+def this_release() -> str:
+    """A digest of worldkit's source. A world's fingerprint holds only within one release."""
+    return fingerprint(
+        [path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
+    )
 
 
 class _Digester:
@@ -65,10 +69,10 @@ class _Digester:
             yield from value.items()
         elif isinstance(value, np.ndarray | np.generic):
             yield from _array_parts(np.asarray(value))
-        elif isinstance(value, World | Store):
+        elif names := getattr(type(value), "_incidental", None):
             state = value.__getstate__()
-            yield [(name, state[name]) for name in sorted(state.keys() - _INCIDENTAL)]
-        elif isinstance(value, Rule):
+            yield [(name, state[name]) for name in sorted(state.keys() - set(names))]
+        elif isinstance(value, Configured):
             yield value.definition, value.values
         elif isinstance(value, ModuleType):
             yield value.__name__

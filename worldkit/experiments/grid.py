@@ -12,8 +12,8 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from worldkit import checks
 from worldkit.errors import InvalidTypeError, InvalidValueError, LimitError
-from worldkit.model import checks
 from worldkit.results.dataset import AnyVariable
 
 MOST_CELLS = 1_000_000

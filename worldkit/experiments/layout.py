@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from worldkit.model.batch import Batch
+from worldkit.model.run.batch import Batch
 from worldkit.results.dataset import AnyVariable, label_coordinates
 from worldkit.results.schema import attributes_of
 
@@ -30,7 +30,7 @@ class Spec:
 
 
 @dataclass
-class Layout:
+class RunLayout:
     """The shape of one run.
 
     Each coordinate but `round` lies `along` a dimension, and has `labels` by that one's names.
@@ -54,7 +54,7 @@ class Layout:
             layout.labels[name] = dict(zip(names[dim], values, strict=True))
         return layout
 
-    def absorb(self, other: "Layout") -> bool:
+    def absorb(self, other: "RunLayout") -> bool:
         """Add what only `other` has, after what is here. Says whether there was any."""
         before = self._count()
         self.variables |= other.variables
@@ -89,7 +89,7 @@ class Layout:
             for name, spec in self.variables.items()
         }
 
-    def columns(self, part: "Layout") -> dict[str, list[int]]:
+    def columns(self, part: "RunLayout") -> dict[str, list[int]]:
         """Where the names of `part` are, for each dimension in which they are not these."""
         found = {}
         for dim, names in part.labels.items():
@@ -98,7 +98,7 @@ class Layout:
                 found[dim] = [place[name] for name in names]
         return found
 
-    def place(self, block: "Block", into: Arrays, at: int) -> None:
+    def place(self, block: "Runs", into: Arrays, at: int) -> None:
         """Copy a block's runs to the rows from `at`, with blanks for what they lack."""
         columns = self.columns(block.layout)
         for name, spec in self.variables.items():
@@ -113,13 +113,13 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Block:
+class Runs:
     """Consecutive runs of one layout. Each array has a leading axis of runs."""
 
-    layout: Layout
+    layout: RunLayout
     runs: int
     arrays: Arrays
 
-    def __getitem__(self, rows: slice) -> "Block":
+    def __getitem__(self, rows: slice) -> "Runs":
         arrays = {name: values[rows] for name, values in self.arrays.items()}
-        return Block(self.layout, len(range(self.runs)[rows]), arrays)
+        return Runs(self.layout, len(range(self.runs)[rows]), arrays)

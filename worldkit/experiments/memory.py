@@ -8,27 +8,27 @@ import xarray as xr
 
 from worldkit.errors import LimitError
 from worldkit.experiments.grid import Grid
-from worldkit.experiments.layout import Arrays, Block, Layout
+from worldkit.experiments.layout import Arrays, RunLayout, Runs
 
 
-class Memory:
+class MemoryResults:
     """The arrays of the final dataset, filled run by run."""
 
-    def __init__(self, grid: Grid, layout: Layout, attrs: dict[str, Any]) -> None:
+    def __init__(self, grid: Grid, layout: RunLayout, attrs: dict[str, Any]) -> None:
         self._grid, self._layout, self._attrs = grid, layout, attrs
         self._arrays = _allocate(grid, layout)
         self._shapes = copy.deepcopy(layout)
         self.done = 0
 
-    def room(self, first: int, runs: int, layout: Layout) -> Arrays | None:
+    def room(self, first: int, runs: int, layout: RunLayout) -> Arrays | None:
         """Rows for these runs to be written straight into, if their layout is the result's."""
         if _outline(layout) != _outline(self._layout):
             return None
         return {name: values[first : first + runs] for name, values in self._arrays.items()}
 
-    def add(self, block: Block) -> None:
+    def add(self, block: Runs) -> None:
         if self._layout.absorb(block.layout):
-            before = Block(self._shapes, self._grid.runs, self._arrays)[: self.done]
+            before = Runs(self._shapes, self._grid.runs, self._arrays)[: self.done]
             self._arrays = _allocate(self._grid, self._layout)
             self._layout.place(before, self._arrays, 0)
             self._shapes = copy.deepcopy(self._layout)
@@ -44,17 +44,17 @@ class Memory:
         return xr.Dataset(variables, self._grid.coords | self._layout.coords(), self._attrs)
 
 
-def _outline(layout: Layout) -> object:
+def _outline(layout: RunLayout) -> object:
     return set(layout.variables), {name: list(each) for name, each in layout.labels.items()}
 
 
-def check_room(layout: Layout, runs: int) -> None:
+def check_room(layout: RunLayout, runs: int) -> None:
     free = psutil.virtual_memory().available
     if runs * layout.nbytes > free:
         raise _too_large(layout, runs, f"only {_in_words(free)} of memory is free")
 
 
-def _allocate(grid: Grid, layout: Layout) -> Arrays:
+def _allocate(grid: Grid, layout: RunLayout) -> Arrays:
     check_room(layout, grid.runs)
     try:
         return layout.allocate(grid.runs)
@@ -62,7 +62,7 @@ def _allocate(grid: Grid, layout: Layout) -> Arrays:
         raise _too_large(layout, grid.runs, "this process may not use that much") from None
 
 
-def _too_large(layout: Layout, runs: int, why: str) -> LimitError:
+def _too_large(layout: RunLayout, runs: int, why: str) -> LimitError:
     disk = ", or put them on disk with store='runs.zarr'" if runs > 1 else ""
     return LimitError(
         f"The results of {f'{runs:,} runs' if runs > 1 else 'one run'} would take "

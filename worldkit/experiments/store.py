@@ -21,8 +21,10 @@ from filelock import FileLock, Timeout
 
 from worldkit._atomic import replacing
 from worldkit.errors import FormatError, InvalidValueError, StateError
+from worldkit.experiments.experiment import WORLDS
+from worldkit.experiments.fingerprint import this_release
 from worldkit.experiments.grid import Grid
-from worldkit.experiments.layout import Arrays, Block, Layout, Spec
+from worldkit.experiments.layout import Arrays, RunLayout, Runs, Spec
 from worldkit.results.dataset import AnyVariable
 from worldkit.results.files import DONE, SWEEP, check_format, load
 
@@ -33,14 +35,14 @@ SAVE_SECONDS = 5.0
 
 @contextmanager
 def open_store(
-    path: Path, grid: Grid, layout: Layout, attrs: dict[str, Any], identity: dict[str, str]
-) -> Iterator["Store"]:
+    path: Path, grid: Grid, layout: RunLayout, attrs: dict[str, Any], identity: dict[str, str]
+) -> Iterator["ZarrResults"]:
     """Make or resume the store of the sweep that `identity` describes, aspect by aspect."""
     _check_names(grid, layout)
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         with replacing(path) as draft:
             _create(draft, grid, layout, attrs, identity)
-    _check_identity(path, identity)
+    trusted = _check_identity(path, identity)
     # Inside an array's folder, where Zarr does not mind a file that is not its own.
     lock = FileLock(path / DONE / "lock", timeout=0)
     try:
@@ -50,35 +52,45 @@ def open_store(
             f"Another sweep is writing to {str(path)!r}. Wait for it, or use another store."
         ) from None
     try:
-        store = Store(path, grid, layout)
+        store = ZarrResults(path, grid, layout, trusted)
         try:
             yield store
         finally:
             store.save()
+            if not trusted and store.is_checked:
+                _note(zarr.open_group(path, mode="r+"), identity=identity, release=this_release())
     finally:
         lock.release()
 
 
-class Store:
-    """Gathers the runs of one chunk at a time, and saves them when it is full or time is up."""
+class ZarrResults:
+    """Gathers the runs of one chunk at a time, and saves them when it is full or time is up.
 
-    def __init__(self, path: Path, grid: Grid, layout: Layout) -> None:
+    Stored runs that are not `trusted` are played again, and have to come out the same.
+    """
+
+    def __init__(self, path: Path, grid: Grid, layout: RunLayout, trusted: bool) -> None:
         self._path, self._grid, self._layout = path, grid, layout
         self._group = zarr.open_group(path, mode="r+")
         self._flags = _array(self._group, DONE)
-        self.done = self._saved = int(np.count_nonzero(self._flags[...]))
+        self._saved = int(np.count_nonzero(self._flags[...]))
+        self.done = self._saved if trusted else 0
         self._saved_at = time.monotonic()
         self._chunk: Arrays = {}
         self._first = self._end = self.done
         self._region: tuple[slice, ...] = ()
         if self.done < grid.runs:
             layout.absorb(_recorded_layout(self._group, layout.rounds))
-            _conform(self._group, grid, layout)
+            self._grow()
 
-    def room(self, first: int, runs: int, layout: Layout) -> None:
+    @property
+    def is_checked(self) -> bool:
+        return self.done >= self._saved
+
+    def room(self, first: int, runs: int, layout: RunLayout) -> None:
         """There are no arrays to run straight into."""
 
-    def add(self, block: Block) -> None:
+    def add(self, block: Runs) -> None:
         if self._layout.absorb(block.layout):
             _check_names(self._grid, self._layout)
             self._grow()
@@ -86,14 +98,21 @@ class Store:
             if self.done == self._end:
                 self._start_chunk()
             fits = min(block.runs, self._end - self.done)
-            self._layout.place(block[:fits], self._chunk, self.done - self._first)
+            at, again = self.done - self._first, max(min(fits, self._saved - self.done), 0)
+            before = {name: rows[at : at + again].copy() for name, rows in self._chunk.items()}
+            self._layout.place(block[:fits], self._chunk, at)
+            for name, rows in before.items() if again else ():
+                if not np.array_equal(
+                    rows, self._chunk[name][at : at + again], rows.dtype == float
+                ):
+                    raise _different(self._path, WORLDS)
             self.done += fits
             block = block[fits:]
             if self.done == self._end or time.monotonic() - self._saved_at > SAVE_SECONDS:
                 self.save()
 
     def save(self) -> None:
-        if self.done == self._saved:
+        if self.done <= self._saved:
             return
         shape = [part.stop - part.start for part in self._region]
         flags = np.arange(self._first, self._end) < self.done
@@ -112,6 +131,8 @@ class Store:
         return load(self._path)
 
     def _grow(self) -> None:
+        if not self.is_checked and _recorded_layout(self._group, None).absorb(self._layout):
+            raise _different(self._path, WORLDS)
         self.save()
         _conform(self._group, self._grid, self._layout)
         self._end = self.done
@@ -129,15 +150,15 @@ class Store:
         chunk = self._layout.allocate(runs)
         for name, values in chunk.items():
             values[...] = self._layout.variables[name].blank
-            if self.done > first:
+            if self._saved > first:
                 values[...] = np.reshape(_array(self._group, name)[region], values.shape)
         self._chunk, self._region, self._first, self._end = chunk, region, first, first + runs
 
 
 def _create(
-    path: Path, grid: Grid, layout: Layout, attrs: dict[str, Any], identity: dict[str, str]
+    path: Path, grid: Grid, layout: RunLayout, attrs: dict[str, Any], identity: dict[str, str]
 ) -> None:
-    notes = {"identity": identity}
+    notes = {"identity": identity, "release": this_release()}
     group = zarr.create_group(path, zarr_format=3, attributes=attrs | {SWEEP: json.dumps(notes)})
     # Filled from the last dimension back, so that a chunk is a stretch of consecutive runs.
     room, chunks = max(1, CHUNK_BYTES // max(layout.nbytes, 8)), []
@@ -153,12 +174,12 @@ def _create(
     _conform(group, grid, layout)
 
 
-def _conform(group: zarr.Group, grid: Grid, layout: Layout) -> None:
+def _conform(group: zarr.Group, grid: Grid, layout: RunLayout) -> None:
     """Give the store this layout. It is noted first, so that a broken attempt is done again."""
-    notes = json.loads(str(group.attrs[SWEEP])) | {"layout": asdict(layout) | {"rounds": None}}
+    _note(group, layout=asdict(layout) | {"rounds": None})
     coords = layout.coords()
     extra = [name for name, values in (grid.coords | coords).items() if values.dims != (name,)]
-    group.attrs.update({SWEEP: json.dumps(notes), "coordinates": " ".join(extra)})
+    group.attrs["coordinates"] = " ".join(extra)
     flags = _array(group, DONE)
     for name, spec in layout.variables.items():
         shape = (*flags.shape, *layout.shape(name))
@@ -178,6 +199,10 @@ def _conform(group: zarr.Group, grid: Grid, layout: Layout) -> None:
         _write_coordinate(group, name, values)
 
 
+def _note(group: zarr.Group, **notes: Any) -> None:
+    group.attrs[SWEEP] = json.dumps(json.loads(str(group.attrs[SWEEP])) | notes)
+
+
 def _write_coordinate(group: zarr.Group, name: str, values: AnyVariable) -> None:
     array = group.create_array(
         name,
@@ -190,20 +215,22 @@ def _write_coordinate(group: zarr.Group, name: str, values: AnyVariable) -> None
     array[...] = values.to_numpy()
 
 
-def _recorded_layout(group: zarr.Group, rounds: Any) -> Layout:
+def _recorded_layout(group: zarr.Group, rounds: Any) -> RunLayout:
     """The layout with whatever the finished runs added to it."""
     noted = json.loads(str(group.attrs[SWEEP]))["layout"]
     variables = {
         name: Spec(**spec | {"dims": tuple(spec["dims"])})
         for name, spec in noted["variables"].items()
     }
-    return Layout(rounds, variables, noted["along"], noted["labels"])
+    return RunLayout(rounds, variables, noted["along"], noted["labels"])
 
 
-def _check_identity(path: Path, identity: dict[str, str]) -> None:
+def _check_identity(path: Path, identity: dict[str, str]) -> bool:
+    """Refuse a different sweep. Say whether its worlds are known to be the same."""
     try:
         attrs = dict(zarr.open_group(path, mode="r").attrs)
-        theirs = json.loads(str(attrs[SWEEP]))["identity"]
+        notes = json.loads(str(attrs[SWEEP]))
+        theirs = notes["identity"]
     except (FileNotFoundError, NotADirectoryError, KeyError, ValueError) as error:
         raise FormatError(
             f"{str(path)!r} exists and is not the store of a sweep, so it was left alone. "
@@ -211,14 +238,20 @@ def _check_identity(path: Path, identity: dict[str, str]) -> None:
         ) from error
     check_format(attrs, path)
     for aspect, digest in identity.items():
-        if theirs.get(aspect) != digest:
-            raise InvalidValueError(
-                f"The store {str(path)!r} was made by a different sweep: {aspect} changed. "
-                "Choose another path, or delete it to start again. load() reads it as it is."
-            )
+        comparable = aspect != WORLDS or notes.get("release") == this_release()
+        if comparable and theirs.get(aspect) != digest:
+            raise _different(path, aspect)
+    return bool(theirs.get(WORLDS) == identity[WORLDS])
 
 
-def _check_names(grid: Grid, layout: Layout) -> None:
+def _different(path: Path, aspect: str) -> InvalidValueError:
+    return InvalidValueError(
+        f"The store {str(path)!r} was made by a different sweep: {aspect} changed. "
+        "Choose another path, or delete it to start again. load() reads it as it is."
+    )
+
+
+def _check_names(grid: Grid, layout: RunLayout) -> None:
     for name in (*grid.coords, *layout.variables):
         # Each name becomes a folder.
         if name == DONE or not all(

@@ -8,9 +8,9 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .environment import parallel_env
-    from .http_agent import HttpAgent
-    from .server import create_app
+    from worldkit.interop.environment import parallel_env
+    from worldkit.interop.http_agent import HttpAgent
+    from worldkit.interop.server import create_app
 
 __all__ = ["HttpAgent", "create_app", "parallel_env"]
 

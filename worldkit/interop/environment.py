@@ -15,8 +15,7 @@ from pettingzoo import ParallelEnv
 
 import worldkit as wk
 from worldkit.errors import unknown
-
-from ._checks import amount
+from worldkit.interop._checks import amount
 
 Build: TypeAlias = Callable[..., wk.World] | wk.World
 Who: TypeAlias = wk.Player | str | UUID

@@ -9,9 +9,8 @@ from weakref import WeakValueDictionary
 import httpx
 
 import worldkit as wk
-
-from . import protocol
-from ._checks import amount
+from worldkit.interop import protocol
+from worldkit.interop._checks import amount
 
 MAX_REPLY_BYTES = 2**16
 # Each request holds a socket, and a process may be allowed as few as 256 open files.

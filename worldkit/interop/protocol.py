@@ -6,8 +6,7 @@ import pydantic
 import pydantic_core
 
 import worldkit as wk
-
-from ._checks import complaints
+from worldkit.interop._checks import complaints
 
 VIEW_FORMAT = 1
 

@@ -1,4 +1,4 @@
-"""Give strategies and engines an address, so that the cached kernel can call any of them."""
+"""Give strategies, engines and meta-agents an address, by which the cached kernel calls them."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,10 +8,17 @@ import numpy as np
 from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from .jit import cacheable, checked, variant
-from .luck import DECIDING, PLAYING, Rng, mix
-from .pointers import FLOATS, PARAMETER_TYPES, SERIES, open_tables, parameter_reader, read_only
-from .views import ArenaView, EngineView, Me, view_arena, view_player
+from worldkit.kernel.jit import cacheable, checked, inlined, variant
+from worldkit.kernel.pointers import (
+    FLOATS,
+    PARAMETER_TYPES,
+    SERIES,
+    open_tables,
+    parameter_reader,
+    read_only,
+)
+from worldkit.kernel.random import DECIDING, PLAYING, Rng, mix
+from worldkit.kernel.views import ArenaView, EngineView, Me, view_arena, view_player
 
 # `variant` gives each copy of a caller its own pair.
 function: Any = None
@@ -23,7 +30,7 @@ read_parameters: Any = None
 def _decide(address: int, arena_row: int, start: int, n: int) -> int:
     t = open_tables(address)
     arena, rng = t.arenas[arena_row], Rng(t.rng)
-    shared, luck = view_arena(t, arena), mix(t.job.luck ^ DECIDING)
+    shared, stream = view_arena(t, arena), mix(t.job.stream ^ DECIDING)
     seats, actions = t.seats[arena.first :], t.actions[start:]
     for word in range((n + 63) >> 6):
         bits, first = t.callers[word], np.uint64(64 * word)
@@ -38,7 +45,7 @@ def _decide(address: int, arena_row: int, start: int, n: int) -> int:
                 if player.strategy != strategy:
                     break
                 me, seen = view_player(t, arena, seats[place], shared)
-                rng.state[0] = luck ^ player.key
+                rng.state[0] = stream ^ player.key
                 # numba cannot splice a tuple into a call's other arguments.
                 arguments = (me, seen, rng) + parameters  # noqa: RUF005
                 try:
@@ -52,7 +59,7 @@ def _decide(address: int, arena_row: int, start: int, n: int) -> int:
 def _play(address: int, arena_row: int, start: int, n: int) -> int:
     t = open_tables(address)
     arena, rng = t.arenas[arena_row], Rng(t.rng)
-    rng.state[0] = mix(t.job.luck ^ PLAYING) ^ arena.key
+    rng.state[0] = mix(t.job.stream ^ PLAYING) ^ arena.key
     end = start + n
     outcomes = read_only(t.actions[start:end]), t.harvests[start:end], t.payoffs[start:end], rng
     arguments = (view_arena(t, arena),) + outcomes + read_parameters(t.parameters, arena.parameters)  # noqa: RUF005
@@ -60,6 +67,14 @@ def _play(address: int, arena_row: int, start: int, n: int) -> int:
         arena.new_stock = function(*arguments)
     except Exception:
         return 0
+    return -1
+
+
+def _govern(address: int, row: int, start: int, n: int) -> int:
+    t = open_tables(address)
+    governor = t.governors[row]
+    arguments = (t, governor) + read_parameters(t.governor_parameters, governor.parameters)  # noqa: RUF005
+    function(*arguments)
     return -1
 
 
@@ -84,9 +99,17 @@ def compile_caller(
         # Compiled alone first, so that a complaint is about the user's lines and not ours.
         inner.compile(types.float64(*_leading_types(role), *map(PARAMETER_TYPES.get, kinds)))
         inner.disable_compile()
-    template = _decide if role == "strategy" else _play
+    return _with_address(_decide if role == "strategy" else _play, inner, kinds, cache)
+
+
+def compile_governor(source: Callable[..., Any], kinds: tuple[str, ...]) -> Any:
+    """Compile a built-in meta-agent, which is trusted as the kernel's own steps are."""
+    return _with_address(_govern, inlined(source), kinds, True)
+
+
+def _with_address(template: Any, inner: Any, kinds: tuple[str, ...], cache: bool) -> Any:
     caller = variant(
-        template, source.__name__, function=inner, read_parameters=parameter_reader(kinds)
+        template, inner.__qualname__, function=inner, read_parameters=parameter_reader(kinds)
     )
     signature = types.int64(*[types.int64] * 4)
     return numba.cfunc(signature, cache=cache and cacheable(caller))(caller)

@@ -1,7 +1,7 @@
 """The kinds of event, and how the kernel logs one."""
 
-from .jit import compiled
-from .tables import Tables
+from worldkit.kernel.columns import Tables
+from worldkit.kernel.jit import compiled
 
 # Snapshots hold these positions, so new names go at the end.
 KINDS = (

@@ -47,8 +47,9 @@ def checked(function: Callable[..., Any]) -> Any:
 
 @cache
 def _sources_digest() -> str:
-    kernel = Path(__file__).parent
-    sources = [*kernel.glob("*.py"), kernel.parent / "strategies.py", kernel.parent / "engines.py"]
+    package = Path(__file__).parents[1]
+    built_in = [package / f"{name}.py" for name in ("strategies", "engines", "governance")]
+    sources = [*package.glob("kernel/**/*.py"), *built_in]
     text = b"".join(path.read_bytes() for path in sorted(sources))
     return hashlib.sha256(text).hexdigest()[:16]
 

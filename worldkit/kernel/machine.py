@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .round import entry_point
-from .tables import BACKUP, JOB, OUTPUT, TABLES, TOTALS, Array
+from worldkit.kernel.columns import Array
+from worldkit.kernel.directory import TABLES
+from worldkit.kernel.round import entry_point
 
 _PLACES = {name: place for place, name in enumerate(TABLES)}
 # Threads that write within this many bytes of each other pass a cache line back and forth.
@@ -29,8 +30,8 @@ class Machine:
 
     def __init__(self, **tables: Array) -> None:
         self.tables: dict[str, Array] = {}
-        self.job: Array = set_apart(1, JOB).reshape(())
-        self.totals: Array = set_apart(1, TOTALS)
+        self.job: Array = set_apart(1, TABLES["job"]).reshape(())
+        self.totals: Array = set_apart(1, TABLES["totals"])
         self._directory = np.zeros((len(TABLES), 2), np.int64)
         self._address = address_of(self._directory)
         self._advance = entry_point()
@@ -48,13 +49,13 @@ class Machine:
         self.attach(**{name: set_apart(size, TABLES[name]) for name, size in sizes.items()})
 
     def back_up(self, names: Iterable[str]) -> None:
-        """Make room for the stages SAVE and RESTORE to copy these tables."""
+        """Make room for the steps SAVE and RESTORE to copy these tables."""
         tables = [self.tables[name] for name in names]
         copies = [np.empty(table.nbytes, np.uint8) for table in tables]
         rows = [
             (address_of(a), address_of(b), a.nbytes) for a, b in zip(tables, copies, strict=True)
         ]
-        self.attach(backups=np.array(rows, BACKUP))
+        self.attach(backups=np.array(rows, TABLES["backups"]))
         self._held["backups"] = tables, copies
 
     def record_into(self, outputs: Iterable[tuple[str, str, Array]]) -> None:
@@ -67,9 +68,9 @@ class Machine:
             rows.append(
                 (address_of(column), TABLES[name].itemsize, len(column), address_of(target))
             )
-        self.attach(outputs=np.array(rows, OUTPUT))
+        self.attach(outputs=np.array(rows, TABLES["outputs"]))
         self._held["outputs"] = outputs
         self.job["labelled"] = any(name == "labels" for name, _, _ in outputs)
 
-    def run(self, stages: int, budget: int = 1) -> int:
-        return self._advance(self._address, stages, budget)
+    def run(self, steps: int, budget: int = 1) -> int:
+        return self._advance(self._address, steps, budget)

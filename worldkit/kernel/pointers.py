@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, models, register_model
 
-from .tables import SINGLE_ROWS, TABLES
+from worldkit.kernel.directory import SINGLE_ROWS, TABLES
 
 WORD = ir.IntType(64)
 _BYTES = ir.IntType(8).as_pointer()

@@ -1,4 +1,4 @@
-"""The order of a round. One entry point plays many whole rounds, or chosen stages of one."""
+"""The order of a round. One entry point plays many whole rounds, or chosen steps of one."""
 
 import threading
 from collections.abc import Callable
@@ -9,26 +9,47 @@ import numba
 import numpy as np
 from numba.core import event
 
-from .governors import issue_orders
-from .imitation import imitate
-from .jit import STAGE, announce_compiling, cacheable, compiled, variant
-from .links import move_stock
-from .luck import mix
-from .moves import reseat
-from .orders import apply_orders
-from .pacts import enforce_pacts, find_tightest_pacts
-from .pointers import copy_bytes, open_tables
-from .record import end_round, tally, write_row
-from .routes import follow_routes
-from .tables import Tables
-from .treaties import measure_treaties
-from .turn import decide, end_turn, play, rest, settle
+from worldkit.kernel.columns import Tables
+from worldkit.kernel.jit import STAGE, announce_compiling, cacheable, compiled, variant
+from worldkit.kernel.pointers import copy_bytes, open_tables
+from worldkit.kernel.random import mix
+from worldkit.kernel.stages.governance import issue_orders
+from worldkit.kernel.stages.imitation import imitate
+from worldkit.kernel.stages.links import move_stock
+from worldkit.kernel.stages.moves import reseat
+from worldkit.kernel.stages.orders import apply_orders
+from worldkit.kernel.stages.pacts import enforce_pacts, find_tightest_pacts
+from worldkit.kernel.stages.record import end_round, tally, write_row
+from worldkit.kernel.stages.routes import follow_routes
+from worldkit.kernel.stages.treaties import measure_treaties
+from worldkit.kernel.stages.turn import decide, end_turn, play, rest, settle
 
-SAVE, RESTORE, DECIDE, PLAY, SETTLE, ISSUE, APPLY, ROUTES, TALLY, WRITE, END = (
-    1 << bit for bit in range(11)
-)
+# Each step is a bit, and both drivers take the bits from the lowest up. So this list is the order
+# of a round. The kernel passes over Python's steps, for which the stepped driver stops.
+_next_step = (1 << bit for bit in range(62)).__next__
+OPEN = _next_step()
+DECIDE = _next_step()
+PYTHON_PLAYERS = _next_step()
+PLAY = _next_step()
+PYTHON_ENGINES = _next_step()
+SETTLE = _next_step()  # Payoffs, pacts, imitation and closing.
+LINKS = _next_step()
+TREATIES = _next_step()
+PYTHON_GOVERNORS = _next_step()
+ISSUE = _next_step()
+PYTHON_ORDERS = _next_step()  # Those of Python's governors take their places among the rest.
+APPLY = _next_step()
+ROUTES = _next_step()
+PYTHON_SYSTEMS = _next_step()
+APPLY_SPAWNED = _next_step()
+TALLY = _next_step()
+WRITE = _next_step()
+END = _next_step()
+PYTHON_TRACKS = _next_step()
+
+ROUND = _next_step() - 1 - sum(v for k, v in globals().items() if k.startswith("PYTHON_"))
 TURN = DECIDE | PLAY | SETTLE
-ROUND = TURN | ISSUE | APPLY | ROUTES | TALLY | WRITE | END
+SAVE, RESTORE = _next_step(), _next_step()
 PAUSED, FINISHED, NEEDS_ROOM, FAILED = range(4)
 
 
@@ -56,63 +77,71 @@ def _next_run(t: Tables) -> bool:
     return True
 
 
-def _advance(address: int, stages: int, budget: int) -> int:
-    # The stages are called from here directly: each level of nesting is optimised over again.
+def _advance(address: int, steps: int, budget: int) -> int:
+    # The steps are called from here directly: each level of nesting is optimised over again.
     t = open_tables(address)
     clock, job = t.clock, t.job
-    if stages & (SAVE | RESTORE):
-        _copy_state(t, stages & SAVE)
+    if steps & (SAVE | RESTORE):
+        _copy_state(t, steps & SAVE)
     for _ in range(budget):
-        if stages & DECIDE:
-            while clock.closed or clock.round >= job.until:
-                if not _next_run(t):
-                    return FINISHED
-            events, bans = clock.events + job.event_room, clock.bans + job.ban_room
-            if events > len(t.events) or bans > len(t.bans):
-                return NEEDS_ROOM
-            job.round, job.arrivals = clock.round + 1, clock.arrivals
-            job.luck = mix(mix(clock.seed) ^ mix(np.uint64(job.round)) >> np.uint64(1))
-            job.orders = job.moves = job.briefs = job.sights = 0
-        for row in range(len(t.arenas) if stages & TURN else 0):
-            arena = t.arenas[row]
-            if not arena.running:
-                if arena.alive and stages & SETTLE:
-                    rest(t, arena)
-                continue
-            # A whole turn needs its scratch only briefly, so all share the start, still in cache.
-            start = 0 if stages & TURN == TURN else arena.first
-            if stages & DECIDE:
-                if arena.signed:
-                    find_tightest_pacts(t, row)
-                if not decide(t, row, start):
-                    return FAILED
-            if stages & PLAY and not play(t, row, start):
-                return FAILED
-            if stages & SETTLE:
-                if not settle(t, row, start):
-                    return FAILED
-                enforce_pacts(t, arena, start)
-                if arena.imitation:
-                    imitate(t, arena)
-                end_turn(t, arena)
-        if stages & SETTLE:
-            move_stock(t)
-            measure_treaties(t)
-        # A small world's round is short enough for a call that does nothing to count.
-        if stages & ISSUE and len(t.governors) + len(t.schedule):
-            issue_orders(t)
-        if stages & APPLY and job.orders:
-            apply_orders(t)
-        if stages & ROUTES and len(t.routes) + len(t.requests):
-            follow_routes(t)
-        if job.moves and len(t.marks):
-            reseat(t)
-        if stages & TALLY:
-            tally(t)
-        if stages & WRITE:
-            write_row(t)
-        if stages & END:
-            end_round(t)
+        due = steps & ROUND
+        while due:
+            step = due & -due
+            if step == OPEN:
+                while clock.closed or clock.round >= job.until:
+                    if not _next_run(t):
+                        return FINISHED
+                events, bans = clock.events + job.event_room, clock.bans + job.ban_room
+                if events > len(t.events) or bans > len(t.bans):
+                    return NEEDS_ROOM
+                job.round, job.arrivals = clock.round + 1, clock.arrivals
+                job.stream = mix(mix(clock.seed) ^ mix(np.uint64(job.round)) >> np.uint64(1))
+                job.orders = job.moves = job.briefs = job.arena_views = 0
+            elif step & TURN:
+                # An arena takes all the steps of its turn at once, while its rows are in cache.
+                step = due & TURN
+                for row in range(len(t.arenas)):
+                    arena = t.arenas[row]
+                    if not arena.running:
+                        if arena.alive and step & SETTLE:
+                            rest(t, arena)
+                        continue
+                    # A whole turn needs its scratch only briefly, so all arenas share the start.
+                    start = 0 if step == TURN else arena.first
+                    if step & DECIDE:
+                        if arena.signed:
+                            find_tightest_pacts(t, row)
+                        if not decide(t, row, start):
+                            return FAILED
+                    if step & PLAY and not play(t, row, start):
+                        return FAILED
+                    if step & SETTLE:
+                        if not settle(t, row, start):
+                            return FAILED
+                        enforce_pacts(t, arena, start)
+                        if arena.imitation:
+                            imitate(t, arena)
+                        end_turn(t, arena)
+            elif step == LINKS:
+                move_stock(t)
+            elif step == TREATIES:
+                measure_treaties(t)
+            # A small world's round is short enough for a call that does nothing to count.
+            elif step == ISSUE and len(t.governors) + len(t.schedule):
+                issue_orders(t)
+            elif step & (APPLY | APPLY_SPAWNED) and job.orders:
+                apply_orders(t)
+            elif step == ROUTES and len(t.routes) + len(t.agent_moves):
+                follow_routes(t)
+            elif step == TALLY:
+                tally(t)
+            elif step == WRITE:
+                write_row(t)
+            elif step == END:
+                end_round(t)
+            if step & (ROUTES | APPLY_SPAWNED) and job.moves:
+                reseat(t)
+            due -= step
     return PAUSED
 
 
@@ -136,6 +165,6 @@ def _load() -> Callable[[int, int, int], int]:
 
 
 def entry_point() -> Callable[[int, int, int], int]:
-    """The compiled `advance(directory, stages, budget)`, which plays up to `budget` rounds."""
+    """The compiled `advance(directory, steps, budget)`, which plays up to `budget` rounds."""
     with _loading:
         return _load()

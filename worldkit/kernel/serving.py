@@ -6,9 +6,10 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numba.extending import register_jitable
 
-from .luck import SERVING, Rng
-from .tables import SEQUENTIAL, SIMULTANEOUS, Floats
-from .views import EngineView
+from worldkit.kernel.columns import Floats
+from worldkit.kernel.random import SERVING, Rng
+from worldkit.kernel.tables import SEQUENTIAL, SIMULTANEOUS
+from worldkit.kernel.views import EngineView
 
 F = TypeVar("F", bound=Callable[..., Any])
 # Small enough for numba to treat alike whether the state is signed or not.

@@ -1,141 +1,191 @@
-"""The layout of every table that the kernel reads or writes.
+"""The tables of a world, and all that is said about each field.
 
-A row is never moved or given to something else, so a row number is an identity. What has left
-the world keeps its row, with NaN for its amounts and 0 for its counts, which is also how it is
-recorded. A `word` is an index into the world's list of texts, and -1 means none.
+Row layouts, rollback, copies, snapshots, the dataset, turn logs, the handles' settings, scenario
+keys and forms are derived from here. Snapshots match fields by name, so those never change.
+
+A row is never moved or given to something else, so a row number is an identity. A `word` is an
+index into the world's list of texts, and -1 means none.
 """
 
-from typing import Any, TypeAlias
+import math
 
-import numpy as np
-
-# numba gives records attribute access, which no static type describes.
-Row: TypeAlias = Any
-Tables: TypeAlias = Any
-Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
-Array: TypeAlias = np.ndarray[Any, Any]
+from worldkit.kernel.columns import (
+    NEVER,
+    Column,
+    TableSpec,
+    choice,
+    number,
+    optional,
+    recorded,
+    whole,
+)
 
 MEMORY = 4
-NEVER = 2**62
-URGES_AT_ONCE = 256
 SCHEDULERS = ("simultaneous", "sequential", "random")
 SIMULTANEOUS, SEQUENTIAL, RANDOM = range(3)
 CONDITIONS = ("richer", "better_paid", "always")
 RICHER, BETTER_PAID, ALWAYS = range(3)
 
 
-def _layout(*extra: tuple[Any, ...], **names: str) -> np.dtype[np.void]:
-    fields = [(name, kind) for kind, each in names.items() for name in each.split()]
-    return np.dtype([*fields, *extra], align=True)
+@TableSpec("clock", kept="clock")
+class Clock:
+    seed = Column("u8")
+    round = closed = events = bans = arrivals = scheduled = portable = Column("i8")
 
 
-CLOCK = _layout(u8="seed", i8="round closed events bans arrivals scheduled portable")
-ARENA = _layout(
-    f8="stock capacity wealth payoff growth harvest inflow outflow perturbed fines "
-    "mean_action mean_payoff limit collapse_below imitation selection asked new_stock",
-    i8="players running collapsed arrivals departures bound violations caught "
-    "turn max_turns max_players moratoria numbered",
-    u8="key",
-    i4="alive scheduler word reason function parameters "
-    "first last first_pact last_pact tightest signed cursor worst vacancies",
-)
-# Every turn touches a PLAYER, so it is kept to one cache line. A pact touches a STANDING too,
-# of which four share a line. What a round seldom needs is in a DOSSIER.
-PLAYER = _layout(
-    f8="wealth action harvest payoff others_mean", u8="key", i8="arena", u4="strategy label"
-)
-# `mark` is twice the last round in which a pact marked the player, plus 1 if they were caught.
-STANDING = _layout(f8="reputation", i4="offences mark")
-DOSSIER = _layout(("memory", "f8", (MEMORY,)), i8="arrival", i4="ban pact")
-STRATEGY = _layout(u4="function parameters origin imitable")
-LINK = _layout(f8="rate outflow inflow spillage", i4="alive source target word")
-ROUTE = _layout(f8="probability cost min_reputation", u8="key", i4="alive source target word when")
-PACT = _layout(
-    f8="quota monitoring fine escalation fee", u8="key", i4="alive arena word signed first last"
-)
-TREATY = _layout(
-    f8="max_harvest min_stock harvest", i8="alive breached last_breach", i4="word first last"
-)
-LABEL = _layout(f8="wealth harvest", i8="players followers")
-TOTALS = _layout(f8="stock capacity wealth harvest", i8="players running closed")
-BAN = _layout(i4="arena next")
-EVENT = _layout(f8="value", i4="round arena player target cause", i2="kind reason")
+@TableSpec("totals", kept="tally")
+class Totals:
+    stock, capacity = recorded("total stock"), recorded("total capacity")
+    wealth, players = recorded("total wealth"), recorded("players", "i8")
+    harvest = recorded("total harvest", flow=True)
+    running, closed = recorded("arenas running", "i8"), recorded("arenas closed", "i8")
 
-# A perturbation. `rank` is its issuer's place in the order of governance.
-ORDER = _layout(f8="value", i8="round", i4="kind subject target word cause rank")
-GOVERNOR = _layout(f8="first second", i8="bit", i4="kind target cause rank")
-WISH = _layout(u8="lot", i4="player route next")
-MOVE = _layout(u4="player target")
-FUNCTION = _layout(i8="address played")
-# One recorded variable: `width` 8-byte values, `stride` bytes apart, copied to a row of `target`.
-OUTPUT = _layout(i8="source stride width target")
-BACKUP = _layout(i8="table copy size")
-RUN = _layout(u8="seed", i8="last_round")
-# What one call is to do and what it found. Unlike the clock, it is not rolled back.
-JOB = _layout(
-    u8="luck",
-    i8="until round first_round run rows_per_run event_room ban_room quiet labelled "
-    "arrivals orders moves urges wishes briefs sights failure failed_arena failed_seat refusal",
-)
-# What a player run by Python is told. Neighbours who see the same arena share one SIGHT.
-BRIEF = _layout(
-    ("memory", "f8", (MEMORY,)),
-    f8="wealth last_action last_harvest last_payoff others_last_mean reputation quota",
-    i8="offences row seat strategy sight arena",
-    u8="luck",
-)
-SIGHT = np.dtype(
-    [("stock", "f8"), ("capacity", "f8"), ("n_players", "i8"), ("turn", "i8")]
-    + [(name, "f8") for name in ("action", "payoff", "reputation", "monitoring", "fine")]
-)
 
-SINGLE_ROWS = {"clock": CLOCK, "job": JOB, "totals": TOTALS}
-TABLES: dict[str, np.dtype[Any]] = {
-    **SINGLE_ROWS,
-    "arenas": ARENA,
-    "players": PLAYER,
-    "standing": STANDING,
-    "dossiers": DOSSIER,
-    "strategies": STRATEGY,
-    "parameters": np.dtype("f8"),
-    "links": LINK,
-    "routes": ROUTE,
-    "pacts": PACT,
-    "treaties": TREATY,
-    "labels": LABEL,
-    "bans": BAN,
-    "events": EVENT,
-    # Indexes: players by arena in order of arrival, pacts by arena, and members of each.
-    "seats": np.dtype("u4"),
-    "pact_order": np.dtype("u4"),
-    "signatures": np.dtype("u4"),
-    "parties": np.dtype("u4"),
-    "functions": FUNCTION,
-    "governors": GOVERNOR,
-    "schedule": ORDER,
-    "requests": ORDER,
-    "outputs": OUTPUT,
-    "backups": BACKUP,
-    "runs": RUN,
-    "final_wealth": np.dtype("f8"),
-    # Scratch, sized by the caller because the kernel never allocates.
-    "actions": np.dtype("f8"),
-    "harvests": np.dtype("f8"),
-    "payoffs": np.dtype("f8"),
-    "others": np.dtype("f8"),
-    "slots": np.dtype("u4"),
-    "callers": np.dtype("u8"),
-    "keys": np.dtype("u8"),
-    "spare_keys": np.dtype("u8"),
-    "queue": np.dtype("i4"),
-    "spare_seats": np.dtype("u4"),
-    "marks": np.dtype("i4"),
-    "moved": np.dtype("u1"),
-    "moves": MOVE,
-    "orders": ORDER,
-    "urges": WISH,
-    "wishes": WISH,
-    "briefs": BRIEF,
-    "sights": SIGHT,
-    "rng": np.dtype("u8"),
-}
+class ArenaSettings:
+    scheduler = choice("Who is served when asks pass the stock.", SCHEDULERS, label="Serving order")
+    limit = optional(number("A cap on every action.", math.inf, label="Limit on actions"))
+    collapse_below = optional(number("It closes after a turn that leaves less stock.", -1), "never")
+    max_turns = optional(whole("It closes after so many turns.", NEVER, low=1))
+    max_players = optional(whole("It admits no more than so many players.", NEVER))
+    imitation = number("Each player's chance, in a turn, of comparing payoffs.", high=1)
+    selection = number("How strongly a gap in payoffs sways imitation.", 1)
+
+
+@TableSpec("arenas", of="arena")
+class ArenaRows(ArenaSettings):
+    stock, capacity = recorded("stock"), recorded("capacity")
+    players, wealth = recorded("players", "i8"), recorded("wealth")
+    running, collapsed = recorded("running", "i8", 1), recorded("collapsed", "i8")
+    payoff, growth = recorded("payoff", flow=True), recorded("growth", flow=True)
+    harvest = recorded("harvest", flow=True)
+    inflow, outflow = recorded("inflow", flow=True), recorded("outflow", flow=True)
+    perturbed = recorded("stock changed from outside", flow=True, between_rounds=True)
+    arrivals = recorded("arrivals", "i8", flow=True, between_rounds=True)
+    departures = recorded("departures", "i8", flow=True, between_rounds=True)
+    bound = recorded("players bound by a pact", "i8", flow=True)
+    violations = recorded("violations", "i8", flow=True)
+    caught, fines = recorded("violations caught", "i8", flow=True), recorded("fines", flow=True)
+    mean_action = mean_payoff = Column("f8")
+    turn = moratoria = numbered = Column("i8")
+    key, alive, reason = Column("u8"), Column("i4", 1, absent=0), Column("i4", -1)
+    word = function = parameters = Column("i4")
+    # The plan's indexes.
+    first = last = first_pact = last_pact = tightest = signed = most_offences = Column("i4")
+    # Each of these means something within one step only.
+    new_stock = rates_out = offered = Column("f8")
+    sanctions = free_seat = next_request = vacancies = Column("i4")
+
+
+class LinkSettings:
+    rate = number("The share that flows in a round.", high=1, example=0.05, label="Rate (0 to 1)")
+
+
+@TableSpec("links", of="link")
+class LinkRows(LinkSettings):
+    outflow, inflow = recorded("stock sent", flow=True), recorded("stock received", flow=True)
+    spillage = recorded("stock spilled", flow=True)
+    alive = Column("i4", 1, absent=0)
+    source = target = word = Column("i4")
+
+
+class RouteSettings:
+    probability = number(
+        "Each player's chance, in a round, of considering the move.",
+        high=1,
+        example=0.02,
+        label="Probability (0 to 1)",
+    )
+    when = choice("What makes them go.", CONDITIONS)
+    cost = number("What they pay to go.")
+    min_reputation = number("The reputation that they need.", high=1)
+
+
+@TableSpec("routes", of="route", fixed_in_rounds=True)
+class RouteRows(RouteSettings):
+    key, alive = Column("u8"), Column("i4", 1, absent=0)
+    source = target = word = Column("i4")
+
+
+class PactSettings:
+    quota = number("The largest action that is no violation.", example=5)
+    monitoring = number("The chance of being caught.", 1, high=1, label="Monitoring (0 to 1)")
+    fine = number("What a first offence costs.")
+    escalation = number("What each further offence multiplies the fine by.", 1)
+    fee = number("What each bound player pays in each turn.", label="Fee a turn")
+
+
+@TableSpec("pacts", of="pact", fixed_in_rounds=True)
+class PactRows(PactSettings):
+    key, alive = Column("u8"), Column("i4", 1, absent=0)
+    arena = word = signed = first = last = Column("i4")
+
+
+class TreatySettings:
+    max_harvest = optional(number("The most for all parties.", math.inf, label="Max joint harvest"))
+    min_stock = optional(number("The least for each party.", -1, label="Min stock in each"))
+
+
+@TableSpec("treaties", of="treaty")
+class TreatyRows(TreatySettings):
+    alive, breached = recorded("", "i8", 1), recorded("breached", "i8", flow=True)
+    harvest, last_breach = Column("f8"), Column("i8", -NEVER)
+    word = first = last = Column("i4")
+
+
+@TableSpec("labels", of="label", kept="tally")
+class LabelRows:
+    players, wealth = recorded("players", "i8"), recorded("wealth")
+    followers, harvest = recorded("followers", "i8"), recorded("harvest", flow=True)
+
+
+# Every turn touches this row, so it is kept to one cache line.
+@TableSpec("players", of="player")
+class PlayerRows:
+    wealth, arena = recorded("wealth"), recorded("arena", "i8", absent=-1)
+    action, harvest = recorded("action", flow=True), recorded("harvest", flow=True)
+    payoff, others_mean, key = recorded("payoff", flow=True), Column("f8"), Column("u8")
+    strategy = label = Column("u4")
+
+
+# What a pact touches. Four share a cache line.
+@TableSpec("standing", of="player")
+class StandingRows:
+    reputation = recorded("reputation", default=1)
+    # `mark` is twice the last round in which a pact marked the player, plus 1 if they were caught.
+    offences = mark = Column("i4", absent=0)
+
+
+# What a round seldom needs. It outlasts a player, with the bans of any who return with their arena.
+@TableSpec("player_details", of="player", stored_as="dossiers")
+class PlayerDetailRows:
+    memory, arrival = Column(f"({MEMORY},)f8"), Column("i8")
+    ban = pact = Column("i4", -1)
+
+
+@TableSpec("strategies", fixed_in_rounds=True)
+class StrategyRows:
+    function = parameters = origin = imitable = Column("u4")
+
+
+@TableSpec("parameters")
+class ParameterRows:
+    """The numbers of every strategy and engine, end to end."""
+
+
+@TableSpec("events", kept="log")
+class EventRows:
+    value = Column("f8")
+    round = arena = player = target = cause = Column("i4")
+    kind = reason = Column("i2")
+
+
+@TableSpec("bans", kept="log")
+class BanRows:
+    arena = next = Column("i4")
+
+
+SPECS = {each.name: each for each in globals().values() if isinstance(each, TableSpec)}
+STATE = {name: spec for name, spec in SPECS.items() if spec.kept != "tally"}
+_ARENAS = SPECS["arenas"]
+FLOWS_BETWEEN_ROUNDS = tuple(name for name, each in _ARENAS.columns.items() if each.between_rounds)
+FLOWS_OF_A_ROUND = tuple(name for name in _ARENAS.flows if name not in FLOWS_BETWEEN_ROUNDS)

@@ -3,10 +3,11 @@
 import math
 from typing import NamedTuple
 
-from .jit import compiled, inlined
-from .luck import DECIDING, mix
-from .pointers import memory_of
-from .tables import MEMORY, Floats, Row, Tables
+from worldkit.kernel.columns import Floats, Row, Tables
+from worldkit.kernel.jit import compiled, inlined
+from worldkit.kernel.pointers import memory_of
+from worldkit.kernel.random import DECIDING, mix
+from worldkit.kernel.tables import MEMORY
 
 
 class Me(NamedTuple):
@@ -91,8 +92,8 @@ def view_arena(t: Tables, arena: Row) -> EngineView:
 
 @inlined
 def view_player(t: Tables, arena: Row, row: int, shared: EngineView) -> tuple[Me, ArenaView]:
-    player, standing, dossier = t.players[row], t.standing[row], t.dossiers[row]
-    pact = dossier.pact if arena.signed else arena.tightest
+    player, standing, details = t.players[row], t.standing[row], t.player_details[row]
+    pact = details.pact if arena.signed else arena.tightest
     me = Me(
         player.wealth,
         player.action,
@@ -102,7 +103,7 @@ def view_player(t: Tables, arena: Row, row: int, shared: EngineView) -> tuple[Me
         standing.reputation,
         t.pacts[pact].quota if pact >= 0 else math.inf,
         standing.offences + 0,
-        memory_of(dossier),
+        memory_of(details),
     )
     return me, ArenaView(
         shared.stock,
@@ -120,7 +121,7 @@ def view_player(t: Tables, arena: Row, row: int, shared: EngineView) -> tuple[Me
 @compiled
 def brief_players(t: Tables, arena: Row, slot: int) -> None:
     """Write out the views of the players that Python decides for."""
-    job, shared, luck = t.job, view_arena(t, arena), mix(t.job.luck ^ DECIDING)
+    job, shared, stream = t.job, view_arena(t, arena), mix(t.job.stream ^ DECIDING)
     monitoring = fine = -1.0
     for place in range(arena.players):
         if t.slots[place] != slot:
@@ -129,10 +130,16 @@ def brief_players(t: Tables, arena: Row, slot: int) -> None:
         me, seen = view_player(t, arena, row, shared)
         if seen.monitoring != monitoring or seen.fine != fine:
             monitoring, fine = seen.monitoring, seen.fine
-            sight = t.sights[job.sights]
-            sight.stock, sight.capacity, sight.n_players, sight.turn = seen[:4]
-            sight.action, sight.payoff, sight.reputation, sight.monitoring, sight.fine = seen[4:]
-            job.sights += 1
+            arena_view = t.arena_views[job.arena_views]
+            arena_view.stock, arena_view.capacity, arena_view.n_players, arena_view.turn = seen[:4]
+            (
+                arena_view.action,
+                arena_view.payoff,
+                arena_view.reputation,
+                arena_view.monitoring,
+                arena_view.fine,
+            ) = seen[4:]
+            job.arena_views += 1
         brief = t.briefs[job.briefs]
         brief.wealth, brief.last_action, brief.last_harvest, brief.last_payoff = me[:4]
         brief.others_last_mean, brief.reputation, brief.quota, brief.offences = me[4:8]
@@ -140,5 +147,9 @@ def brief_players(t: Tables, arena: Row, slot: int) -> None:
             memory_of(brief)[cell] = me.memory[cell]
         player = t.players[row]
         brief.row, brief.seat, brief.arena = row, arena.first + place, player.arena
-        brief.strategy, brief.sight, brief.luck = player.strategy, job.sights - 1, luck ^ player.key
+        brief.strategy, brief.arena_view, brief.stream = (
+            player.strategy,
+            job.arena_views - 1,
+            stream ^ player.key,
+        )
         job.briefs += 1

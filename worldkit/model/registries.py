@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 from uuid import uuid4
 
-from ..engines import logistic
-from ..errors import InvalidTypeError, InvalidValueError, UnknownNameError
-from .arena import Arena
-from .definitions import Engine
-from .world import World
+from worldkit.definitions.functions import Engine
+from worldkit.engines import logistic
+from worldkit.errors import InvalidTypeError, InvalidValueError, UnknownNameError
+from worldkit.model.handles.arena import Arena
+from worldkit.model.world import World
 
 T = TypeVar("T")
 

@@ -1,35 +1,58 @@
 """The World: a thin front on composing, running, recording and copying."""
 
 import os
-from collections.abc import Callable, Mapping
+from bisect import insort
+from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from datetime import UTC, datetime
-from typing import Any
+from reprlib import repr as shorten
+from typing import Any, TypeVar
 from uuid import uuid4
 
 import pandas as pd
 import xarray as xr
 
-from ..ecs import SystemDescriptor
-from ..ecs import World as EcsWorld
-from ..errors import StateError
-from ..results.logs import TurnLog
-from . import checks, history, merging, reports, running, script, snapshots, writing
-from .agents import View, preview
-from .extension.systems import Extension
-from .federation import Federation
-from .oversight import aggregated
-from .player import Player
-from .running import TickResult
-from .store import Store
+from worldkit import checks
+from worldkit.definitions.meta_agents import arenas_named_by, as_governor, is_compiled
+from worldkit.definitions.perturbations import Migrate, Perturbation
+from worldkit.ecs import SystemDescriptor
+from worldkit.ecs import World as EcsWorld
+from worldkit.errors import (
+    InvalidTypeError,
+    InvalidValueError,
+    LimitError,
+    MigrationError,
+    StateError,
+)
+from worldkit.limits import MAX_META_AGENTS
+from worldkit.model.changes import merging, orders
+from worldkit.model.export import scenario, script, snapshots
+from worldkit.model.export.summary import summary
+from worldkit.model.extension.systems import Extension
+from worldkit.model.handles import carrying, connections
+from worldkit.model.handles.arena import Arena
+from worldkit.model.handles.connections import Link, Route, Treaty
+from worldkit.model.handles.handle import Directory, Handle, resolve
+from worldkit.model.handles.player import Migration, Player
+from worldkit.model.run import history, running
+from worldkit.model.run.player_view import View, preview
+from worldkit.model.run.running import TickResult
+from worldkit.model.state import frames, messages
+from worldkit.model.state.messages import Message
+from worldkit.model.state.store import Store
+from worldkit.results.logs import TurnLog
+
+T = TypeVar("T")
 
 
 def _now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
-class World(Federation):
+class World:
     """Arenas that play their turns together, joined by links, routes, treaties and governance.
+
+    A call that is refused raises, and changes nothing.
 
     Parameters
     ----------
@@ -52,6 +75,8 @@ class World(Federation):
     array([100. ,  92.2,  86.6,  82.2])
     """
 
+    # What differs between two worlds that will run alike.
+    _incidental = ("_id", "_created_at", "_closed_at")
     _extension: Extension | None = None
     _log: TurnLog | None = None
     _closed_at: str | None = None
@@ -65,8 +90,8 @@ class World(Federation):
         portable_reputation: bool = False,
         log_dir: str | os.PathLike[str] | None = None,
     ) -> None:
-        store = self._store = Store()
-        store.world, store.name = self, checks.name("A world's name", name)
+        store = self._store = Store(checks.name("A world's name", name))
+        store.world = self
         title = f"World {name!r}"
         levels = "arenas", "players"
         store.record = levels[checks.choice(title, "level of record", record, levels)]
@@ -111,6 +136,225 @@ class World(Federation):
     def global_clock(self) -> int:
         """The number of rounds played."""
         return self._store.round
+
+    @property
+    def arenas(self) -> Mapping[str, Arena]:
+        return Directory(self, Arena)
+
+    @property
+    def players(self) -> Mapping[str, Player]:
+        """Every player, by name. A UUID works as a key too."""
+        return Directory(self, Player)
+
+    @property
+    def links(self) -> Mapping[str, Link]:
+        return Directory(self, Link)
+
+    @property
+    def routes(self) -> Mapping[str, Route]:
+        return Directory(self, Route)
+
+    @property
+    def treaties(self) -> Mapping[str, Treaty]:
+        return Directory(self, Treaty)
+
+    @property
+    def meta_agents(self) -> tuple[Any, ...]:
+        """The meta-agents, in the order in which their perturbations are applied."""
+        return tuple(agent for agent, _ in self._store.meta_agents)
+
+    @property
+    def scheduled(self) -> tuple[tuple[int, Perturbation], ...]:
+        """The perturbations still to come, each after its round."""
+        return tuple(entry for entry in self._store.schedule if entry[0] > self._store.round)
+
+    def add_arena(self, arena: Arena) -> Arena:
+        """Add an arena, with its players and pacts, and return the same object.
+
+        An arena of another world is taken from there, provided that it has not played.
+
+        Raises
+        ------
+        StateError
+            If it has played in another world that it is still in, or has a turn log under one.
+        InvalidValueError
+            If its name or a player's is taken, even by one that has left after being recorded.
+        """
+        if not isinstance(arena, Arena):
+            raise InvalidTypeError(f"add_arena takes a wk.Arena(name, ...), not {shorten(arena)}.")
+        carrying.join(self._store, arena)
+        return arena
+
+    def remove_arena(self, arena: Arena | str) -> Arena:
+        """Detach an arena, with its players and pacts, and return it. Its recorded past stays.
+
+        Its links, routes and treaties are dropped, as is an `ExcludeViolators` that sends to it.
+        """
+        self._store.check_editable(even_if_closed=True)
+        leaving = Arena._at(self._store, resolve(self._store, "arena", arena))
+        carrying.leave(leaving)
+        return leaving
+
+    def add_link(
+        self, source: Arena | str, target: Arena | str, *, rate: float, type: str = "resource"
+    ) -> Link:
+        """Move the share `rate` of one arena's stock to another, after every round's turns."""
+        checks.choice("A link", "type", type, [Link.type])
+        return Link._add(self._store, source, target, {"rate": rate})
+
+    def add_route(
+        self,
+        source: Arena | str,
+        target: Arena | str,
+        *,
+        probability: float,
+        when: str = "richer",
+        cost: float = 0.0,
+        min_reputation: float = 0.0,
+    ) -> Route:
+        """Let players move from one arena to another by choice.
+
+        Parameters
+        ----------
+        source, target : Arena or str
+        probability : float
+            Each player's chance, in each round, of considering the move.
+        when : {"richer", "better_paid", "always"}
+            They go if the target would have more stock a head, if its mean payoff beat their
+            own, or in any case.
+        cost, min_reputation : float
+            What they pay to go, and the reputation that they need.
+        """
+        given = locals()
+        return Route._add(self._store, source, target, {k: given[k] for k in Route._settings})
+
+    def add_treaty(
+        self,
+        arenas: Iterable[Arena | str],
+        *,
+        max_harvest: float | None = None,
+        min_stock: float | None = None,
+        terms: Any = None,
+        name: str | None = None,
+    ) -> Treaty:
+        """Measure two or more arenas against shared terms. By itself a treaty enforces nothing.
+
+        It is breached in a round when their summed harvest is above `max_harvest`, or any of their
+        stocks is below `min_stock`. `terms` is for your own meta-agents, and must fit in JSON.
+        """
+        settings = {"max_harvest": max_harvest, "min_stock": min_stock}
+        return connections.add_treaty(self._store, arenas, name, terms, settings)
+
+    def remove_link(self, link: Link | str) -> None:
+        self._remove("link", link)
+
+    def remove_route(self, route: Route | str) -> None:
+        self._remove("route", route)
+
+    def remove_treaty(self, treaty: Treaty | str) -> None:
+        self._remove("treaty", treaty)
+
+    def _remove(self, kind: str, thing: Handle | str) -> None:
+        self._check_editable()
+        connections.drop(self._store, kind, resolve(self._store, kind, thing))
+
+    def add_meta_agent(self, agent: T) -> T:
+        """Add one from `worldkit.governance`, or any object with a `govern(snapshot)` method."""
+        store = self._store
+        store.check_editable()
+        if not is_compiled(agent):
+            as_governor(agent)
+        for name in arenas_named_by(agent):
+            store.row_of("arena", name)
+        free = set(range(MAX_META_AGENTS)) - {bit for _, bit in store.meta_agents}
+        if not free:
+            raise LimitError(
+                f"World {store.name!r} has reached the limit of {MAX_META_AGENTS} meta-agents."
+            )
+        store.meta_agents.append((agent, min(free)))
+        store.edited()
+        return agent
+
+    def remove_meta_agent(self, agent: object) -> None:
+        """Remove a meta-agent, and lift any moratorium that it imposed."""
+        store, agents = self._store, self.meta_agents
+        store.check_editable()
+        same = [place for place, each in enumerate(agents) if each is agent]
+        equal = same or [place for place, each in enumerate(agents) if each == agent]
+        if not equal:
+            raise InvalidValueError(f"{shorten(agent)} is not a meta-agent {store.where}.")
+        _, bit = store.meta_agents.pop(equal[0])
+        store.arenas.rows["moratoria"] &= ~(1 << bit)
+        store.edited()
+
+    def migrate_agent(self, player: Player | str, to: Arena | str) -> Migration:
+        """Move a player to another arena in this world, now.
+
+        Their wealth, strategy, memory and history go with them. Their inbox and signatures stay
+        behind, and their reputation starts afresh unless it is portable in this world.
+
+        Raises
+        ------
+        MigrationError
+            If they are there already, or `to` is closed, full or not in this world.
+
+        Examples
+        --------
+        >>> world = wk.World()
+        >>> lake, marsh = world.add_arena(wk.Arena("lake")), world.add_arena(wk.Arena("marsh"))
+        >>> fisher = lake.add_player(strategies.constant(3), wealth=12)
+        >>> world.migrate_agent(fisher, to=marsh).wealth_carried
+        12.0
+        >>> fisher.arena is marsh
+        True
+        """
+        store = self._store
+        for end in (player, to):
+            if isinstance(end, Handle) and end._store is not store:
+                raise MigrationError(
+                    f"{end._title} is not {store.where}. Moves stay within a world."
+                )
+        mover = Player._at(store, resolve(store, "player", player))
+        source, target = mover.arena, Arena._at(store, resolve(store, "arena", to))
+        orders.apply_now(store, [Migrate(mover, target)])
+        return Migration(mover.id, source.name, target.name, source.turn, target.turn, mover.wealth)
+
+    def route_cross_arena_message(
+        self, sender: Player | str, recipient: Player | str, text: str
+    ) -> Message:
+        """Send a private message between any two players. It can be read after the next turn."""
+        rows = [resolve(self._store, "player", end) for end in (sender, recipient)]
+        return messages.post(self._store, text, sender=rows[0], recipient=rows[1])
+
+    def perturb(self, *perturbations: Perturbation) -> None:
+        """Apply perturbations now, in order: all of them, or if one is refused, none."""
+        orders.apply_now(self._store, orders.flatten(perturbations))
+
+    def schedule(self, *perturbations: Perturbation, at: int) -> None:
+        """Apply perturbations in the governance step of round `at`, after any meta-agents'.
+
+        One that is refused when its round comes is logged as an event, and the run goes on.
+        """
+        store, changes = self._store, orders.flatten(perturbations)
+        store.check_editable()
+        at = checks.whole(
+            f"The schedule of a world in round {store.round}", "at", at, store.round + 1
+        )
+        for change in changes:
+            orders.translate(store, change)
+        for change in changes:
+            insort(store.schedule, (at, orders.by_name(store, change)), key=lambda entry: entry[0])
+        store.edited()
+
+    def unschedule(self, perturbation: Perturbation, *, at: int) -> None:
+        """Cancel a perturbation that is scheduled for round `at`."""
+        store = self._store
+        store.check_editable()
+        entry = at, orders.by_name(store, perturbation)
+        if entry not in self.scheduled:
+            raise InvalidValueError(f"{perturbation!r} is not scheduled for round {at}.")
+        store.schedule.remove(entry)
+        store.edited()
 
     @property
     def ecs(self) -> EcsWorld:
@@ -180,7 +424,7 @@ class World(Federation):
 
     def _result(self, logged: int) -> TickResult:
         store = self._store
-        totals = aggregated(store.recorder.totals(store.round))
+        totals = frames.aggregated(store.recorder.latest(frames.AGGREGATES, store.round))
         return TickResult(
             store.round, totals, store, store.events[logged : store.clock["events"][0]]
         )
@@ -202,32 +446,35 @@ class World(Federation):
         """Every round so far, from round 0, as a dataset that later rounds leave alone."""
         return history.to_dataset(self)
 
+    def _history_of(self, player: int) -> pd.DataFrame:
+        return history.player_history(self, player)
+
     def track(self, name: str, fn: Callable[["World"], float]) -> None:
         """Record `fn(world)`, a number, at the end of each round, as the variable `name`."""
         history.track(self, name, fn)
 
     def summary(self) -> dict[str, Any]:
         """The world as it stands, in a dict that is safe to write as JSON."""
-        return reports.summary(self)
+        return summary(self)
 
     def arenas_frame(self) -> pd.DataFrame:
         """The arenas as they stand: status, stock, capacity and number of players."""
-        return reports.arenas_frame(self._store)
+        return frames.arenas_frame(self._store)
 
     def players_frame(self) -> pd.DataFrame:
         """The players as they stand: arena, label, strategy, wealth, reputation and offences."""
-        return reports.players_frame(self._store, self._store.alive("player"))
+        return frames.players_frame(self._store, self._store.alive("player"))
 
     def events(self) -> pd.DataFrame:
         """What has happened, in order: `round kind arena player target value cause`.
 
         What was done between rounds carries the number of the last round played.
         """
-        return reports.events_frame(self._store)
+        return frames.events_frame(self._store)
 
     def messages(self) -> pd.DataFrame:
         """Every message sent, in order: `round turn arena kind sender recipient text`."""
-        return reports.messages_frame(self._store)
+        return frames.messages_frame(self._store)
 
     def views(self) -> Mapping[str, View]:
         """What each player would see if the next turn opened now, by name. It changes nothing."""
@@ -238,7 +485,7 @@ class World(Federation):
 
         It writes and refuses what `save_scenario` does.
         """
-        return script.as_script(writing.starting_design(self))
+        return script.as_script(scenario.starting_design(self))
 
     def fork(self, *, seed: int | None = None) -> "World":
         """An independent copy with the same past, a new id and no turn log.
@@ -282,6 +529,9 @@ class World(Federation):
         self._closed_at = _now() if self._store.closed else None
         self._log = self._log and self._log.successor()
 
+    def _check_editable(self) -> None:
+        self._store.check_editable()
+
     def _check_between_rounds(self) -> None:
         if self._store.busy:
             raise StateError(f"World {self.name!r} cannot be copied or restored during a round.")
@@ -307,4 +557,4 @@ class World(Federation):
         return f"<World {self.name!r}: {self._describe()}>"
 
     def _repr_html_(self) -> str:
-        return reports.world_html(self)
+        return frames.as_html(f"World {self.name}", self._describe(), self.arenas_frame())

@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import xarray as xr
 
-from .._version import __version__
-from ..kernel.tables import Array
-from . import RESULT_FORMAT
-from .schema import BY_NAME, PRESENCE, PUBLIC, attributes_of
+from worldkit._version import __version__
+from worldkit.kernel.columns import Array
+from worldkit.results import RESULT_FORMAT
+from worldkit.results.schema import BY_NAME, DIMENSIONS, PUBLIC, attributes_of, is_present
 
 # These take type arguments in some of the supported releases of xarray, and not in others.
 AnyVariable: TypeAlias = xr.Variable | xr.IndexVariable  # type: ignore[type-arg, unused-ignore]
@@ -30,12 +30,8 @@ def gini(wealth: Array) -> Array:
 
 def present(values: Mapping[str, Array], widths: Mapping[str, int]) -> dict[str, Array]:
     """For each dimension, the columns of what was in the world in any of these rounds."""
-    columns = {}
-    for dim in widths.keys() & PRESENCE.keys():
-        witness = values[PRESENCE[dim]]
-        seen = ~np.isnan(witness) if witness.dtype == float else witness
-        columns[dim] = np.flatnonzero(seen.any(axis=0))
-    return {dim: columns[dim] for dim in PRESENCE if dim in columns}
+    dims = [dim for dim in DIMENSIONS if dim in widths]
+    return {dim: np.flatnonzero(is_present(values, dim).any(axis=0)) for dim in dims}
 
 
 def select(values: Mapping[str, Array], columns: Mapping[str, Array]) -> dict[str, Array]:

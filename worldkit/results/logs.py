@@ -13,13 +13,18 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..errors import FormatError, InvalidTypeError, InvalidValueError, unknown
-from ..kernel.tables import Array
-from .dataset import assemble
-from .schema import RECORDED
+from worldkit.errors import FormatError, InvalidTypeError, InvalidValueError, unknown
+from worldkit.kernel.columns import Array
+from worldkit.results.dataset import assemble
+from worldkit.results.schema import RECORDED
 
 LOG_FORMAT = 1
 _VARIABLES = [each for each in RECORDED if each.dim == "arena"]
+_FIELDS = [each.field for each in _VARIABLES]
+# A line that lacks one of the first release's fields is damaged. Later fields have defaults.
+_IN_EVERY_LOG = """stock capacity players wealth running collapsed payoff growth harvest inflow
+    outflow perturbed arrivals departures bound violations caught fines"""
+_DEFAULTS = {v.field: v.column.default for v in _VARIABLES if v.field not in _IN_EVERY_LOG.split()}
 _PLAIN = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,63}")
 
 
@@ -74,9 +79,6 @@ class TurnLog:
         self.next_round = first + rounds
 
 
-_FIELDS = [each.field for each in _VARIABLES]
-
-
 def _append(path: Path, size: int, lines: bytes) -> int:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -106,7 +108,7 @@ def _turns(path: Path) -> Iterator[dict[str, Any]]:
             if not line.strip():
                 continue
             try:
-                turn = json.loads(line)
+                turn = _DEFAULTS | json.loads(line)
                 newer = turn["format"] > LOG_FORMAT
                 if not newer:
                     whole = {field: float(turn[field]) for field in _FIELDS}
@@ -164,6 +166,8 @@ def read_logs(log_dir: str | os.PathLike[str], *, world_id: str | None = None) -
     at = rows, np.array([columns[turn["arena"]] for turn in turns], int)
     values = {}
     for each in _VARIABLES:
-        values[each.name] = np.full((len(rounds), len(arenas)), each.absent, each.dtype)
+        values[each.name] = np.full(
+            (len(rounds), len(arenas)), each.column.absent, each.column.dtype
+        )
         values[each.name][at] = [turn[each.field] for turn in turns]
     return assemble(values, rounds, {"arena": arenas}, {})

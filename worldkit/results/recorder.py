@@ -6,11 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..kernel.tables import Array
-from .schema import BY_NAME, RECORDED, Variable
-
-_TOTALS = ("stock", "capacity", "wealth", "harvest", "players", "running", "closed")
-_TOTAL_NAMES = [next(v.name for v in RECORDED if not v.dim and v.field == f) for f in _TOTALS]
+from worldkit.kernel.columns import Array
+from worldkit.results.schema import BY_NAME, Variable
 
 
 def _shape(variable: Variable, rounds: int, widths: Mapping[str, int]) -> tuple[int, ...]:
@@ -28,7 +25,9 @@ class Block:
     def empty(
         cls, first: int, rounds: int, variables: Iterable[Variable], widths: Mapping[str, int]
     ) -> "Block":
-        return cls(first, {v.name: np.empty(_shape(v, rounds, widths), v.dtype) for v in variables})
+        return cls(
+            first, {v.name: np.empty(_shape(v, rounds, widths), v.column.dtype) for v in variables}
+        )
 
     def up_to(self, last: int) -> "Block":
         if last >= self.last:
@@ -91,28 +90,33 @@ class Recorder:
         """New arrays for the rounds from `first` to `last`, as wide as the tables are now."""
         pieces, values = list(self._pieces(first, last)), {}
         for each in variables:
-            whole = values[each.name] = np.empty(_shape(each, last + 1 - first, widths), each.dtype)
+            whole = values[each.name] = np.empty(
+                _shape(each, last + 1 - first, widths), each.column.dtype
+            )
             for block, source, target in pieces:
                 piece = block.columns[each.name][source]
                 if each.dim and piece.shape[1] < whole.shape[1]:
                     whole[target, : piece.shape[1]] = piece
-                    whole[target, piece.shape[1] :] = each.absent
+                    whole[target, piece.shape[1] :] = each.column.absent
                 else:
                     whole[target] = piece
         return values
 
     def column(self, variables: Iterable[Variable], column: int, last: int) -> dict[str, Array]:
-        values = {each.name: np.full(last + 1, each.absent, each.dtype) for each in variables}
+        values = {
+            each.name: np.full(last + 1, each.column.absent, each.column.dtype)
+            for each in variables
+        }
         for block, source, target in self._pieces(0, last):
             for name, whole in values.items():
                 if column < block.columns[name].shape[1]:
                     whole[target] = block.columns[name][source, column]
         return values
 
-    def totals(self, round: int) -> tuple[Any, ...]:
-        """The totals of the round just recorded, in the order of the kernel's table."""
+    def latest(self, names: Iterable[str], round: int) -> list[Any]:
+        """Some totals of the round just recorded."""
         block = self.blocks[-1]
-        return tuple([block.columns[name].item(round - block.first) for name in _TOTAL_NAMES])
+        return [block.columns[name].item(round - block.first) for name in names]
 
     def track(self, name: str, round: int, value: float) -> None:
         values = self.tracks.setdefault(name, [])

@@ -1,132 +1,71 @@
-"""The dataset's variables, and the field of the kernel's tables that each is read from."""
+"""The dataset's variables, which are the recorded columns of the kernel's tables."""
 
-import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
-from ..kernel.tables import TABLES
-
-DIMENSIONS = ("arena", "link", "treaty", "label", "player")
+from worldkit.kernel.columns import Array, Column
+from worldkit.kernel.tables import SPECS
 
 
 @dataclass(frozen=True)
 class Variable:
-    """`dim` is its dimension besides `round`, or "". A flow adds up over rounds."""
+    """A `field` of a `table`. `dim` is its dimension besides `round`, or ""."""
 
-    name: str
     dim: str
     table: str
     field: str
-    long_name: str
-    flow: bool
+    column: Column
+
+    @cached_property
+    def name(self) -> str:
+        prefix = self.dim or ("arenas" if self.field in ("running", "closed") else "total")
+        return f"{prefix}_{self.field}"
 
     @property
     def dims(self) -> tuple[str, ...]:
         return ("round", self.dim) if self.dim else ("round",)
 
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return np.dtype(TABLES[self.table][self.field])
 
-    @property
-    def absent(self) -> float:
-        """What is recorded for something that is not in the world."""
-        return math.nan if self.dtype == float else -1 if self.name == "player_arena" else 0
-
-
-def _group(dim: str, table: str, states: dict[str, str], flows: dict[str, str]) -> list[Variable]:
-    return [
-        Variable(f"{dim or 'total'}_{field}", dim, table, field, long_name, field in flows)
-        for field, long_name in (states | flows).items()
-    ]
-
-
-RECORDED = (
-    *_group(
-        "",
-        "totals",
-        {
-            "stock": "total stock",
-            "capacity": "total capacity",
-            "wealth": "total wealth",
-            "players": "players",
-        },
-        {"harvest": "total harvest"},
-    ),
-    Variable("arenas_running", "", "totals", "running", "arenas running", False),
-    Variable("arenas_closed", "", "totals", "closed", "arenas closed", False),
-    *_group(
-        "arena",
-        "arenas",
-        {
-            "stock": "stock",
-            "capacity": "capacity",
-            "players": "players",
-            "wealth": "wealth",
-            "running": "running",
-            "collapsed": "collapsed",
-        },
-        {
-            "payoff": "payoff",
-            "growth": "growth",
-            "harvest": "harvest",
-            "inflow": "inflow",
-            "outflow": "outflow",
-            "perturbed": "stock changed from outside",
-            "arrivals": "arrivals",
-            "departures": "departures",
-            "bound": "players bound by a pact",
-            "violations": "violations",
-            "caught": "violations caught",
-            "fines": "fines",
-        },
-    ),
-    *_group(
-        "link",
-        "links",
-        {},
-        {"outflow": "stock sent", "inflow": "stock received", "spillage": "stock spilled"},
-    ),
-    *_group("treaty", "treaties", {"alive": ""}, {"breached": "breached"}),
-    *_group(
-        "label",
-        "labels",
-        {"players": "players", "wealth": "wealth", "followers": "followers"},
-        {"harvest": "harvest"},
-    ),
-    *_group(
-        "player",
-        "players",
-        {"wealth": "wealth", "arena": "arena"},
-        {"action": "action", "harvest": "harvest", "payoff": "payoff"},
-    ),
-    Variable("player_reputation", "player", "standing", "reputation", "reputation", False),
+RECORDED = tuple(
+    Variable(spec.of, spec.name, field, column)
+    for spec in SPECS.values()
+    for field, column in spec.columns.items()
+    if column.recorded is not None
 )
-# For each dimension, a variable that is never `absent` for something that is in the world.
-PRESENCE = {
-    "arena": "arena_stock",
-    "link": "link_outflow",
-    "treaty": "treaty_alive",
-    "label": "label_players",
-    "player": "player_wealth",
-}
+# Each dimension's first variable, which is never absent for something that is in the world.
+PRESENCE = {each.dim: each.name for each in RECORDED[::-1]}
+DIMENSIONS = tuple(dict.fromkeys(each.dim for each in RECORDED if each.dim))
 BY_NAME = {each.name: each for each in RECORDED}
-PUBLIC = {name: each for name, each in BY_NAME.items() if name != "treaty_alive"}
-RESERVED = frozenset(
-    {*BY_NAME, *DIMENSIONS, "round", "final_gini", "link_source", "link_target"}
-) | {
-    "seed",
-    "branch",
-    "run",
-}
+PUBLIC = {name: each for name, each in BY_NAME.items() if each.column.recorded}
+_OTHERS = ("round", "final_gini", "link_source", "link_target", "seed", "branch", "run")
+RESERVED = frozenset({*BY_NAME, *DIMENSIONS, *_OTHERS})
+
+
+def is_present(values: Mapping[str, Array], dim: str) -> Array:
+    """For each round and column, whether that thing was in the world."""
+    witness = values[PRESENCE[dim]]
+    return ~np.isnan(witness) if witness.dtype == float else witness.astype(bool)
+
+
+def with_defaults(values: Mapping[str, Array], variables: Iterable[Variable]) -> dict[str, Array]:
+    """These variables, of which an older record may lack some."""
+    nothing = np.zeros((len(values["total_stock"]), 0), bool)
+
+    def stand_in(each: Variable) -> Array:
+        here = is_present(values, each.dim) if PRESENCE[each.dim] in values else nothing
+        default, absent, dtype = each.column.default, each.column.absent, each.column.dtype
+        return np.where(here, default, absent or 0).astype(dtype)
+
+    return {v.name: values[v.name] if v.name in values else stand_in(v) for v in variables}
 
 
 def attributes_of(name: str) -> dict[str, str]:
     """A variable's `long_name`, and its `kind`: "flow" or "state"."""
     if name in BY_NAME:
-        each = BY_NAME[name]
-        return {"long_name": each.long_name, "kind": "flow" if each.flow else "state"}
+        column = BY_NAME[name].column
+        return {"long_name": column.recorded or "", "kind": "flow" if column.flow else "state"}
     long_name = "final Gini coefficient of wealth" if name == "final_gini" else name
     return {"long_name": long_name, "kind": "state"}

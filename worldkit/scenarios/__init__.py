@@ -1,9 +1,9 @@
 """Example worlds, scenario files, and worlds made from tables."""
 
-from .building import extend, from_dict
-from .examples import EXAMPLES, exclusion, reserve, river, roving, treaty
-from .files import dumps, load_scenario, loads, save_scenario
-from .tables import from_tables
+from worldkit.scenarios.building import extend, from_dict
+from worldkit.scenarios.examples import EXAMPLES, exclusion, reserve, river, roving, treaty
+from worldkit.scenarios.files import dumps, load_scenario, loads, save_scenario
+from worldkit.scenarios.tables import from_tables
 
 __all__ = [
     "EXAMPLES",

@@ -2,19 +2,20 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import MISSING, fields
 from operator import add
 from reprlib import repr as shorten
 from typing import Any
 
-import numpy as np
-
-from ..errors import FormatError, unknown
-from ..limits import MAX_ARENAS, MAX_PLAYERS
-from ..model.arena import Arena
-from ..model.design import META_AGENTS, PERTURBATIONS, Entry, latecomers, seatings
-from ..model.world import World
-from .layout import (
+from worldkit.definitions.meta_agents import META_AGENTS
+from worldkit.errors import FormatError, unknown
+from worldkit.limits import MAX_ARENAS, MAX_PLAYERS
+from worldkit.model.export.design import PERTURBATIONS, Entry, Seating, seat_groups
+from worldkit.model.handles.arena import Arena
+from worldkit.model.world import World
+from worldkit.scenarios.layout import (
     SECTIONS,
     WORLD_OPTIONS,
     Size,
@@ -25,7 +26,7 @@ from .layout import (
     size_of,
     where,
 )
-from .reading import Role, check_count, definition_of, located
+from worldkit.scenarios.reading import Role, check_count, definition_of, located
 
 
 def _without(entry: Entry, *keys: str) -> Entry:
@@ -38,7 +39,7 @@ def _kind(entry: Entry) -> str:
     return kind[:200]
 
 
-def _rule(role: Role, entry: Any, built_in_only: bool) -> Any:
+def _function(role: Role, entry: Any, built_in_only: bool) -> Any:
     entry = {"kind": entry} if isinstance(entry, str) else entry
     if not isinstance(entry, dict):
         raise FormatError(f'{role} is {shorten(entry)}, but it must be a table {{ kind = "..." }}.')
@@ -61,25 +62,20 @@ def _value(what: str, entry: Entry, kinds: dict[str, type], *more: str) -> Any:
 
 
 def _add_players(world: World, arenas: list[Entry], built_in_only: bool) -> None:
-    store, joined, rows = world._store, seatings(arenas), {}
     places = {each["name"]: where("arenas", place, each) for place, each in enumerate(arenas)}
-    for arena, place, group, run in joined:
-        with located(places[arena]), located(where("players", place, group)):
-            strategy = _rule("strategy", group["strategy"], built_in_only)
-            wealth, label = group.get("wealth", 0.0), group.get("label")
-            # `add_players` cannot be told where to start counting.
-            rows[arena, place] = world.arenas[arena]._admit(run, strategy, wealth, label, False)
-    for arena, place, _, run in latecomers(joined):
-        arrivals = store.clock["arrivals"][0] + np.arange(run.size)
-        store.dossiers.rows["arrival"][rows[arena, place]] = arrivals
-        store.clock["arrivals"] += run.size
-        store.edited(reseat=True)
+
+    @contextmanager
+    def strategy_of(each: Seating) -> Iterator[Any]:
+        with located(places[each.arena]), located(where("players", each.place, each.group)):
+            yield _function("strategy", each.group["strategy"], built_in_only)
+
+    seat_groups(world, arenas, strategy_of)
 
 
 def _add_arenas(world: World, design: Entry, built_in_only: bool) -> None:
     for place, entry in entries(design, "arenas"):
         with located(place):
-            engine = _rule("engine", entry.get("engine", "logistic"), built_in_only)
+            engine = _function("engine", entry.get("engine", "logistic"), built_in_only)
             settings = _without(entry, "engine", "players", "pacts", "closed")
             world.add_arena(Arena(engine=engine, **settings))
     _add_players(world, design.get("arenas", []), built_in_only)
@@ -181,7 +177,7 @@ def extend(
 
     The options are those of `loads`, and the limits count what the world has already.
     """
-    world._store.check_editable()
+    world._check_editable()
     check_keys(_table(sections), [], SECTIONS)
     _check_room(world, sections, max_arenas, max_players, max_entries)
     # Whatever is going to be refused is refused on the copy.

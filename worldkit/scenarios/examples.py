@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from itertools import pairwise
 from types import MappingProxyType
 
-from .. import engines, governance, strategies
-from ..model.arena import Arena
-from ..model.perturbations import ScaleStock
-from ..model.world import World
+from worldkit import engines, governance, strategies
+from worldkit.definitions.perturbations import ScaleStock
+from worldkit.model.handles.arena import Arena
+from worldkit.model.world import World
 
 
 def river(rate: float = 0.05, greedy: int = 3) -> World:

@@ -6,15 +6,15 @@ import tomllib
 from pathlib import Path
 from reprlib import repr as shorten
 
-from .._atomic import replacing
-from ..errors import FormatError, InvalidTypeError, LimitError
-from ..limits import MAX_ARENAS, MAX_PLAYERS, MAX_SCENARIO_BYTES
-from ..model import checks
-from ..model.design import Entry
-from ..model.world import World
-from ..model.writing import as_toml, starting_design
-from .building import from_dict
-from .reading import located
+from worldkit import checks
+from worldkit._atomic import replacing
+from worldkit.errors import FormatError, InvalidTypeError, LimitError
+from worldkit.limits import MAX_ARENAS, MAX_PLAYERS, MAX_SCENARIO_BYTES
+from worldkit.model.export.design import Entry
+from worldkit.model.export.scenario import as_toml, starting_design
+from worldkit.model.world import World
+from worldkit.scenarios.building import from_dict
+from worldkit.scenarios.reading import located
 
 # tomllib needs memory quadratic in the parts of a dotted key. No name has room for this many.
 _LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){101}""")

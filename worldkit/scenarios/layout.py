@@ -4,15 +4,15 @@ from collections.abc import Collection, Iterator
 from reprlib import repr as shorten
 from typing import NamedTuple
 
-from ..errors import FormatError, unknown
-from ..model import checks
-from ..model.arena import Arena
-from ..model.connections import Link, Route, Treaty
-from ..model.design import FORMAT, Entry
-from ..model.pact import Pact
-from ..model.roster import Run
-from ..model.world import World
-from .reading import located
+from worldkit import checks
+from worldkit.errors import FormatError, unknown
+from worldkit.model.export.design import FORMAT, Entry
+from worldkit.model.handles.arena import Arena
+from worldkit.model.handles.connections import Link, Route, Treaty
+from worldkit.model.handles.pact import Pact
+from worldkit.model.state.roster import NameRun
+from worldkit.model.world import World
+from worldkit.scenarios.reading import located
 
 WORLD_OPTIONS = ("name", "seed", "record", "portable_reputation")
 SECTIONS = ("arenas", "links", "routes", "treaties", "meta_agents", "schedule")
@@ -76,7 +76,7 @@ def _check_group(group: Entry) -> int:
     n = checks.whole("The group", "n", group.get("n", 1))
     checks.whole("The group", "order", group.get("order", 0))
     if "name" in group:
-        first = Run.of(checks.name("A player's name", group["name"])).first
+        first = NameRun.of(checks.name("A player's name", group["name"])).first
         if n != 1 and not 0 <= first <= _LAST_NUMBER + 1 - n:
             raise FormatError(
                 f"With n={n}, `name` is the first of a series and has to end in a small number, as "

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
 
-from ..errors import FormatError, LimitError, WorldkitError, unknown
-from ..model.definitions import Definition, catalogue
+from worldkit.definitions.functions import Definition, catalogue
+from worldkit.errors import FormatError, LimitError, WorldkitError, unknown
 
 Role = Literal["strategy", "engine"]
 

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import FormatError, InvalidTypeError, unknown
-from .reading import check_count, located
+from worldkit.errors import FormatError, InvalidTypeError, unknown
+from worldkit.scenarios.reading import check_count, located
 
 _NUMBER = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?|[+-]?inf)\s*(%?)", re.IGNORECASE)
 _WITH_COMMA = re.compile(r"[+-]?[\d. ]*,[\d.,]+(e[+-]?\d+)?\s*%?", re.IGNORECASE)
@@ -31,7 +31,7 @@ def fold(text: str) -> str:
     return re.sub(r"[\s_-]+", "_", _trim(text).casefold())
 
 
-class Names:
+class Spellings:
     """Finds the name that a cell means, however it is typed."""
 
     def __init__(self, names: Iterable[str]) -> None:

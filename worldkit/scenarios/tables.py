@@ -5,14 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from ..errors import FormatError, unknown
-from ..limits import MAX_ARENAS, MAX_PLAYERS
-from ..model import checks
-from ..model.arena import Arena
-from ..model.definitions import catalogue
-from ..model.world import World
-from .reading import Role, check_count, definition_of, located
-from .sheets import Names, Row, fold, read_sheet
+from worldkit import checks
+from worldkit.definitions.functions import catalogue
+from worldkit.errors import FormatError, unknown
+from worldkit.limits import MAX_ARENAS, MAX_PLAYERS
+from worldkit.model.handles.arena import Arena
+from worldkit.model.world import World
+from worldkit.scenarios.reading import Role, check_count, definition_of, located
+from worldkit.scenarios.sheets import Row, Spellings, fold, read_sheet
 
 _ARENA = ("name", "engine", "stock", *Arena._settings)
 _PLAYERS = ("arena", "strategy", "n", "name", "label", "wealth")
@@ -20,10 +20,10 @@ _LINKS = ("source", "target", "rate")
 
 
 def _parameters(role: Role) -> list[str]:
-    return [each.name for rule in catalogue(role).values() for each in rule.parameters]
+    return [each.name for one in catalogue(role).values() for each in one.parameters]
 
 
-def _rule(role: Role, kinds: Names, row: Row, own: tuple[str, ...]) -> Any:
+def _function(role: Role, kinds: Spellings, row: Row, own: tuple[str, ...]) -> Any:
     definition = definition_of(role, kinds.match(row.text(role) or "logistic"))
     parameters = {fold(each.name): each for each in definition.parameters}
     for column in row.cells:
@@ -45,7 +45,7 @@ def _rule(role: Role, kinds: Names, row: Row, own: tuple[str, ...]) -> Any:
 
 
 def _add_arenas(world: World, rows: list[Row]) -> None:
-    kinds = Names(catalogue("engine"))
+    kinds = Spellings(catalogue("engine"))
     for row in rows:
         with located(row.where):
             numbers = {"stock", *Arena._settings} - {"scheduler"}
@@ -53,7 +53,7 @@ def _add_arenas(world: World, rows: list[Row]) -> None:
             if scheduler := row.text("scheduler"):
                 settings["scheduler"] = fold(scheduler)
             world.add_arena(
-                Arena(row.text("name"), _rule("engine", kinds, row, _ARENA), **settings)
+                Arena(row.text("name"), _function("engine", kinds, row, _ARENA), **settings)
             )
 
 
@@ -65,13 +65,13 @@ def _count(row: Row) -> int:
         return n
 
 
-def _add_players(world: World, arenas: Names, rows: list[Row]) -> None:
-    kinds = Names(catalogue("strategy"))
+def _add_players(world: World, arenas: Spellings, rows: list[Row]) -> None:
+    kinds = Spellings(catalogue("strategy"))
     for row in rows:
         n = _count(row)
         with located(row.where):
             arena = world.arenas[arenas.match(row.text("arena"))]
-            strategy = _rule("strategy", kinds, row, _PLAYERS)
+            strategy = _function("strategy", kinds, row, _PLAYERS)
             wealth, label = row.number("wealth", 0.0), row.text("label") or None
             if name := row.text("name"):
                 arena.add_player(strategy, name=name, wealth=wealth, label=label)
@@ -132,7 +132,7 @@ def from_tables(
         raise FormatError("The arenas table has no rows. Give it one for each arena.")
     check_count("players", sum(map(_count, groups)), MAX_PLAYERS)
     _add_arenas(world, places)
-    names = Names(world.arenas)
+    names = Spellings(world.arenas)
     _add_players(world, names, groups)
     for row in flows:
         with located(row.where):

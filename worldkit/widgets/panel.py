@@ -10,11 +10,11 @@ import xarray as xr
 import worldkit as wk
 from worldkit.errors import InvalidTypeError, WorldkitError
 from worldkit.widgets import controls
-from worldkit.widgets.calls import Call
-from worldkit.widgets.picture import world_picture
+from worldkit.widgets.drawing.picture import world_picture
+from worldkit.widgets.drawing.views import Notice
+from worldkit.widgets.history.calls import Call
+from worldkit.widgets.history.timeline import timeline_of
 from worldkit.widgets.reading import Reading
-from worldkit.widgets.timeline import timeline_of
-from worldkit.widgets.views import Notice
 
 
 def running_loop() -> asyncio.AbstractEventLoop | None:
@@ -79,7 +79,7 @@ class Part(Protocol):
     def draw(self, now: Reading) -> None: ...
 
 
-class Desk:
+class Context:
     """What a panel's parts need of it: the world's timeline, and a way to speak."""
 
     def __init__(self, panel: "WorldPanel") -> None:
@@ -109,7 +109,7 @@ class WorldPanel(Panel):
         self._timeline = timeline_of(world)
         self._parts: list[Part] = []
         super().__init__()
-        self._desk = Desk(self)
+        self._context = Context(self)
 
     @property
     def world(self) -> wk.World:

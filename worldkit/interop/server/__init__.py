@@ -1,5 +1,5 @@
 """The REST server behind `worldkit serve`."""
 
-from .app import create_app
+from worldkit.interop.server.app import create_app
 
 __all__ = ["create_app"]

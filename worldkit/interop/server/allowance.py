@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import worldkit as wk
+from worldkit.definitions.meta_agents import events_for_each_player
+from worldkit.interop.server import limits
 from worldkit.results.schema import RECORDED
-
-from . import limits
 
 _BYTES_PER_COLUMN = Counter(each.dim for each in RECORDED for _ in range(8))
 _BYTES_PER_EVENT = 32
@@ -30,8 +30,7 @@ def _census(world: wk.World) -> Census:
 def _most_events(world: wk.World) -> int:
     """An upper bound on the events of one round, less the few that happen only once."""
     pacts = max((len(arena.pacts) for arena in world.arenas.values()), default=0)
-    personal = wk.governance.ExcludeViolators, wk.governance.EnforceTreaties
-    sanctions = sum(isinstance(each, personal) for each in world.meta_agents)
+    sanctions = sum(map(events_for_each_player, world.meta_agents))
     per_player = pacts + sanctions + bool(world.routes)
     per_meta_agent = len(world.arenas) + 1
     return (

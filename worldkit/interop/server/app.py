@@ -12,10 +12,9 @@ from fastapi.responses import JSONResponse, RedirectResponse
 from starlette.requests import ClientDisconnect
 
 import worldkit as wk
-
-from .._checks import complaints
-from . import limits, routes
-from .hosting import Host
+from worldkit.interop._checks import complaints
+from worldkit.interop.server import limits, routes
+from worldkit.interop.server.hosting import Host
 
 _DESCRIPTION = f"""
 Build and run worlds of commons. Creating a world gives its owner key, and every other route takes

@@ -10,9 +10,8 @@ import pydantic_core
 from fastapi import HTTPException, Request
 
 import worldkit as wk
-
-from .._checks import complaints
-from . import limits
+from worldkit.interop._checks import complaints
+from worldkit.interop.server import limits
 
 JSON, TOML = "application/json", "application/toml"
 

@@ -13,10 +13,10 @@ from fastapi import HTTPException
 
 import worldkit as wk
 from worldkit import scenarios
+from worldkit.definitions.meta_agents import BuiltIn
+from worldkit.interop.server import limits
+from worldkit.interop.server.allowance import Allowance
 from worldkit.scenarios.building import perturbation
-
-from . import limits
-from .allowance import Allowance
 
 T = TypeVar("T")
 
@@ -99,9 +99,7 @@ class Hosted:
 
 
 def _described(agent: Any) -> dict[str, Any]:
-    built_in = isinstance(agent, wk.governance.BuiltIn)
-    settings: dict[str, Any] = vars(agent) if built_in else {}
-    return {"kind": type(agent).__name__} | settings
+    return {"kind": type(agent).__name__} | (vars(agent) if isinstance(agent, BuiltIn) else {})
 
 
 class Host:

@@ -10,10 +10,9 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 import worldkit as wk
 from worldkit.errors import unknown
-
-from . import bodies, examples, limits
-from .bodies import JSON, TOML, takes
-from .hosting import Host, Hosted
+from worldkit.interop.server import bodies, examples, limits
+from worldkit.interop.server.bodies import JSON, TOML, takes
+from worldkit.interop.server.hosting import Host, Hosted
 
 NETCDF = "application/x-netcdf"
 

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ...components import Capacity, Harvest, Reputation, Residence, Stock, Wealth
-from ...ecs.layout import Arrays, Keys, columns_of
-from ...ecs.storage.backend import Undo, read_only
-from ...errors import InvalidValueError
-from ...kernel.tables import Array
-from ..entities import entity_of
-from ..store import Store
+from worldkit.components import Capacity, Harvest, Reputation, Residence, Stock, Wealth
+from worldkit.ecs.layout import Arrays, Keys, columns_of
+from worldkit.ecs.storage.backend import Undo, read_only
+from worldkit.errors import InvalidValueError
+from worldkit.kernel.columns import Array
+from worldkit.model.state.entities import entity_of
+from worldkit.model.state.store import Store
 
 if TYPE_CHECKING:
-    from ..world import World
+    from worldkit.model.world import World
 
 # A key is one of these plus a row, so queries give arenas, then players, then users' entities.
 # Snapshots hold them.

@@ -5,22 +5,28 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...components import Stock, Wealth
-from ...ecs import EntityId
-from ...ecs.identity import check_id
-from ...ecs.layout import Arrays, Keys
-from ...ecs.storage.entities import Entities
-from ...ecs.storage.local import PooledStorage
-from ...ecs.storage.pools import Pool
-from ...ecs.values import Bundle, by_name
-from ...errors import InvalidValueError, StateError
-from ...kernel.tables import Array
-from ..entities import SHARDS, entity_of
-from ..perturbations import Perturbation
-from .served import FIRST_KEYS, READ_ONLY, SOURCES, ServedPool, check_writable
+from worldkit.components import Stock, Wealth
+from worldkit.definitions.perturbations import Perturbation
+from worldkit.ecs import EntityId
+from worldkit.ecs.identity import check_id
+from worldkit.ecs.layout import Arrays, Keys
+from worldkit.ecs.storage.entities import Entities
+from worldkit.ecs.storage.local import PooledStorage
+from worldkit.ecs.storage.pools import Pool
+from worldkit.ecs.values import Bundle, by_name
+from worldkit.errors import InvalidValueError, StateError
+from worldkit.kernel.columns import Array
+from worldkit.model.extension.served import (
+    FIRST_KEYS,
+    READ_ONLY,
+    SOURCES,
+    ServedPool,
+    check_writable,
+)
+from worldkit.model.state.entities import SHARDS, entity_of
 
 if TYPE_CHECKING:
-    from ..world import World
+    from worldkit.model.world import World
 
 _KINDS = {shard: kind for kind, shard in SHARDS.items()}
 _INSTEAD = {

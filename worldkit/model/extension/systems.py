@@ -4,20 +4,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from ... import ecs
-from ...ecs.identity import RESERVED
-from ...ecs.result import each_op
-from ...ecs.storage.entities import Entities
-from ...errors import RoundError
-from ...kernel.tables import Array
-from ..deciding import Steps
-from ..failures import round_error
-from ..perturbations import Perturbation
-from .served import check_writable
-from .storage import CommonsStorage
+from worldkit import ecs
+from worldkit.definitions.perturbations import Perturbation
+from worldkit.ecs.identity import RESERVED
+from worldkit.ecs.result import each_op
+from worldkit.ecs.storage.entities import Entities
+from worldkit.errors import RoundError
+from worldkit.kernel.columns import Array
+from worldkit.model.extension.served import check_writable
+from worldkit.model.extension.storage import CommonsStorage
+from worldkit.model.run.deciding import Steps
+from worldkit.model.run.failures import round_error
 
 if TYPE_CHECKING:
-    from ..world import World
+    from worldkit.model.world import World
 
 
 class _CommonsEcs(ecs.World):

@@ -4,18 +4,18 @@ from collections import defaultdict
 
 import xarray as xr
 
-from worldkit.widgets import figures
-from worldkit.widgets.figures import Drawing
-from worldkit.widgets.panel import Desk
+from worldkit.widgets.drawing import figures
+from worldkit.widgets.drawing.figures import Drawing
+from worldkit.widgets.drawing.views import ChartsView
+from worldkit.widgets.panel import Context
 from worldkit.widgets.reading import Reading
-from worldkit.widgets.views import ChartsView
 
 MAX_MARKS = 120
 
 
 class Charts:
-    def __init__(self, desk: Desk, *, height: int) -> None:
-        self._timeline = desk.timeline
+    def __init__(self, context: Context, *, height: int) -> None:
+        self._timeline = context.timeline
         self.box = ChartsView(height=height)
 
     def draw(self, now: Reading) -> None:

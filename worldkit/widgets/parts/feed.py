@@ -6,7 +6,7 @@ from typing import Any
 import ipywidgets
 import pandas as pd
 
-from worldkit.widgets import markup
+from worldkit.widgets.drawing import markup
 from worldkit.widgets.reading import Reading
 
 LENGTH = 40

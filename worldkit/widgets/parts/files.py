@@ -7,19 +7,20 @@ import ipywidgets
 import worldkit as wk
 from worldkit import scenarios
 from worldkit.errors import StateError
-from worldkit.widgets import controls, markup
-from worldkit.widgets.calls import WORLD
-from worldkit.widgets.form import Field, Form, choice
-from worldkit.widgets.panel import Desk
+from worldkit.widgets import controls
+from worldkit.widgets.drawing import markup
+from worldkit.widgets.forms.form import Field, Form, choice
+from worldkit.widgets.history.calls import WORLD
+from worldkit.widgets.panel import Context
 from worldkit.widgets.reading import Reading
 
 
 class Files:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._may_replace: Path | None = None
-        self._example = Form(desk.guard(lambda _: self._describe()))
-        self._file, self._seed = Form(), Form(desk.guard(self._reseed))
+        self._example = Form(context.guard(lambda _: self._describe()))
+        self._file, self._seed = Form(), Form(context.guard(self._reseed))
         self._example.show([choice("name", "Example world", scenarios.EXAMPLES, wide=True)])
         self._file.show([Field("path", "Scenario file", "text", "scenario.toml", wide=True)])
         self._about = ipywidgets.HTML()
@@ -28,13 +29,13 @@ class Files:
             self._example.box,
             self._about,
             controls.row(
-                desk.button("Open example", self._open_example),
-                desk.button("New empty world", lambda: self._open(wk.World(), "an empty world")),
+                context.button("Open example", self._open_example),
+                context.button("New empty world", lambda: self._open(wk.World(), "an empty world")),
             ),
             self._file.box,
             controls.row(
-                desk.button("Open file", self._open_file, icon="folder-open"),
-                desk.button("Save file", self._save, icon="save"),
+                context.button("Open file", self._open_file, icon="folder-open"),
+                context.button("Save file", self._save, icon="save"),
             ),
             self._seed.box,
         )
@@ -47,8 +48,8 @@ class Files:
         self._about.value = markup.hint(about.split("\n\n")[0])
 
     def _open(self, world: wk.World, what: str) -> None:
-        self._desk.timeline.open(world)
-        self._desk.say(f"Opened {what}. Undo brings the last world back.")
+        self._context.timeline.open(world)
+        self._context.say(f"Opened {what}. Undo brings the last world back.")
 
     def _open_example(self) -> None:
         name = self._example["name"]
@@ -65,8 +66,8 @@ class Files:
         self._may_replace = path
         if unconfirmed:
             raise StateError(f"{path} already exists. Press Save file again to replace it.")
-        wk.save_scenario(self._desk.timeline.design(), path)
-        self._desk.say(f"Saved {path}.")
+        wk.save_scenario(self._context.timeline.design(), path)
+        self._context.say(f"Saved {path}.")
 
     def _path(self) -> Path:
         return Path(self._file["path"]).expanduser()
@@ -75,6 +76,6 @@ class Files:
         try:
             seed = self._seed["seed"]
             call = WORLD.restore(WORLD.fork(seed=seed).snapshot())
-            self._desk.do(call, f"Set the seed to {seed}", lasting=True)
+            self._context.do(call, f"Set the seed to {seed}", lasting=True)
         finally:
             self._seed.revert()

@@ -4,10 +4,11 @@ import ipywidgets
 import pandas as pd
 
 from worldkit.errors import InvalidValueError, LimitError
-from worldkit.widgets import controls, markup
-from worldkit.widgets.calls import WK, WORLD
-from worldkit.widgets.form import Field, Form, choice
-from worldkit.widgets.panel import Desk
+from worldkit.widgets import controls
+from worldkit.widgets.drawing import markup
+from worldkit.widgets.forms.form import Field, Form, choice
+from worldkit.widgets.history.calls import WK, WORLD
+from worldkit.widgets.panel import Context
 from worldkit.widgets.parts.feed import cause_of
 from worldkit.widgets.reading import Reading
 
@@ -17,15 +18,15 @@ PAST_MOVES = 30
 
 
 class Moves:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
-        redraw = desk.guard(lambda _: self.draw(desk.now))
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        redraw = context.guard(lambda _: self.draw(context.now))
         self._filters, self._form = Form(redraw), Form(redraw)
         self._when = Form(inline=True)
         self._preview = ipywidgets.HTML()
         self.past = ipywidgets.HTML()
-        now = desk.button("Move now", self._move_now, button_style="primary")
-        later = desk.button("Schedule", self._move_later, tooltip="Move them in a later round")
+        now = context.button("Move now", self._move_now, button_style="primary")
+        later = context.button("Schedule", self._move_later, tooltip="Move them in a later round")
         self._when.show([Field("at", "in round", "integer", blank="next")])
         buttons = controls.bar(now, controls.row(later, self._when.box))
         self.box = controls.stack(self._filters.box, self._form.box, self._preview, buttons)
@@ -55,7 +56,7 @@ class Moves:
         """Take a click on the map as a choice of who moves."""
         if kind not in ("arena", "player"):
             return
-        now = self._desk.now
+        now = self._context.now
         home = name if kind == "arena" else now.world.players[name].arena.name
         self._filters.revert()
         self._filters.put(arena=home)
@@ -67,10 +68,10 @@ class Moves:
 
     def move(self, player: str, to: str) -> None:
         call = WORLD.migrate_agent(player, to)
-        self._desk.do(call, f"Moved {player} to {to}", lasting=self._composing())
+        self._context.do(call, f"Moved {player} to {to}", lasting=self._composing())
 
     def _composing(self) -> bool:
-        return self._desk.now.round == self._desk.timeline.start
+        return self._context.now.round == self._context.timeline.start
 
     def _matches(self, now: Reading) -> pd.DataFrame:
         table, form = now.players, self._filters
@@ -111,7 +112,7 @@ class Moves:
 
     def _movers(self) -> tuple[list[str], str, str]:
         to = self._form["to"]
-        names = self._chosen(self._desk.now).index.tolist()
+        names = self._chosen(self._context.now).index.tolist()
         if not names:
             raise InvalidValueError(f"Nobody outside {to!r} matches. Widen the choice of players.")
         if len(names) > MAX_MOVED:
@@ -126,14 +127,14 @@ class Moves:
         if len(names) == 1:
             return self.move(who, to)
         call = WORLD.perturb(*(WK.Migrate(name, to) for name in names))
-        self._desk.do(call, f"Moved {who} to {to}", lasting=self._composing())
+        self._context.do(call, f"Moved {who} to {to}", lasting=self._composing())
 
     def _move_later(self) -> None:
         names, to, who = self._movers()
         at = self._when["at"]
-        at = self._desk.now.round + 1 if at is None else at
+        at = self._context.now.round + 1 if at is None else at
         call = WORLD.schedule(*(WK.Migrate(name, to) for name in names), at=at)
-        self._desk.do(call, f"Scheduled {who} to move to {to} in round {at}", lasting=True)
+        self._context.do(call, f"Scheduled {who} to move to {to} in round {at}", lasting=True)
 
 
 def _past_moves(now: Reading) -> str:

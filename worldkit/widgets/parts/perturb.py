@@ -5,10 +5,11 @@ from typing import Any
 import ipywidgets
 
 import worldkit as wk
-from worldkit.widgets import controls, markup
-from worldkit.widgets.calls import WK, WORLD, Call
-from worldkit.widgets.form import Field, Form, choice
-from worldkit.widgets.panel import Desk
+from worldkit.widgets import controls
+from worldkit.widgets.drawing import markup
+from worldkit.widgets.forms.form import Field, Form, choice
+from worldkit.widgets.history.calls import WK, WORLD, Call
+from worldkit.widgets.panel import Context
 from worldkit.widgets.parts.moves import MAX_LISTED
 from worldkit.widgets.reading import Reading
 
@@ -35,14 +36,14 @@ _NUMBERS = (
 
 
 class Perturb:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
-        self._form = Form(desk.guard(lambda _: self.draw(desk.now)))
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._form = Form(context.guard(lambda _: self.draw(context.now)))
         self._when, self._pending = Form(inline=True), Form()
         self._when.show([Field("at", "in round", "integer", blank="next")])
-        now = desk.button("Apply now", self._apply, button_style="primary")
-        later = desk.button("Schedule", self._schedule, tooltip="Apply it in a later round")
-        cancel = desk.button("Unschedule", self._cancel)
+        now = context.button("Apply now", self._apply, button_style="primary")
+        later = context.button("Schedule", self._schedule, tooltip="Apply it in a later round")
+        cancel = context.button("Unschedule", self._cancel)
         self._waiting = controls.stack(self._pending.box, controls.row(cancel))
         self._about = ipywidgets.HTML()
         buttons = controls.bar(now, controls.row(later, self._when.box))
@@ -71,19 +72,19 @@ class Perturb:
 
     def _apply(self) -> None:
         call = self._perturbation()
-        self._desk.do(WORLD.perturb(call), f"Applied {_short(call)}")
+        self._context.do(WORLD.perturb(call), f"Applied {_short(call)}")
 
     def _schedule(self) -> None:
         call, at = self._perturbation(), self._when["at"]
-        at = self._desk.now.round + 1 if at is None else at
+        at = self._context.now.round + 1 if at is None else at
         note = f"Scheduled {_short(call)} for round {at}"
-        self._desk.do(WORLD.schedule(call, at=at), note, lasting=True)
+        self._context.do(WORLD.schedule(call, at=at), note, lasting=True)
 
     def _cancel(self) -> None:
-        at, perturbation = self._desk.now.world.scheduled[self._pending["which"]]
+        at, perturbation = self._context.now.world.scheduled[self._pending["which"]]
         call = Call(f"wk.{perturbation!r}", lambda _: perturbation)
         note = f"Unscheduled {perturbation!r} from round {at}"
-        self._desk.do(WORLD.unschedule(call, at=at), note, lasting=True)
+        self._context.do(WORLD.unschedule(call, at=at), note, lasting=True)
 
 
 def _short(call: Call) -> str:

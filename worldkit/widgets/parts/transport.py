@@ -5,9 +5,10 @@ import math
 import time
 
 from worldkit.errors import InvalidValueError, LimitError, StateError
-from worldkit.widgets import controls, markup
-from worldkit.widgets.form import Field, Form
-from worldkit.widgets.panel import Desk, running_loop
+from worldkit.widgets import controls
+from worldkit.widgets.drawing import markup
+from worldkit.widgets.forms.form import Field, Form
+from worldkit.widgets.panel import Context, running_loop
 from worldkit.widgets.reading import Reading
 
 MAX_RUN = 100_000
@@ -19,26 +20,26 @@ BREATH_SECONDS = 0.01
 
 
 class Transport:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._task: asyncio.Task[None] | None = None
-        self._play = desk.button("Play", self._toggle, icon="play", button_style="primary")
-        step = desk.button("Step", self._step, icon="step-forward", tooltip="Play one round")
-        run = desk.button("Run", self._run, icon="fast-forward", tooltip="Run at full speed")
-        rewind = desk.button("Rewind", self._rewind, icon="backward")
-        reset = desk.button("Reset", self._reset, tooltip="Go back to the start, keeping edits")
+        self._play = context.button("Play", self._toggle, icon="play", button_style="primary")
+        step = context.button("Step", self._step, icon="step-forward", tooltip="Play one round")
+        run = context.button("Run", self._run, icon="fast-forward", tooltip="Run at full speed")
+        rewind = context.button("Rewind", self._rewind, icon="backward")
+        reset = context.button("Reset", self._reset, tooltip="Go back to the start, keeping edits")
         self._speed, self._rounds, self._target = (Form(inline=True) for _ in range(3))
         speeds = [(f"{speed}/s", speed) for speed in SPEEDS]
         self._speed.show([Field("speed", "Speed", "choice", 10, speeds, tooltip="Rounds a second")])
         self._rounds.show([Field("rounds", "rounds", "integer", 50)])
-        self._target.show([Field("round", "to round", "integer", desk.timeline.start)])
+        self._target.show([Field("round", "to round", "integer", context.timeline.start)])
         self.box = controls.bar(
             controls.row(controls.styled(self._play, "play"), step, self._speed.box),
             controls.row(run, controls.styled(self._rounds.box, "unit")),
             controls.row(rewind, self._target.box, reset),
         )
         controls.styled(self.box, "transport")
-        self._drawn = desk.now.round
+        self._drawn = context.now.round
 
     def draw(self, now: Reading) -> None:
         # Whichever panel took the world back, playing on unasked would hide where it landed.
@@ -66,7 +67,7 @@ class Transport:
             self._start(math.inf)
 
     def _check_playable(self) -> None:
-        world = self._desk.now.world
+        world = self._context.now.world
         if world.status == "closed":
             raise StateError("The world has closed. Rewind or Reset to play it again.")
         # A round with no arena would close the world, and with it the way to add one.
@@ -76,7 +77,7 @@ class Transport:
     def _step(self) -> None:
         self.pause()
         self._check_playable()
-        self._desk.timeline.run(1)
+        self._context.timeline.run(1)
 
     def _run(self) -> None:
         self._check_playable()
@@ -91,7 +92,7 @@ class Transport:
         if running_loop():
             self._start(rounds)
         else:
-            self._desk.timeline.run(rounds)
+            self._context.timeline.run(rounds)
 
     def _start(self, rounds: float) -> None:
         loop = running_loop()
@@ -107,21 +108,21 @@ class Transport:
             speed = self._speed["speed"] if left == math.inf else math.inf
             rounds = int(min(batch, left, max(1, speed * FRAME_SECONDS)))
             began = time.perf_counter()
-            if not self._desk.attempt(self._desk.timeline.run, rounds):
+            if not self._context.attempt(self._context.timeline.run, rounds):
                 break
             left -= rounds
             spent = time.perf_counter() - began
-            batch = _next_batch(rounds, self._desk.timeline.last_run_seconds)
+            batch = _next_batch(rounds, self._context.timeline.last_run_seconds)
             await asyncio.sleep(max(BREATH_SECONDS, rounds / speed - spent))
         self._show(None)
 
     def _rewind(self) -> None:
         self.pause()
         round = self._target["round"]
-        if self._desk.timeline.rewind(round):
-            self._desk.say(f"Rewound to round {round}. The abandoned future is drawn faintly.")
+        if self._context.timeline.rewind(round):
+            self._context.say(f"Rewound to round {round}. The abandoned future is drawn faintly.")
         else:
-            self._desk.say(
+            self._context.say(
                 f"Rewound to round {round}, but the replayed rounds differ from the first time: "
                 "a cell changed the world, or an agent does not repeat itself.",
                 refused=True,
@@ -129,11 +130,11 @@ class Transport:
 
     def _reset(self) -> None:
         self.pause()
-        timeline = self._desk.timeline
+        timeline = self._context.timeline
         lost = timeline.reset()
         kept = markup.count(len(timeline.entries) - 1, "edit")
         note = f" Not kept: {'; '.join(lost)}." if lost else ""
-        self._desk.say(f"Back at round {timeline.start}, with {kept} kept.{note}")
+        self._context.say(f"Back at round {timeline.start}, with {kept} kept.{note}")
 
 
 def _next_batch(rounds: int, seconds: float) -> int:

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from worldkit.widgets.panel import Desk
+from worldkit.widgets.drawing.scene import scene
+from worldkit.widgets.drawing.views import MapView
+from worldkit.widgets.panel import Context
 from worldkit.widgets.reading import Reading
-from worldkit.widgets.scene import scene
-from worldkit.widgets.views import MapView
 
 Gesture = Callable[[str, str], None]
 
@@ -14,10 +14,10 @@ _ARGUMENTS = {"select": ("kind", "id"), "link": ("source", "target"), "move": ("
 
 
 class WorldMap:
-    def __init__(self, desk: Desk, hint: str = "", **gestures: Gesture) -> None:
+    def __init__(self, context: Context, hint: str = "", **gestures: Gesture) -> None:
         self.box = MapView(gestures=list(gestures))
         self._hint, self._gestures = hint, gestures
-        self.box.on_msg(desk.guard(self._receive))
+        self.box.on_msg(context.guard(self._receive))
 
     def draw(self, now: Reading) -> None:
         self.box.scene = scene(now, self._hint)

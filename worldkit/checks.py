@@ -1,0 +1,102 @@
+"""Check what users pass in, before anything changes."""
+
+import math
+import re
+from collections.abc import Sequence
+from numbers import Integral, Real
+from reprlib import repr as shorten
+
+import numpy as np
+
+from worldkit.errors import InvalidTypeError, InvalidValueError, unknown
+from worldkit.limits import MAX_NAME_LENGTH
+
+_UNWRITABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028\u2029]")
+
+
+def _span(low: float, high: float) -> str:
+    if high < math.inf:
+        return f" from {low:g} to {high:g}" if low > -math.inf else f" of at most {high:g}"
+    return f" of {low:g} or more" if low > -math.inf else ""
+
+
+def scalar(value: object) -> object:
+    """What a NumPy scalar or a 0-dimensional array or DataArray holds. All else is left alone."""
+    return np.asarray(value).item() if getattr(value, "shape", None) == () else value
+
+
+def number(
+    owner: str, name: str, value: object, low: float = -math.inf, high: float = math.inf
+) -> float:
+    """A finite number from `low` to `high`."""
+    value = scalar(value)
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise InvalidTypeError(f"{owner} has {name}={shorten(value)}, but it must be a number.")
+    # An integer can be too large for a float.
+    result = math.inf if isinstance(value, int) and abs(value) > 1e308 else float(value)
+    if not (low <= result <= high and math.isfinite(result)):
+        hint = ""
+        if (low, high) == (0, 1) and 1 < result <= 100:
+            hint = f" For {result:g}%, pass {name}={result / 100:g}."
+        raise InvalidValueError(
+            f"{owner} has {name}={result:g}, but it must be a finite number"
+            f"{_span(low, high)}.{hint}"
+        )
+    return result
+
+
+def whole(owner: str, name: str, value: object, low: int = 0, high: int = 2**62 - 1) -> int:
+    """A whole number from `low` to `high`. 3.0 counts, since tables and sliders give floats."""
+    value = scalar(value)
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        error = InvalidValueError if isinstance(value, float) else InvalidTypeError
+        raise error(f"{owner} has {name}={shorten(value)}, but it must be a whole number.")
+    if not low <= int(value) <= high:
+        bound = f"at least {low}" if int(value) < low else f"at most {high}"
+        raise InvalidValueError(f"{owner} has {name}={shorten(value)}, but it must be {bound}.")
+    return int(value)
+
+
+def seed(value: object) -> int:
+    return whole("The world", "seed", value, 0, 2**63 - 1)
+
+
+def text(what: str, value: object) -> str:
+    value = scalar(value)
+    if not isinstance(value, str):
+        raise InvalidTypeError(f"{what} must be text, not {shorten(value)}.")
+    return str(value)
+
+
+def name(what: str, value: object) -> str:
+    """Text that can stand in a table, a file and a figure."""
+    result = text(what, value)
+    if not result.strip() or _UNWRITABLE.search(result) or len(result) > MAX_NAME_LENGTH:
+        raise InvalidValueError(
+            f"{what} is {shorten(result)}, but it must be one line of 1 to {MAX_NAME_LENGTH} "
+            "characters."
+        )
+    return result
+
+
+def choice(owner: str, kind: str, value: object, options: Sequence[str]) -> int:
+    """The position of `value` among `options`."""
+    if not isinstance(value, str) or value not in options:
+        raise InvalidValueError(f"{owner}: {unknown(kind, value, options)}")
+    return options.index(value)
+
+
+def flag(owner: str, name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InvalidTypeError(
+            f"{owner} has {name}={shorten(value)}, but it must be True or False."
+        )
+    return bool(value)
+
+
+def instance(value: object) -> None:
+    if isinstance(value, type):
+        name = value.__name__
+        raise InvalidTypeError(f"{name} is a class. Pass an instance: {name}().")

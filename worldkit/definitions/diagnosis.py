@@ -1,0 +1,51 @@
+"""Put the usual slips in a strategy or engine into words."""
+
+import dis
+import random
+import re
+from types import FunctionType
+
+import numpy as np
+
+from worldkit.errors import unknown
+from worldkit.kernel.views import ArenaView, Me
+
+_FIELDS = {
+    "Me": ("me", Me._fields),
+    "ArenaView": ("arena", ArenaView._fields),
+    "EngineView": ("arena", ArenaView._fields),
+    "Rng": ("rng", ("random", "uniform", "normal")),
+}
+
+
+def in_plain_words(complaint: str) -> str:
+    """The first line of one of numba's errors, without its types where they are ours."""
+    missing = re.match(r"Unknown attribute '(\w+)' of type (\w+)\(", complaint)
+    if missing and missing[2] in _FIELDS:
+        argument, fields = _FIELDS[missing[2]]
+        return str(unknown("attribute", missing[1], fields, f"in `{argument}`"))
+    if re.match(rf"No definition for lowering ({'|'.join(_FIELDS)})\(.*\)\.\w+ = ", complaint):
+        return "`me` and `arena` are read-only, except for the numbers in `me.memory`."
+    if re.search(r"'Decision'", complaint):
+        return "A compiled strategy returns a number, and not a Decision."
+    if complaint.startswith("There is no compiled clip(float"):
+        return "np.clip is compiled for arrays only. For a number, use min(max(x, low), high)."
+    return complaint
+
+
+def draws_unseeded(function: FunctionType) -> bool:
+    """Whether it calls on the shared generator of `random` or `numpy.random`."""
+    shared = (random.random.__self__, np.random.random.__self__)  # type: ignore[attr-defined]
+    found = None
+    for step in dis.get_instructions(function):
+        if step.opname == "LOAD_GLOBAL":
+            found = function.__globals__.get(step.argval)
+        elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and any(
+            found is module for module in (np, np.random, random)
+        ):
+            found = vars(found).get(step.argval)
+        else:
+            found = None
+        if callable(found) and any(getattr(found, "__self__", None) is each for each in shared):
+            return True
+    return False

@@ -1,0 +1,279 @@
+"""`@strategy` and `@engine`, and the values that calling their results gives."""
+
+import hashlib
+import inspect
+import linecache
+import pickle
+import re
+import threading
+import warnings
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial, update_wrapper
+from reprlib import repr as shorten
+from types import FunctionType, MappingProxyType
+from typing import Any, Generic, Literal, Self, TypeVar, overload
+from weakref import WeakValueDictionary
+
+import cloudpickle
+import numpy as np
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
+
+from worldkit import checks
+from worldkit.definitions.diagnosis import draws_unseeded, in_plain_words
+from worldkit.definitions.parameters import LEADING, Parameter, Value, kind_of, read_signature
+from worldkit.errors import CompileError, InvalidTypeError, unknown
+from worldkit.kernel.calls import compile_caller
+
+_BUILT_IN_MODULES = ("worldkit.strategies", "worldkit.engines")
+_catalogue: dict[str, dict[str, "Definition[Any]"]] = {"strategy": {}, "engine": {}}
+_sent: "WeakValueDictionary[bytes, Definition[Any]]" = WeakValueDictionary()
+_compiling = threading.Lock()
+
+
+@dataclass(frozen=True, repr=False)
+class Configured:
+    """A definition together with a value for each of its parameters."""
+
+    definition: "Definition[Any]"
+    values: tuple[Value, ...]
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+    @property
+    def parameters(self) -> Mapping[str, Value]:
+        names = (each.name for each in self.definition.parameters)
+        return MappingProxyType(dict(zip(names, self.values, strict=True)))
+
+    @cached_property
+    def _kinds(self) -> tuple[str, ...]:
+        return tuple(map(kind_of, self.values))
+
+    @cached_property
+    def _arguments(self) -> tuple[Any, ...]:
+        """The values as compiled code sees them, for running the function as Python."""
+        return tuple(_frozen(each) if isinstance(each, tuple) else each for each in self.values)
+
+    def __repr__(self) -> str:
+        shown = (
+            f"{k}={list(v) if isinstance(v, tuple) else v!r}" for k, v in self.parameters.items()
+        )
+        return f"{self.name}({', '.join(shown)})"
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+
+def _frozen(values: tuple[float, ...]) -> Any:
+    array = np.array(values, float)
+    array.flags.writeable = False
+    return array
+
+
+class Strategy(Configured):
+    """How a player chooses an action: `.name`, `.parameters` and `.definition`."""
+
+    def decide(self, view: Any) -> Any:
+        """Run the strategy as Python, for example from inside an agent of your own."""
+        return self.definition.function(view.me, view.arena, view.rng, *self._arguments)
+
+
+class Engine(Configured):
+    """How an arena turns actions into harvests: `.name`, `.parameters` and `.definition`."""
+
+
+R = TypeVar("R", Strategy, Engine)
+
+
+class Definition(Generic[R]):
+    """A function marked as a strategy or an engine. Call it with its parameters to use it.
+
+    It has a `name`, a `role`, its `parameters`, the plain `function`, and says whether it is
+    `compiled` and `built_in`.
+    """
+
+    def __init__(self, function: Callable[..., Any], makes: type[R], compiled: bool) -> None:
+        self.role = makes.__name__.lower()
+        if not isinstance(function, FunctionType):
+            raise InvalidTypeError(f"@wk.{self.role} goes on a function, not {shorten(function)}.")
+        update_wrapper(self, function)
+        self.function, self.name, self.compiled = function, function.__name__, compiled
+        self.built_in = function.__module__ in _BUILT_IN_MODULES
+        self.parameters: tuple[Parameter, ...] = read_signature(function, self.role)
+        own = list(inspect.signature(function).parameters.values())[len(LEADING[self.role]) :]
+        self.__signature__ = inspect.Signature([p.replace(annotation=p.empty) for p in own])
+        self._makes: type[R] = makes
+        self._callers: dict[tuple[str, ...], Any] = {}
+
+    def __call__(self, *args: Any, **kwargs: Any) -> R:
+        owner = f"The {self.role} {self.name!r}"
+        for name in kwargs.keys() - self.__signature__.parameters.keys():
+            error = unknown("parameter", name, self.__signature__.parameters, f"in {self.name}")
+            raise InvalidTypeError(str(error))
+        try:
+            given = self.__signature__.bind(*args, **kwargs).arguments
+        except TypeError as error:
+            raise InvalidTypeError(f"{owner} takes {self.__signature__}: {error}.") from None
+        values = (p._accept(owner, given.get(p.name, p.default)) for p in self.parameters)
+        return self._makes(self, tuple(values))
+
+    def _address(self, kinds: tuple[str, ...]) -> int:
+        """Where the kernel can call it, or 0 if it runs as Python."""
+        if not self.compiled:
+            return 0
+        with _compiling:
+            if kinds not in self._callers:
+                try:
+                    caller = compile_caller(self.function, self.role, kinds, cache=self.built_in)
+                except (NumbaError, UnsupportedBytecodeError, NotImplementedError) as error:
+                    raise CompileError(self._complaint(error)) from None
+                self._callers[kinds] = caller
+        return int(self._callers[kinds].address)
+
+    def _complaint(self, error: Exception) -> str:
+        lines = [line.strip() for line in re.sub(r"\x1b\[[\d;]*m", "", str(error)).splitlines()]
+        reasons = [line for line in lines if line and not line.startswith("Failed in")]
+        if reasons[0].startswith("No implementation of function") and len(reasons) > 1:
+            reasons[0] = f"There is no compiled {reasons[1].removeprefix('>>> ')}"
+        elif re.match(r"No conversion from .* to float64 for '\$\d+return_", reasons[0]):
+            reasons[0] = "It has to return one number, whichever way it ends."
+        code, reasons[0] = self.function.__code__, in_plain_words(reasons[0])
+        found = re.findall(rf"{re.escape(code.co_filename)}(?: \(|:)(\d+)", str(error))
+        number = int(found[-1]) if found else getattr(getattr(error, "loc", None), "line", 0)
+        number = number or code.co_firstlineno
+        return (
+            f"The {self.role} {self.name!r} cannot be compiled, at line {number}:\n"
+            f"    {linecache.getline(code.co_filename, number).strip()}\n{reasons[0][:300]}\n"
+            "Compiled code can use numbers, math, NumPy and helpers marked @numba.njit. Parameters "
+            f"are floats unless annotated int. For any other Python, use @wk.{self.role}"
+            "(compiled=False)."
+        )
+
+    def __repr__(self) -> str:
+        return f"<{self.role} {self.name}{self.__signature__}>"
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def __reduce__(self) -> Any:
+        if self.built_in:
+            return self.name
+        # Compiled code cannot travel, so the function does, and is compiled where it arrives.
+        source = cloudpickle.dumps((self.function, self._makes, self.compiled))
+        _sent[hashlib.sha256(source).digest()] = self
+        return _receive, (source,)
+
+
+@lru_cache(maxsize=128)
+def _receive(source: bytes) -> Definition[Any]:
+    return _sent.get(hashlib.sha256(source).digest()) or Definition(*pickle.loads(source))
+
+
+def _define(function: Callable[..., Any], makes: type[R], compiled: bool) -> Definition[R]:
+    definition = Definition(function, makes, checks.flag("The decorator", "compiled", compiled))
+    if not definition.built_in and draws_unseeded(definition.function):
+        warnings.warn(
+            f"The {definition.role} {definition.name!r} draws from `random` or `np.random`, which "
+            "the world's seed does not control, so runs will not repeat. Use rng.random(), "
+            "rng.uniform(a, b) or rng.normal(mean, sd).",
+            stacklevel=2,
+        )
+    known = _catalogue[definition.role]
+    # A built-in's name always means the built-in, so that a scenario file means one thing.
+    if definition.name not in known or not known[definition.name].built_in:
+        known[definition.name] = definition
+    return definition
+
+
+Function = Callable[..., Any]
+
+
+@overload
+def strategy(function: Function, /, *, compiled: bool = True) -> Definition[Strategy]: ...
+@overload
+def strategy(*, compiled: bool = True) -> Callable[[Function], Definition[Strategy]]: ...
+def strategy(function: Function | None = None, /, *, compiled: bool = True) -> Any:
+    """Mark `function(me, arena, rng, ...parameters)` as a strategy. It returns an action.
+
+    It is compiled when first played. With `compiled=False` it runs as Python, with equal results.
+
+    Examples
+    --------
+    >>> @wk.strategy
+    ... def cautious(me, arena, rng, floor=20.0):
+    ...     return 0.1 * max(arena.stock - floor, 0.0) / arena.n_players
+    >>> cautious(floor=50)
+    cautious(floor=50.0)
+    """
+    define = partial(_define, makes=Strategy, compiled=compiled)
+    return define if function is None else define(function)
+
+
+@overload
+def engine(function: Function, /, *, compiled: bool = True) -> Definition[Engine]: ...
+@overload
+def engine(*, compiled: bool = True) -> Callable[[Function], Definition[Engine]]: ...
+def engine(function: Function | None = None, /, *, compiled: bool = True) -> Any:
+    """Mark `function(arena, actions, harvest, payoff, rng, ...parameters)` as an engine.
+
+    It fills in `harvest` and `payoff`, which start at 0, and returns the new stock. A parameter
+    named `capacity` is the most that the arena holds. Without one the arena holds no stock.
+
+    Examples
+    --------
+    >>> @wk.engine
+    ... def spring(arena, actions, harvest, payoff, rng, capacity=100.0, inflow=10.0):
+    ...     taken = wk.serve(arena, actions, harvest, rng)
+    ...     payoff[:] = harvest
+    ...     return arena.stock - taken + inflow
+    >>> wk.Arena("well", spring(capacity=30)).stock
+    30.0
+    """
+    define = partial(_define, makes=Engine, compiled=compiled)
+    return define if function is None else define(function)
+
+
+def catalogue(role: Literal["strategy", "engine"]) -> Mapping[str, Definition[Any]]:
+    """The strategies or engines defined so far, by name: the built-in ones, then your own."""
+    checks.choice("catalogue", "role", role, list(_catalogue))
+    return MappingProxyType(dict(_catalogue[role]))
+
+
+def as_engine(value: object) -> Engine:
+    value = value() if isinstance(value, Definition) else value
+    if not isinstance(value, Engine):
+        raise InvalidTypeError(
+            f"{shorten(value)} is not an engine. Pass one such as engines.logistic(capacity=100), "
+            "or mark your own function with @wk.engine."
+        )
+    return value
+
+
+def as_policy(value: Any) -> Any:
+    """A strategy or a Python agent."""
+    value = value() if isinstance(value, Definition) else value
+    checks.instance(value)
+    if not callable(getattr(value, "decide", None)):
+        raise InvalidTypeError(
+            f"{shorten(value)} is not a strategy. Pass one such as strategies.constant(3), a "
+            "function marked with @wk.strategy, or an object with a decide(view) method."
+        )
+    return value
+
+
+def copy_agent(agent: Any, world: object) -> Any:
+    """A deep copy that means the same world, and the same arenas and players."""
+    try:
+        return deepcopy(agent, {id(world): world})
+    except (TypeError, pickle.PicklingError) as error:
+        raise InvalidTypeError(
+            f"The agent {name_of_policy(agent)} cannot be copied: {error}. Make one for each "
+            "player and pass it to add_player, or give its class a __deepcopy__."
+        ) from error
+
+
+def name_of_policy(policy: object) -> str:
+    return policy.name if isinstance(policy, Strategy) else type(policy).__name__

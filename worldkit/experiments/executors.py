@@ -1,0 +1,183 @@
+"""Who runs the tasks: this thread, a pool of threads, or a Dask cluster."""
+
+import os
+import pickle
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import partial
+from reprlib import repr as shorten
+from threading import Event
+from typing import Any, Protocol
+
+import cloudpickle
+import numpy as np
+from numpy.typing import NDArray
+
+from worldkit import checks
+from worldkit.errors import InvalidTypeError, InvalidValueError, RoundError
+from worldkit.experiments.experiment import Task
+from worldkit.experiments.layout import Arrays
+from worldkit.model.run.batch import Batch
+
+Result = Callable[[], Arrays]
+
+MOST_WORKERS = 1024
+# Tasks in hand for each thread, so that none stands idle behind one slow task.
+_AHEAD = 4
+
+
+class Executor(Protocol):
+    task_seconds: float
+    least_seconds: float  # A shorter task would be mostly overhead.
+
+    @property
+    def threads(self) -> int:
+        """How many tasks can run at once."""
+
+    @property
+    def window(self) -> int:
+        """How many tasks to have under way."""
+
+    def start(self, task: Task, out: Arrays | None) -> Result:
+        """Begin a task. Calling the result waits for its arrays, which may be those of `out`."""
+
+    def close(self) -> None:
+        """Give up whatever is still under way."""
+
+
+def executor_for(workers: int | None, client: Any) -> Callable[[bool], Executor]:
+    """Check the options now. The result takes whether runs are all compiled."""
+    if client is not None:
+        if workers is not None:
+            raise InvalidValueError("Pass workers= or client=, not both. A cluster has its own.")
+        if not all(hasattr(client, name) for name in ("submit", "nthreads")):
+            raise InvalidTypeError(
+                f"client must be a distributed.Client, but got {shorten(client)}. "
+                "For a cluster, pass cluster.get_client()."
+            )
+        return lambda compiled: Cluster(client)
+    asked = workers is not None and checks.whole(
+        "The experiment", "workers", workers, 1, MOST_WORKERS
+    )
+
+    def make(compiled: bool) -> Executor:
+        # Threads that take turns at the GIL are slower than one alone.
+        count = asked or (_cores() if compiled else 1)
+        return Threads(count) if count > 1 else Alone()
+
+    return make
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def perform(
+    batch: Batch, seeds: NDArray[np.int64], out: Arrays | None = None, stop: Event | None = None
+) -> Arrays:
+    out = out or batch.empty(len(seeds))
+    batch.run(seeds.tolist(), out, stop)
+    return out
+
+
+class Alone:
+    """Runs in the caller's thread, where a debugger can follow."""
+
+    task_seconds = least_seconds = 0.2
+    threads = window = 1
+
+    def start(self, task: Task, out: Arrays | None) -> Result:
+        return partial(perform, task.batch, task.seeds, out)
+
+    def close(self) -> None:
+        pass
+
+
+class Threads:
+    task_seconds, least_seconds = 0.1, 0.005
+
+    def __init__(self, count: int) -> None:
+        self.threads, self.window = count, _AHEAD * count
+        self._pool, self._stop = ThreadPoolExecutor(count, "worldkit"), Event()
+
+    def start(self, task: Task, out: Arrays | None) -> Result:
+        future = self._pool.submit(perform, task.batch, task.seeds, out, self._stop)
+        return partial(self._wait, future)
+
+    def _wait(self, future: Future[Arrays]) -> Arrays:
+        # An endless wait misses a Ctrl-C that comes just before it, and on Windows any at all.
+        while not future.done():
+            wait([future], timeout=0.1)
+        return future.result()
+
+    def close(self) -> None:
+        self._stop.set()
+        self._pool.shutdown(cancel_futures=True)
+
+
+class Cluster:
+    """Sends worlds and gets back arrays, so workers need neither the builder nor the store."""
+
+    task_seconds = least_seconds = 0.5
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self._futures: set[Any] = set()
+        self._sent: tuple[Batch, Any] | None = None
+        self._threads, self._counted_at = 1, -np.inf
+
+    @property
+    def threads(self) -> int:
+        # Workers come and go, and there may be none yet.
+        if time.monotonic() - self._counted_at > 2:
+            self._threads = max(sum(self._client.nthreads().values()), 1)
+            self._counted_at = time.monotonic()
+        return self._threads
+
+    @property
+    def window(self) -> int:
+        return _AHEAD * self.threads
+
+    def start(self, task: Task, out: Arrays | None) -> Result:
+        if self._sent is None or self._sent[0] is not task.batch:
+            # Submitted and not scattered, since scattered data dies with its worker.
+            self._sent = task.batch, self._client.submit(bytes, _pickled(task.batch), pure=False)
+        # Earlier tasks go first, because results are taken in order.
+        future = self._client.submit(
+            run_seeds, self._sent[1], task.seeds, pure=False, priority=-task.first
+        )
+        self._futures.add(future)
+        return partial(self._wait, future)
+
+    def _wait(self, future: Any) -> Arrays:
+        from distributed import KilledWorker
+
+        try:
+            arrays: Arrays = future.result()
+        except KilledWorker as error:
+            raise RoundError(
+                "Every worker that took up this run, or its batch, died. They may be short of "
+                "memory."
+            ) from error
+        self._futures.remove(future)
+        return arrays
+
+    def close(self) -> None:
+        if self._futures and self._client.status == "running":
+            self._client.cancel(list(self._futures))
+
+
+def run_seeds(batch: bytes, seeds: NDArray[np.int64]) -> Arrays:
+    """What a Dask worker does."""
+    return perform(pickle.loads(batch), seeds)
+
+
+def _pickled(batch: Batch) -> bytes:
+    try:
+        return bytes(cloudpickle.dumps(batch))
+    except (TypeError, pickle.PicklingError) as error:
+        raise InvalidTypeError(
+            f"World {batch.world.name!r} cannot be sent to the cluster: {error}. An agent must "
+            "open its connections and files when it first decides, not before."
+        ) from error

@@ -1,0 +1,142 @@
+"""Keyed randomness: a draw is a hash of the seed, the round, its purpose and who draws."""
+
+import hashlib
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.extending import overload_method
+
+from worldkit.kernel.columns import Floats
+from worldkit.kernel.jit import inlined
+
+# The constants of SplitMix64.
+_STEP, _FIRST, _SECOND = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
+_MASK = 2**64 - 1
+STEP, FIRST, SECOND = np.uint64(_STEP), np.uint64(_FIRST), np.uint64(_SECOND)
+UNIT = 2.0**-53
+
+
+def key_of(*names: str) -> int:
+    """The key of whatever these names identify, the same in every process."""
+    text = "\0".join(names).encode()
+    return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), "little")
+
+
+DECIDING, PLAYING, IMITATING, SERVING = (
+    np.uint64(key_of(purpose)) for purpose in ("decide", "play", "imitate", "serve")
+)
+
+
+def scramble(key: Any) -> Any:
+    """The next key after `key`, for arrays of keys and in compiled code."""
+    key = key + STEP
+    key = (key ^ (key >> np.uint64(30))) * FIRST
+    key = (key ^ (key >> np.uint64(27))) * SECOND
+    return key ^ (key >> np.uint64(31))
+
+
+def scramble_int(key: int) -> int:
+    """`scramble` for Python's integers, which do not wrap round by themselves."""
+    key = (key + _STEP) & _MASK
+    key = ((key ^ (key >> 30)) * _FIRST) & _MASK
+    key = ((key ^ (key >> 27)) * _SECOND) & _MASK
+    return key ^ (key >> 31)
+
+
+mix = inlined(scramble)
+
+
+@inlined
+def lot(key: Any) -> int:
+    """The draw from [0, 2**53) that belongs to `key`."""
+    return int(np.int64(mix(key) >> np.uint64(11)))
+
+
+@inlined
+def threshold(probability: float) -> int:
+    """What a `lot` is below with this probability."""
+    return int(probability / UNIT)
+
+
+@inlined
+def chance(key: Any) -> float:
+    """The draw from [0, 1) that belongs to `key`."""
+    return lot(key) * UNIT
+
+
+def _ziggurat() -> tuple[Floats, Floats]:
+    """The right edges of layers of equal area under the bell curve, and its height at each."""
+    height = math.exp(-_TAIL * _TAIL / 2)
+    area = _TAIL * height + math.sqrt(math.pi / 2) * math.erfc(_TAIL / math.sqrt(2))
+    edges, heights = [area / height, _TAIL], [0.0, height]
+    for _ in range(_LAYERS - 2):
+        heights.append(heights[-1] + area / edges[-1])
+        edges.append(math.sqrt(-2 * math.log(heights[-1])))
+    return np.array([*edges, 0.0]), np.array([*heights, 1.0])
+
+
+_LAYERS, _TAIL = 256, 3.6541528853610088
+_EDGES, _HEIGHTS = _ziggurat()
+
+
+class Rng(NamedTuple):
+    """One player's or arena's random numbers for one round."""
+
+    state: Any
+
+    def random(self) -> float:
+        """A draw from [0, 1)."""
+        key = self.state[0]
+        self.state[0] = (key + _STEP) & _MASK
+        return (scramble_int(key) >> 11) * UNIT
+
+    def uniform(self, a: float = 0.0, b: float = 1.0) -> float:
+        """A draw from [a, b)."""
+        return a + (b - a) * self.random()
+
+    def normal(self, mean: float = 0.0, sd: float = 1.0) -> float:
+        """A draw from the normal distribution."""
+        # The ziggurat of Marsaglia and Tsang, which nearly always needs one draw and no logarithm.
+        while True:
+            draw = self.random() * 2 * _LAYERS
+            layer, sign = int(draw) >> 1, 1.0 - 2 * (int(draw) & 1)
+            x = (draw - int(draw)) * float(_EDGES[layer])
+            if x < _EDGES[layer + 1]:
+                break
+            if layer:
+                low, high = _HEIGHTS[layer], _HEIGHTS[layer + 1]
+                if low + self.random() * (high - low) < math.exp(-x * x / 2):
+                    break
+            else:
+                x = y = 0.0
+                while 2 * y <= x * x:
+                    x, y = -math.log(1 - self.random()) / _TAIL, -math.log(1 - self.random())
+                x += _TAIL
+                break
+        return mean + sd * sign * x
+
+    def __repr__(self) -> str:
+        return "Rng()"
+
+
+def _random(self: Any) -> float:
+    key = self.state[0]
+    self.state[0] = key + STEP
+    return chance(key)
+
+
+def _share_with_numba(name: str, method: Callable[..., float]) -> None:
+    def pick(self: Any, *args: Any, **kwargs: Any) -> Any:
+        return method if self.instance_class is Rng else None
+
+    # numba wants the chooser to have the signature of what it chooses.
+    pick.__wrapped__ = method  # type: ignore[attr-defined]
+    overload_method(types.NamedUniTuple, name)(pick)
+
+
+_share_with_numba("random", _random)
+_share_with_numba("uniform", Rng.uniform)
+_share_with_numba("normal", Rng.normal)

@@ -1,0 +1,1 @@
+"""The steps of a round, a file for each."""

@@ -1,0 +1,79 @@
+"""Move players between arenas, and keep the seats in order of arrival."""
+
+import numpy as np
+
+from worldkit.kernel.columns import Tables
+from worldkit.kernel.events import ALREADY_THERE, IS_CLOSED, IS_FULL
+from worldkit.kernel.jit import compiled
+from worldkit.kernel.pointers import copy_bytes
+
+
+@compiled
+def why_not_admitted(t: Tables, source: int, target: int) -> int:
+    arena = t.arenas[target]
+    if source == target:
+        return ALREADY_THERE
+    if not arena.running:
+        return IS_CLOSED
+    return IS_FULL if arena.players >= arena.max_players else 0
+
+
+@compiled
+def is_banned(t: Tables, row: int, arena: int) -> bool:
+    entry = t.player_details[row].ban
+    while entry >= 0 and t.bans[entry].arena != arena:
+        entry = t.bans[entry].next
+    return bool(entry >= 0)
+
+
+@compiled
+def ban(t: Tables, row: int, arena: int) -> None:
+    if not is_banned(t, row, arena):
+        entry, details = t.bans[t.clock.bans], t.player_details[row]
+        entry.arena, entry.next, details.ban = arena, details.ban, t.clock.bans
+        t.clock.bans += 1
+
+
+@compiled
+def move(t: Tables, row: int, target_row: int) -> None:
+    """Move a player. The seats are out of date until `reseat`."""
+    player, standing = t.players[row], t.standing[row]
+    source, target = t.arenas[player.arena], t.arenas[target_row]
+    source.wealth = source.wealth - player.wealth if source.players > 1 else 0.0
+    target.wealth += player.wealth
+    source.players -= 1
+    source.departures += 1
+    target.players += 1
+    target.arrivals += 1
+    player.arena, t.player_details[row].arrival = target_row, t.clock.arrivals
+    t.clock.arrivals += 1
+    if not t.clock.portable:
+        standing.reputation, standing.offences = 1.0, 0
+    target.most_offences = (
+        standing.offences if standing.offences > target.most_offences else target.most_offences
+    )
+    entry = t.moves[t.job.moves]
+    entry.player, entry.target, t.moved[row] = row, target_row, 1
+    t.job.moves += 1
+
+
+@compiled
+def reseat(t: Tables) -> None:
+    """Seat those who stayed as they were, and after them the newcomers as they came."""
+    seats, spare, moved = t.seats, t.spare_seats, t.moved
+    first = 0
+    for arena in t.arenas:
+        free = np.uint64(first)
+        for row in seats[arena.first : arena.last]:
+            spare[free] = row
+            free += np.uint64(moved[row] ^ 1)
+        arena.first, arena.last = first, first + arena.players
+        first = arena.free_seat = arena.last
+    # From the last back, because somebody moved twice arrives by their last move.
+    for place in range(t.job.moves - 1, -1, -1):
+        row, arena = t.moves[place].player, t.arenas[t.moves[place].target]
+        if moved[row]:
+            arena.free_seat -= 1
+            spare[arena.free_seat], moved[row] = row, 0
+    copy_bytes(np.int64(seats.ctypes.data), np.int64(spare.ctypes.data), seats.nbytes)
+    t.job.moves = 0

@@ -1,0 +1,179 @@
+"""Migration by choice. All ask to move from the same state, and then requests are granted."""
+
+import math
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from worldkit.kernel import events
+from worldkit.kernel.columns import Row, Tables
+from worldkit.kernel.directory import CANDIDATES_AT_ONCE
+from worldkit.kernel.events import log
+from worldkit.kernel.jit import compiled, inlined
+from worldkit.kernel.pointers import prefetch
+from worldkit.kernel.random import STEP, mix, threshold
+from worldkit.kernel.simd import BLOCK, drawn
+from worldkit.kernel.stages.moves import is_banned, move
+from worldkit.kernel.tables import BETTER_PAID, RICHER
+
+_LOOK_AHEAD = 512
+
+
+@compiled
+def _why_barred(t: Tables, route: Row, row: int) -> int:
+    target = t.arenas[route.target]
+    if t.player_details[row].arrival >= t.job.arrivals:
+        return events.MOVED
+    if not target.running:
+        return events.IS_CLOSED
+    if is_banned(t, row, route.target):
+        return events.BANNED
+    if t.standing[row].reputation < route.min_reputation:
+        return events.DISREPUTABLE
+    return events.POOR if route.cost and t.players[row].wealth < route.cost else 0
+
+
+@compiled
+def _request_move(t: Tables, route_row: int, row: int) -> None:
+    """Add a request, or let it replace the player's earlier one if its lot is lower."""
+    key = mix(t.job.stream ^ t.routes[route_row].key) ^ t.players[row].key
+    lot, earlier = mix(key + STEP), t.marks[row]
+    if earlier and t.move_requests[earlier - 1].lot < lot:
+        return
+    if not earlier:
+        t.job.move_requests += 1
+        t.marks[row] = t.job.move_requests
+    request = t.move_requests[t.marks[row] - 1]
+    request.player, request.route, request.lot = row, route_row, lot
+
+
+@compiled
+def _request_for_agents(t: Tables) -> None:
+    """Python agents who ask to move skip the draw and the condition, and nothing else."""
+    for request in t.agent_moves:
+        row, refusal = request.subject, events.NO_ROUTE
+        if request.target >= 0:
+            refusal = _why_barred(t, t.routes[request.target], row)
+        if refusal:
+            here = t.arenas[t.players[row].arena].word
+            log(t, events.REFUSED, here, row, request.word, math.nan, request.cause, refusal)
+        else:
+            _request_move(t, request.target, row)
+
+
+@inlined
+def _fetch(t: Tables, row: int) -> None:
+    prefetch(t.standing, row)
+    prefetch(t.player_details, row)
+    prefetch(t.players, row)
+    prefetch(t.marks, row)
+
+
+@compiled
+def _consider(t: Tables, route_row: int) -> None:
+    """List who considers a route. They are weighed later, once their rows have been fetched."""
+    route = t.routes[route_row]
+    source, target = t.arenas[route.source], t.arenas[route.target]
+    richer = target.stock * source.players > source.stock * (target.players + 1)
+    if not target.running or (route.when == RICHER and not richer):
+        return
+    stream, odds = mix(t.job.stream ^ route.key), threshold(route.probability)
+    # The seats are still those of the turn, so they include any whom governance has moved.
+    keys, seats = t.keys[source.first : source.last], t.seats[source.first :]
+    for first in range(0, len(keys), BLOCK):
+        # Routes mostly come in the order of their arenas, so the seats beyond these are next.
+        for seat in range(0, BLOCK, 8):
+            prefetch(keys, first + seat + _LOOK_AHEAD)
+            prefetch(seats, first + seat + _LOOK_AHEAD)
+        restless = drawn(keys, first, len(keys), stream, odds)
+        while restless:
+            row = seats[first + np.int64(trailing_zeros(restless))]
+            restless &= restless - np.uint64(1)
+            _fetch(t, row)
+            candidate = t.move_candidates[t.job.move_candidates]
+            candidate.player, candidate.route = row, route_row
+            t.job.move_candidates += 1
+
+
+@compiled
+def _weigh_candidates(t: Tables, asked: int) -> None:
+    for candidate in t.move_candidates[: t.job.move_candidates]:
+        row, route_row = candidate.player, candidate.route
+        route = t.routes[route_row]
+        target = t.arenas[route.target]
+        tempted = route.when != BETTER_PAID or target.mean_payoff > t.players[row].payoff
+        if tempted and not 0 < t.marks[row] <= asked and not _why_barred(t, route, row):
+            _request_move(t, route_row, row)
+    t.job.move_candidates = 0
+
+
+@compiled
+def _sort_by_lot(t: Tables, n: int) -> None:
+    """Shell-sort the first `n` requests in `queue`, which needs no memory."""
+    queue, gap = t.queue, n
+    while gap > 1:
+        gap = gap // 3 + 1 if gap > 2 else 1
+        for place in range(gap, n):
+            request, at = queue[place], place
+            while at >= gap and t.move_requests[queue[at - gap]].lot > t.move_requests[request].lot:
+                queue[at] = queue[at - gap]
+                at -= gap
+            queue[at] = request
+
+
+@compiled
+def _admit(t: Tables, target_row: int, asked: int) -> None:
+    target, n = t.arenas[target_row], 0
+    while target.next_request >= 0:
+        # Requests are in the order of their routes too, so this one is soon to be granted.
+        _fetch(t, t.move_requests[min(target.next_request + 16, t.job.move_requests - 1)].player)
+        t.queue[n], target.next_request = (
+            target.next_request,
+            t.move_requests[target.next_request].next,
+        )
+        n += 1
+    _sort_by_lot(t, n)
+    for place in range(n):
+        request = t.move_requests[t.queue[place]]
+        route, player = t.routes[request.route], t.players[request.player]
+        here, there = t.arenas[route.source].word, target.word
+        if place < target.vacancies:
+            player.wealth -= route.cost
+            t.arenas[route.source].wealth -= route.cost
+            log(t, events.MIGRATE, here, request.player, there, player.wealth, route.word, 0)
+            move(t, request.player, target_row)
+        elif t.queue[place] < asked:
+            log(
+                t, events.REFUSED, here, request.player, there, math.nan, route.word, events.IS_FULL
+            )
+
+
+@compiled
+def follow_routes(t: Tables) -> None:
+    job = t.job
+    job.move_requests = 0
+    _request_for_agents(t)
+    asked = job.move_requests
+    for route_row in range(len(t.routes)):
+        if t.routes[route_row].alive and t.routes[route_row].probability:
+            _consider(t, route_row)
+            if job.move_candidates > CANDIDATES_AT_ONCE:
+                _weigh_candidates(t, asked)
+    _weigh_candidates(t, asked)
+    if not job.move_requests:
+        return
+    for arena in t.arenas:
+        # Seats given up by this round's moves are not offered until the next.
+        arena.next_request, arena.vacancies = (
+            -1,
+            min(arena.max_players - arena.players, job.move_requests),
+        )
+    for place in range(job.move_requests):
+        request = t.move_requests[place]
+        target = t.arenas[t.routes[request.route].target]
+        request.next, target.next_request, t.marks[request.player] = target.next_request, place, 0
+        # A new lot, since those who won among several routes hold low ones.
+        request.lot = mix(np.uint64(request.lot))
+    for target_row in range(len(t.arenas)):
+        if t.arenas[target_row].next_request >= 0:
+            _admit(t, target_row, asked)

@@ -1,0 +1,173 @@
+"""One arena's turn: decide, play and settle. A stage returns False when user code has failed."""
+
+import math
+
+import numpy as np
+from numba import literal_unroll
+
+from worldkit.kernel.columns import Row, Tables
+from worldkit.kernel.events import CLOSE, COLLAPSED, MAX_TURNS, log
+from worldkit.kernel.jit import compiled, inlined
+from worldkit.kernel.pointers import call, prefetch
+from worldkit.kernel.serving import add_up
+from worldkit.kernel.simd import equal_to
+from worldkit.kernel.stages.pacts import residents_fee, update_reputation
+from worldkit.kernel.tables import FLOWS_OF_A_ROUND
+from worldkit.kernel.views import brief_players
+
+STRATEGY_RAISED, BAD_ACTION, ENGINE_RAISED, BAD_OUTCOME = range(1, 5)
+_LOOK_AHEAD = 256
+
+
+@compiled
+def _fail(t: Tables, failure: int, arena_row: int, place: int) -> bool:
+    t.job.failure, t.job.failed_arena, t.job.failed_seat = failure, arena_row, place
+    return False
+
+
+@inlined
+def _mark_callers(t: Tables, n: int, slot: int) -> bool:
+    """Set a bit in `callers` for each place whose player has this function."""
+    anybody = np.uint64(0)
+    for word in range((n + 63) >> 6):
+        bits = t.callers[word] = equal_to(t.slots, 64 * word, n, slot)
+        anybody |= bits
+    return bool(anybody)
+
+
+@compiled
+def decide(t: Tables, arena_row: int, start: int) -> bool:
+    """Ask every player for an action, and put them in `actions` from `start` on."""
+    arena = t.arenas[arena_row]
+    seats = t.seats[arena.first : arena.last]
+    n, slots, bound = len(seats), t.slots, arena.tightest >= 0
+    # Migration scatters an arena's rows, so those of the seats to come are fetched early.
+    ahead = t.seats[arena.first + _LOOK_AHEAD : arena.last + _LOOK_AHEAD]
+    for place in range(n):
+        if place < len(ahead):
+            prefetch(t.players, ahead[place])
+            if bound:
+                prefetch(t.standing, ahead[place])
+        slots[place] = t.strategies[t.players[seats[place]].strategy].function
+    # Each function is called once for all its players, however they are mixed with the others.
+    for slot in range(len(t.functions)):
+        function = t.functions[slot]
+        if not function.played or not _mark_callers(t, n, slot):
+            continue
+        if not function.address:
+            brief_players(t, arena, slot)
+            continue
+        failed = call(function.address, t, arena_row, start, n)
+        if failed >= 0:
+            return _fail(t, STRATEGY_RAISED, arena_row, failed)
+    return True
+
+
+@compiled
+def play(t: Tables, arena_row: int, start: int) -> bool:
+    """Cap the actions and run a compiled engine, which leaves its answer in `new_stock`."""
+    arena = t.arenas[arena_row]
+    n, usable = arena.last - arena.first, True
+    actions, harvests, payoffs = t.actions[start:], t.harvests[start:], t.payoffs[start:]
+    # With no way out of this loop, it runs on several actions at once.
+    for place in range(n):
+        usable &= (actions[place] >= 0.0) & (actions[place] < math.inf)
+        harvests[place] = payoffs[place] = 0.0
+    if not usable:
+        return _fail(t, BAD_ACTION, arena_row, 0)
+    limit = 0.0 if arena.moratoria else arena.limit
+    for place in range(n if limit < math.inf else 0):
+        actions[place] = limit if actions[place] > limit else actions[place]
+    address = t.functions[arena.function].address
+    if address and call(address, t, arena_row, start, n) >= 0:
+        return _fail(t, ENGINE_RAISED, arena_row, 0)
+    return True
+
+
+@inlined
+def _pay(t: Tables, arena: Row, start: int, bound: bool) -> tuple[float, float, float]:
+    """Write the turn into the players' rows, and sum their harvests, payoffs and wealth.
+
+    What a pact asks of every resident is done here too, while each row is at hand. The sums are
+    from before its fee.
+    """
+    seats, others = t.seats[arena.first : arena.last], t.others
+    actions, harvests, payoffs = t.actions[start:], t.harvests[start:], t.payoffs[start:]
+    # Pacts and routes draw from the keys by seat.
+    keys, fee = t.keys[arena.first :], residents_fee(t, arena) if bound else 0.0
+    harvest = payoff = wealth = 0.0
+    for place in range(len(seats)):
+        row, taken, paid = seats[place], harvests[place], payoffs[place]
+        player = t.players[row]
+        owned = player.wealth + paid
+        player.wealth, player.action, player.harvest = owned - fee, actions[place], taken
+        player.payoff, player.others_mean = paid - fee, others[place]
+        if bound or len(keys):
+            keys[place] = player.key
+        if bound:
+            update_reputation(t.standing[row])
+        wealth += owned
+        harvest += taken
+        payoff += paid
+    return harvest, payoff, wealth
+
+
+@compiled
+def settle(t: Tables, arena_row: int, start: int) -> bool:
+    """Pay the players and enter the turn in the arena's books."""
+    arena = t.arenas[arena_row]
+    n, negative = arena.last - arena.first, False
+    actions, harvests, others = t.actions[start : start + n], t.harvests[start:], t.others
+    asked, company = add_up(actions), float(n - 1) if n > 1 else math.inf
+    for place in range(n):
+        others[place] = (asked - actions[place]) / company
+        negative |= harvests[place] < 0.0
+    # Two calls, so that each is compiled without the other's work.
+    if arena.tightest >= 0:
+        harvest, payoff, wealth = _pay(t, arena, start, True)
+    else:
+        harvest, payoff, wealth = _pay(t, arena, start, False)
+    if negative or not abs(harvest) + abs(payoff) + abs(arena.new_stock) < math.inf:
+        return _fail(t, BAD_OUTCOME, arena_row, 0)
+    stock = within_capacity(arena, arena.new_stock)
+    arena.growth = stock - (arena.stock - harvest)
+    arena.stock, arena.harvest, arena.payoff, arena.wealth = stock, harvest, payoff, wealth
+    arena.mean_action = asked / n if n else 0.0
+    return True
+
+
+@compiled
+def within_capacity(arena: Row, stock: float) -> float:
+    return 0.0 if stock < 0.0 else arena.capacity if stock > arena.capacity else stock
+
+
+@compiled
+def end_turn(t: Tables, arena: Row) -> None:
+    """Count the turn, and close the arena if it has collapsed or played its last."""
+    arena.mean_payoff = arena.payoff / arena.players if arena.players else 0.0
+    arena.turn += 1
+    if arena.stock < arena.collapse_below:
+        arena.collapsed = 1
+        close(t, arena, COLLAPSED, -1)
+    elif arena.turn >= arena.max_turns:
+        close(t, arena, MAX_TURNS, -1)
+
+
+@compiled
+def close(t: Tables, arena: Row, reason: int, by: int) -> None:
+    arena.running, arena.reason = 0, reason
+    log(t, CLOSE, arena.word, -1, -1, arena.stock, by if by >= 0 else reason, 0)
+
+
+@compiled
+def rest(t: Tables, arena: Row) -> None:
+    """A closed arena's turn, in which nothing is asked, taken or paid."""
+    for flow in literal_unroll(FLOWS_OF_A_ROUND):
+        arena[flow] = 0
+    arena.mean_action = arena.mean_payoff = arena.wealth = 0.0
+    for seat in range(arena.first, arena.last):
+        player = t.players[t.seats[seat]]
+        if len(t.keys):
+            t.keys[seat] = player.key
+        player.action = player.harvest = player.payoff = player.others_mean = 0.0
+        arena.wealth += player.wealth

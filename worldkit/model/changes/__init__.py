@@ -1,0 +1,1 @@
+"""Changes to a whole world between rounds."""

@@ -1,0 +1,1 @@
+"""A world written out: as a scenario, a script, a snapshot or a summary."""

@@ -1,0 +1,315 @@
+"""A world's design: its starting state as plain data, laid out as in a scenario file."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from worldkit.definitions import perturbations
+from worldkit.definitions.functions import Configured, Strategy, catalogue
+from worldkit.definitions.meta_agents import META_AGENTS, is_compiled
+from worldkit.definitions.settings import default_of
+from worldkit.errors import InvalidValueError, WorldkitError
+from worldkit.kernel.columns import Array
+from worldkit.model.changes import orders
+from worldkit.model.handles.arena import Arena
+from worldkit.model.handles.connections import Link, Route, Treaty
+from worldkit.model.handles.handle import Adjustable
+from worldkit.model.handles.pact import Pact
+from worldkit.model.state.population import seat_last
+from worldkit.model.state.roster import NameRun
+from worldkit.model.state.store import ROWS, TABLES_OF, Store
+
+if TYPE_CHECKING:
+    from worldkit.model.world import World
+
+Entry: TypeAlias = dict[str, Any]
+Reader: TypeAlias = Callable[["Seating"], AbstractContextManager[Strategy]]
+
+FORMAT = 1
+PERTURBATIONS: dict[str, type] = {
+    name: each
+    for name, each in vars(perturbations).items()
+    if getattr(each, "__base__", None) is perturbations.Perturbation
+}
+# A player whose other fields are not at their defaults has a past, which no design can hold.
+_NO_PAST = {"wealth", "arena", "key", "strategy", "label", "mark", "arrival", "ban", "pact"}
+USE_SNAPSHOT = "world.snapshot() keeps everything."
+# As JSON, what TOML cannot hold. A false alarm only changes how the terms are written.
+_BEYOND_TOML = re.compile(r"null|\\ud[89a-f]")
+
+
+def describe(store: Store) -> Entry:
+    """The design of a world in round 0, less any Python governance, tracks and systems.
+
+    Raises `InvalidValueError` if anything else that bears on the run has no place in it.
+    """
+    _check_fresh(store)
+    _check_definitions(store)
+    players = _groups(store)
+    design: Entry = {"format": FORMAT, "name": store.name, "seed": store.seeds[0][1]}
+    if store.record != "arenas":
+        design["record"] = store.record
+    if store.clock["portable"][0]:
+        design["portable_reputation"] = True
+
+    def rows(kind: str) -> list[int]:
+        return list(store.alive(kind).tolist())
+
+    sections = {
+        "arenas": [_arena(Arena._at(store, row), players.get(row, [])) for row in rows("arena")],
+        "links": [_one_way(Link._at(store, row)) for row in rows("link")],
+        "routes": [_one_way(Route._at(store, row)) for row in rows("route")],
+        "treaties": [_treaty(Treaty._at(store, row)) for row in rows("treaty")],
+        "meta_agents": [
+            _value(store, agent, META_AGENTS)
+            for agent, _ in store.meta_agents
+            if is_compiled(agent)
+        ],
+        "schedule": [_scheduled(store, at, change) for at, change in store.schedule],
+    }
+    return design | {name: entries for name, entries in sections.items() if entries}
+
+
+def refusal(store: Store, reason: str) -> InvalidValueError:
+    return InvalidValueError(
+        f"World {store.name!r} cannot be written as a scenario or a script: {reason}"
+    )
+
+
+def _check_fresh(store: Store) -> None:
+    seats = store.seats()
+    players, details = store.players.rows, store.player_details.rows
+    for row in np.flatnonzero(store.arenas.rows["turn"]).tolist():
+        name = store.names["arena"].texts[row]
+        raise refusal(store, f"arena {name!r} has played in another world. Add arena.copy(name).")
+    has_past = store.strategies.rows["origin"][players["strategy"]] != players["label"]
+    for name in TABLES_OF["player"]:
+        for field in ROWS[name].columns.keys() - _NO_PAST:
+            changed = getattr(store, name).rows[field] != ROWS[name].columns[field].default
+            has_past |= changed.any(axis=tuple(range(1, changed.ndim)))
+    for flags, what in (
+        (has_past, "has a reputation or a memory of their own"),
+        (details["ban"] >= 0, "has already been excluded from an arena"),
+    ):
+        for row in seats[flags[seats]].tolist():
+            raise refusal(store, f"{store.roster.name(row)!r} {what}. {USE_SNAPSHOT}")
+
+
+def _plain(value: Any) -> Any:
+    """Whole numbers as people write them."""
+    if isinstance(value, tuple):
+        return list(map(_plain, value))
+    whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e15
+    return int(value) if whole else value
+
+
+def _settings(handle: Adjustable) -> Entry:
+    settings = handle.settings.items()
+    return {name: _plain(v) for name, v in settings if v != default_of(handle._settings[name])}
+
+
+def _check_definitions(store: Store) -> None:
+    """A design holds only the names of functions, so each has to mean one thing."""
+    played = store.strategies.rows["function"][store.players.rows["strategy"][store.seats()]]
+    slots = {*np.unique(played).tolist(), *store.arenas.rows["function"][store.alive("arena")]}
+    seen: dict[str, Any] = {}
+    for function in filter(None, (store.functions[slot] for slot in sorted(slots))):
+        own: Any = function[0]
+        if own.built_in:
+            continue
+        title, namesake = f"your {own.role} {own.name!r}", catalogue(own.role).get(own.name)
+        if namesake and namesake.built_in:
+            raise refusal(store, f"{title} would be read as the built-in one. Rename it.")
+        if seen.setdefault(title, own) is not own:
+            raise refusal(store, f"it has two versions of {title}. Give each a name of its own.")
+        if any(each.name == "kind" for each in own.parameters):
+            raise refusal(store, f"{title} has a parameter 'kind', a key of the format. Rename it.")
+
+
+def _function(chosen: Configured) -> Entry:
+    # Defaults are written too, so that the design means the same if they change.
+    return {"kind": chosen.name} | {
+        name: _plain(value) for name, value in chosen.parameters.items()
+    }
+
+
+def _arena(arena: Arena, players: list[Entry]) -> Entry:
+    entry: Entry = {"name": arena.name, "engine": _function(arena.engine)}
+    if arena.stock != arena.capacity:
+        entry["stock"] = _plain(arena.stock)
+    entry |= _settings(arena)
+    pacts = [_pact(pact) for pact in arena.pacts.values()] if arena._store.pacts else []
+    more = {"closed": arena.close_reason, "players": players, "pacts": pacts}
+    return entry | {name: value for name, value in more.items() if value}
+
+
+def _pact(pact: Pact) -> Entry:
+    store, entry = pact._store, {"name": pact.name} | _settings(pact)
+    if not pact.signed:
+        return entry
+    rows = np.fromiter(store.signatures[pact._row], int)
+    for row in rows[store.players.rows["arena"][rows] != pact.arena._row].tolist():
+        who = store.roster.name(row)
+        raise refusal(
+            store,
+            f"{who!r} has signed {pact.name!r} and left {pact.arena.name!r}. "
+            f"Call pact.leave({who!r}), or schedule the move.",
+        )
+    return entry | {"members": store.roster.names_of(rows)}
+
+
+def _one_way(connection: Link | Route) -> Entry:
+    ends = {"source": connection.source.name, "target": connection.target.name}
+    return ends | _settings(connection)
+
+
+def _treaty(treaty: Treaty) -> Entry:
+    entry = {"name": treaty.name, "arenas": [arena.name for arena in treaty.arenas]}
+    entry |= _settings(treaty)
+    if treaty.terms is None:
+        return entry
+    written = json.dumps(treaty.terms)
+    return entry | (
+        {"terms_json": written} if _BEYOND_TOML.search(written) else {"terms": treaty.terms}
+    )
+
+
+def _value(store: Store, value: Any, kinds: dict[str, type]) -> Entry:
+    kind = type(value).__name__
+    if kinds.get(kind) is not type(value):
+        raise refusal(store, f"{kind} is a class of your own. Add it after loading.")
+    return {"kind": kind} | {k: _plain(v) for k, v in vars(value).items() if v is not None}
+
+
+def _scheduled(store: Store, at: int, change: Any) -> Entry:
+    try:
+        orders.translate(store, change)
+    except WorldkitError as error:
+        raise refusal(
+            store, f"{change!r} in round {at} no longer fits. {error} Call world.unschedule."
+        ) from None
+    return {"at": at} | _value(store, change, PERTURBATIONS)
+
+
+def group_starts(store: Store) -> Array:
+    """The seats at which a new group begins: its players are alike, and were added together."""
+    seats, players, names = store.seats(), store.players.rows, store.roster.names.rows
+    # Neither the rows of those who have left nor a second row for one strategy may split a group,
+    # or a world and its rebuilt twin would be written differently.
+    ranks, first = np.cumsum(players["arena"] >= 0), dict[Any, int]()
+    policies = [
+        first.setdefault(policy, row) if isinstance(policy, Strategy) else row
+        for row, policy in enumerate(store.policies)
+    ]
+    numbers, starts = names["number"][seats], np.ones(len(seats), bool)
+    starts[1:] = (np.diff(ranks[seats]) != 1) | (np.diff(numbers) != 1) | (numbers[:-1] < 0)
+    alike = [names["stem"][seats], np.array(policies, int)[players["strategy"][seats]]]
+    for values in (*alike, *(players[field][seats] for field in ("arena", "label", "wealth"))):
+        starts[1:] |= values[1:] != values[:-1]
+    return np.flatnonzero(starts)
+
+
+def _groups(store: Store) -> dict[int, list[Entry]]:
+    """Each arena's groups in order of arrival. `order` keeps the order of the world's rows."""
+    starts, labels = group_starts(store), store.names["label"].texts
+    firsts, sizes = store.seats()[starts], np.diff(starts, append=len(store.seats())).tolist()
+    players = store.players.rows[firsts][["arena", "strategy", "label", "wealth"]].tolist()
+    entries: dict[int, Entry] = {}
+    written: dict[int, Entry] = {}
+    numbering, seen, order, before = Numbering(), {}, 0, -1
+    for place in np.argsort(firsts).tolist():
+        arena, strategy, label, wealth = players[place]
+        name, policy = store.roster.name(firsts[place]), store.policies[strategy]
+        if not isinstance(policy, Strategy):
+            raise refusal(
+                store,
+                f"{name!r} is played by a Python agent, {type(policy).__name__}. "
+                f"Add such players after loading. {USE_SNAPSHOT}",
+            )
+        function = written[strategy] = written.get(strategy) or _function(policy)
+        entry = entries[place] = {"n": sizes[place], "strategy": function}
+        run = NameRun.of(name)._replace(size=sizes[place])
+        if run != numbering.next(store.names["arena"].texts[arena], run.size):
+            entry = entries[place] = {"name": name} | (
+                entry if run.size > 1 else {"strategy": function}
+            )
+        numbering.take(run)
+        order, before, seen[label] = order + (place < before), place, policy
+        if labels[label] != policy.name:
+            entry["label"] = labels[label]
+        entry |= {key: v for key, v in (("wealth", _plain(wealth)), ("order", order)) if v}
+    groups: dict[int, list[Entry]] = {}
+    if list(seen) != sorted(seen):
+        # Whoever first bore a label has gone, and empty groups keep its place in the dataset.
+        groups[int(store.alive("arena")[0])] = [
+            {"n": 0, "strategy": _function(seen[label]), "label": labels[label]}
+            for label in sorted(seen)
+        ]
+    for place, (arena, *_) in enumerate(players):
+        groups.setdefault(arena, []).append(entries[place])
+    return groups
+
+
+class Numbering:
+    """The names that `add_players` would give next."""
+
+    def __init__(self) -> None:
+        self._next: dict[str, int] = {}
+
+    def next(self, arena: str, n: int) -> NameRun:
+        return NameRun(arena, self._next.get(arena, 0), n)
+
+    def take(self, run: NameRun) -> None:
+        self._next[run.stem] = max(self._next.get(run.stem, 0), run.first + run.size)
+
+
+class Seating(NamedTuple):
+    """A group, with its place in its arena's list and its players' names."""
+
+    arena: str
+    place: int
+    group: Entry
+    run: NameRun
+
+
+def seatings(arenas: list[Entry]) -> list[Seating]:
+    """The groups of a design, in the order in which they join the world."""
+    listed = [
+        (arena["name"], place, group)
+        for arena in arenas
+        for place, group in enumerate(arena.get("players", ()))
+    ]
+    numbering, result = Numbering(), []
+    for arena, place, group in sorted(listed, key=lambda each: each[2].get("order", 0)):
+        run = numbering.next(arena, int(group.get("n", 1)))
+        if "name" in group:
+            run = NameRun.of(group["name"])._replace(size=run.size)
+        numbering.take(run)
+        result.append(Seating(arena, place, group, run))
+    return result
+
+
+def latecomers(joined: list[Seating]) -> Iterator[Seating]:
+    """Groups that joined too early for their place in their arena, and have to go to the back."""
+    in_place: dict[str, int] = {}
+    for each in joined:
+        if each.place == in_place.get(each.arena, 0):
+            in_place[each.arena] = each.place + 1
+    late = (each for each in joined if each.place >= in_place.get(each.arena, 0))
+    yield from sorted(late, key=lambda each: each.place)
+
+
+def seat_groups(world: "World", arenas: list[Entry], strategy_of: Reader) -> None:
+    """Add a design's players. `strategy_of(seating)` is a context that gives a group's strategy."""
+    joined, rows = seatings(arenas), {}
+    for each in joined:
+        with strategy_of(each) as strategy:
+            # `add_players` cannot be told where to start counting.
+            given = each.run, strategy, each.group.get("wealth", 0.0), each.group.get("label")
+            rows[each.arena, each.place] = world.arenas[each.arena]._admit(*given, copied=False)
+    for each in latecomers(joined):
+        seat_last(world._store, rows[each.arena, each.place])

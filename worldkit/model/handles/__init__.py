@@ -1,0 +1,1 @@
+"""The objects that users hold: arenas, players, pacts, links, routes and treaties."""

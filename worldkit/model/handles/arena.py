@@ -1,0 +1,378 @@
+"""Arenas: one resource, and the players who share it."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from worldkit import checks, engines
+from worldkit.definitions.functions import (
+    Definition,
+    Engine,
+    Strategy,
+    as_engine,
+    as_policy,
+    copy_agent,
+    name_of_policy,
+)
+from worldkit.definitions.meta_agents import as_governor
+from worldkit.definitions.settings import spelt_out
+from worldkit.ecs import EntityId
+from worldkit.errors import InvalidTypeError, InvalidValueError, StateError
+from worldkit.kernel.columns import Array
+from worldkit.kernel.tables import ArenaSettings
+from worldkit.model.handles import carrying
+from worldkit.model.handles.handle import (
+    Adjustable,
+    Directory,
+    resolve,
+)
+from worldkit.model.handles.pact import Pact, Pacts, add_pact, drop_pact
+from worldkit.model.handles.player import Group, Player
+from worldkit.model.state import frames, messages, population
+from worldkit.model.state.messages import Message
+from worldkit.model.state.roster import NameRun
+from worldkit.model.state.store import Store
+
+if TYPE_CHECKING:
+    from worldkit.model.world import World
+
+
+def _check_name(name: object) -> str:
+    name = checks.name("An arena's name", name)
+    if "->" in name:
+        raise InvalidValueError(f"An arena cannot be named {name!r}: '->' is kept for links' ids.")
+    return name
+
+
+class _Residents(Directory[Player]):
+    def _rows(self) -> Array:
+        return self._store.residents(self._owner._live_row)
+
+    def _find(self, name: object) -> int:
+        row = super()._find(name)
+        here = row >= 0 and self._store.players.rows["arena"][row] == self._owner._live_row
+        return row if here else -1
+
+    def _where(self) -> str:
+        return f"in arena {self._owner.name!r}"
+
+    def __len__(self) -> int:
+        return int(self._owner._record["players"])
+
+
+@spelt_out
+class Arena(Adjustable, ArenaSettings):
+    """A resource and its players. It plays only once it has been added to a `World`.
+
+    Parameters
+    ----------
+    name : str
+    engine : Engine
+        How actions become harvests, payoffs and a new stock. The default is `logistic()`.
+    stock : float, optional
+        The starting stock. By default the arena starts full.
+    **settings
+
+    Examples
+    --------
+    >>> lake = wk.Arena("lake", engines.logistic(capacity=100), stock=80)
+    >>> lake.add_players(strategies.constant(3), n=4)
+    <4 players: 'lake-0' to 'lake-3'>
+    >>> lake
+    <Arena 'lake': logistic, stock 80 of 100, 4 players, running>
+    """
+
+    _kind = "arena"
+    _changed_by = {"stock": ".set_stock({})", "engine": ".update(engine={})"}  # noqa: RUF012
+
+    def __init__(
+        self,
+        name: str,
+        engine: Engine | Definition[Engine] = engines.logistic(),  # noqa: B008
+        *,
+        stock: float | None = None,
+        **settings: Any,
+    ) -> None:
+        self._key = name = _check_name(name)
+        settings, store = self._encode(self._title, settings), Store(name)
+        carrying.put_engine(store, carrying.add_arena(store, name), as_engine(engine))
+        self._point_at(store, 0, name)
+        store.lone_arena = self
+        stock = self.capacity if stock is None else self._check_stock(stock)
+        store.arenas.put(0, **settings, stock=stock)
+
+    @property
+    def name(self) -> str:
+        return self._key
+
+    @property
+    def entity(self) -> EntityId:
+        """The arena in `world.ecs`."""
+        return self._entity
+
+    @property
+    def engine(self) -> Engine:
+        return self._store.engine(self._live_row)
+
+    @property
+    def stock(self) -> float:
+        return float(self._record["stock"])
+
+    @property
+    def capacity(self) -> float:
+        return float(self._record["capacity"])
+
+    @property
+    def status(self) -> str:
+        """`"running"` or `"closed"`."""
+        return "running" if self._record["running"] else "closed"
+
+    @property
+    def close_reason(self) -> str | None:
+        return None if self._record["running"] else self._store.words.texts[self._record["reason"]]
+
+    @property
+    def turn(self) -> int:
+        """The number of turns played."""
+        return int(self._record["turn"])
+
+    @property
+    def players(self) -> Mapping[str, Player]:
+        """The players here, by name, in order of arrival."""
+        return _Residents(self, Player)
+
+    @property
+    def pacts(self) -> Mapping[str, Pact]:
+        return Pacts(self, Pact)
+
+    @property
+    def world(self) -> "World | None":
+        return self._store.world if self._alive else None
+
+    def add_player(
+        self,
+        strategy: Any,
+        *,
+        name: str | None = None,
+        wealth: float = 0.0,
+        label: str | None = None,
+        governance: Any = None,
+    ) -> Player:
+        """Add one player.
+
+        Parameters
+        ----------
+        strategy : Strategy or object with `decide(view)`
+            A Python agent is used as it is, not copied.
+        name : str, optional
+            Unique in the world. By default, the arena's name and a number.
+        wealth : float
+        label : str, optional
+            The player's group in the dataset. By default, the strategy's name.
+        governance : object with `govern(snapshot)`, optional
+            An agent that travels with the player, and may perturb the arena that they are in.
+        """
+        store, policy = self._store, as_policy(strategy)
+        governor = None if governance is None else as_governor(governance)
+        if name is None:
+            run = population.next_run(store, self._live_row, 1)
+        else:
+            run = NameRun.of(checks.name("A player's name", name))
+        row = int(self._admit(run, policy, wealth, label, copied=False)[0])
+        if governor is not None:
+            store.governance[row] = governor
+        return Player._at(store, row)
+
+    def add_players(
+        self, strategy: Any, n: int, *, wealth: float = 0.0, label: str | None = None
+    ) -> Sequence[Player]:
+        """Add `n` players, named after the arena and numbered. A Python agent is copied."""
+        run = population.next_run(self._store, self._live_row, checks.whole(self._title, "n", n))
+        self._admit(run, as_policy(strategy), wealth, label, copied=True)
+        return Group(self, run)
+
+    def _admit(
+        self, run: NameRun, policy: Any, wealth: float, label: str | None, copied: bool
+    ) -> Array:
+        store = self._store
+        store.check_editable()
+        wealth = checks.number(f"A player in {self.name!r}", "wealth", wealth)
+        label = name_of_policy(policy) if label is None else checks.name("A label", label)
+        if self.status == "closed":
+            raise StateError(f"{self._title} is closed ({self.close_reason}), so nobody can join.")
+        population.check_room(store, self._row, run.size)
+        population.check_names(store, run)
+        if not run.size:
+            if not store.round:
+                # An empty group still gives its label a place in the dataset's order.
+                store.names["label"].add(label)
+                store.edited()
+            return np.zeros(0, int)
+        policies = [policy]
+        if copied and not isinstance(policy, Strategy):
+            policies = [copy_agent(policy, store.world) for _ in range(run.size)]
+        rows = population.admit(store, self._row, run, policies, wealth, label)
+        if store.round:
+            store.log("added", self._row, rows[0] if run.size == 1 else -1, label, run.size)
+        return rows
+
+    def remove_player(self, player: Player | str) -> None:
+        """Take a player out of the world, with their wealth. Their recorded past stays."""
+        self.remove_players([player])
+
+    def remove_players(self, players: Iterable[Player | str]) -> None:
+        """Take several players out: all of them, or on error none."""
+        store = self._store
+        store.check_editable()
+        listed = [players] if isinstance(players, str | Player) else players
+        rows = np.unique(np.array([self._resident(player) for player in listed], int))
+        for row in rows.tolist() if store.round else ():
+            store.log("removed", self._row, row, value=store.players.rows["wealth"][row])
+        population.dismiss(store, rows)
+
+    def _resident(self, player: Player | str) -> int:
+        row = resolve(self._store, "player", player)
+        there = int(self._store.players.rows["arena"][row])
+        if there != self._live_row:
+            raise InvalidValueError(
+                f"{self._store.roster.name(row)!r} is in "
+                f"{self._store.names['arena'].texts[there]!r}, not in {self.name!r}."
+            )
+        return row
+
+    def _check_stock(self, stock: float) -> float:
+        stock = checks.number(self._title, "stock", stock, 0)
+        if stock > self.capacity:
+            raise InvalidValueError(
+                f"{self._title} has stock={stock:g}, but its capacity is {self.capacity:g}. Lower "
+                "the stock, or raise the engine's `capacity` parameter."
+            )
+        return stock
+
+    def set_stock(self, stock: float) -> None:
+        """Set the stock. The change is entered in the next round's books as `perturbed`."""
+        self._store.check_editable()
+        self._restock(self._check_stock(stock))
+        self._store.log("set_stock", self._row, value=self.stock)
+        self._store.edited(replan=False)
+
+    def _restock(self, stock: float) -> None:
+        record = self._record
+        record["perturbed"] += stock - record["stock"]
+        record["stock"] = stock
+
+    def update(self, *, engine: Engine | None = None, **settings: Any) -> None:
+        """Change the engine or some `settings`: all of them, or on error none.
+
+        Stock above a new engine's capacity is lost, and entered in the books as `perturbed`.
+        """
+        engine = None if engine is None else as_engine(engine)
+        for name in settings.keys() & self.engine.parameters.keys() - self._settings.keys():
+            raise InvalidTypeError(
+                f"{self._title}: {name!r} is a parameter of its engine. Pass a new engine=, or use "
+                f"world.perturb(wk.SetParameter({self.name!r}, {name!r}, value))."
+            )
+        seats = self._encode(self._title, settings).get("max_players", math.inf)
+        if seats < len(self.players):
+            raise InvalidValueError(
+                f"{self._title} has {len(self.players)} players, so max_players cannot be {seats}."
+            )
+        super().update(**settings)
+        if engine is not None:
+            carrying.put_engine(self._store, self._row, engine)
+            self._restock(min(self.stock, self.capacity))
+
+    def close(self, reason: str = "manual") -> None:
+        """Close the arena for good. It keeps its stock, and its players until they leave."""
+        reason = checks.name("A reason", reason)
+        if self.status == "running":
+            self._store.check_editable()
+            self._store.arenas.put(self._row, running=0, reason=self._store.words.add(reason))
+            self._store.log("closed", self._row, value=self.stock, cause=reason)
+            self._store.edited(replan=False)
+
+    def copy(self, name: str) -> "Arena":
+        """A new arena outside any world, with this one's engine, stock, settings and pacts.
+
+        Its players have the same strategies, wealth and labels, but are named after the copy and
+        have no past.
+        """
+        twin = Arena(name, self.engine, stock=self.stock, **self.settings)
+        carrying.copy_residents(self, twin)
+        return twin
+
+    def add_pact(
+        self,
+        quota: float,
+        *,
+        members: str | Iterable[Player | str] = "residents",
+        monitoring: float = 1.0,
+        fine: float = 0.0,
+        escalation: float = 1.0,
+        fee: float = 0.0,
+        name: str | None = None,
+    ) -> Pact:
+        """Add a quota on the action.
+
+        Parameters
+        ----------
+        quota : float
+        members : "residents" or list of players
+            Whoever is here, or those who have signed. The list may be empty.
+        monitoring : float
+            The chance that a violation is caught.
+        fine, escalation : float
+            A player's k-th offence costs `fine * escalation ** (k - 1)`.
+        fee : float
+            What each bound player pays in each turn.
+        name : str, optional
+            Unique in the arena. By default `pact-0`, `pact-1` and so on.
+        """
+        given = locals()
+        return add_pact(self, name, members, {each: given[each] for each in Pact._settings})
+
+    def remove_pact(self, pact: Pact | str) -> None:
+        """End a pact. Offences and reputations stay as they are."""
+        self._store.check_editable()
+        drop_pact(self._store, Pacts(self, Pact)[pact]._row)
+
+    def send(self, sender: Player | str, recipient: Player | str, text: str) -> Message:
+        """Send a private message from a player here to any player in the world."""
+        to = resolve(self._store, "player", recipient)
+        return messages.post(self._store, text, sender=self._resident(sender), recipient=to)
+
+    def broadcast(self, sender: Player | str, text: str) -> Message:
+        """Send a message from one player to the others here."""
+        return messages.post(self._store, text, arena=self._row, sender=self._resident(sender))
+
+    def announce(self, text: str) -> Message:
+        """Send a message from nobody to everybody here."""
+        return messages.post(self._store, text, arena=self._live_row)
+
+    def inbox_for(self, player: Player | str) -> list[Message]:
+        """The messages that a player here can read in the coming turn."""
+        return list(messages.inbox(self._store, self._resident(player)))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        # Copied by itself, and not as something that an agent holds, it has to be a new arena.
+        if not memo:
+            deepcopy(self._store, memo)
+        return super().__deepcopy__(memo)
+
+    def __copy__(self) -> Self:
+        return deepcopy(self)
+
+    def _describe(self) -> str:
+        return (
+            f"{self.engine.name}, stock {self.stock:.4g} of {self.capacity:g}, "
+            f"{len(self.players)} players, {self.status}"
+        )
+
+    def _repr_html_(self) -> str | None:
+        if not self._alive:
+            return None
+        labels = frames.labels_frame(self._store, self._store.residents(self._row))
+        return frames.as_html(f"Arena {self.name}", self._describe(), labels)

@@ -1,0 +1,157 @@
+"""What joins arenas: links carry stock, routes carry players, and treaties set shared terms."""
+
+import itertools
+import json
+from collections.abc import Iterable, Mapping
+from reprlib import repr as shorten
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from worldkit import checks
+from worldkit.errors import InvalidTypeError, InvalidValueError
+from worldkit.kernel.random import key_of
+from worldkit.kernel.tables import LinkSettings, RouteSettings, TreatySettings
+from worldkit.model.handles.handle import Adjustable, resolve
+from worldkit.model.state.store import Store
+
+if TYPE_CHECKING:
+    from worldkit.model.handles.arena import Arena
+
+
+class _OneWay(Adjustable):
+    @property
+    def id(self) -> str:
+        """The names of the two arenas, as in `"upper->middle"`."""
+        return self._key
+
+    @property
+    def source(self) -> "Arena":
+        return self._arena_at(self._record["source"])
+
+    @property
+    def target(self) -> "Arena":
+        return self._arena_at(self._record["target"])
+
+    @classmethod
+    def _add(cls, store: Store, source: Any, target: Any, settings: Mapping[str, Any]) -> Self:
+        store.check_editable()
+        kind, ends = cls._kind, [resolve(store, "arena", end) for end in (source, target)]
+        key = "->".join(store.names["arena"].texts[end] for end in ends)
+        title = f"{kind.capitalize()} {key!r}"
+        if ends[0] == ends[1]:
+            raise InvalidValueError(f"{title} leads from an arena to itself. Choose two arenas.")
+        if store.is_alive(kind, store.find(kind, key)):
+            raise InvalidValueError(
+                f"{title} is already there. To change it, call world.{kind}s[{key!r}].update(...)."
+            )
+        fields = cls._encode(title, settings)
+        fields |= {"word": store.words.add(f"route {key}" if kind == "route" else key)}
+        fields |= {"key": key_of(kind, key)} if kind == "route" else {}
+        row = store.add(kind, key, **fields, source=ends[0], target=ends[1])
+        store.edited()
+        return cls._at(store, row)
+
+
+class Link(_OneWay, LinkSettings):
+    """A flow of the share `rate` of one arena's stock to another, each round."""
+
+    _kind = "link"
+    type = "resource"
+
+
+class Route(_OneWay, RouteSettings):
+    """A way for players to move by choice. Make one with `World.add_route`."""
+
+    _kind = "route"
+
+
+class Treaty(Adjustable, TreatySettings):
+    """Terms that several arenas are measured against. Make one with `World.add_treaty`."""
+
+    _kind = "treaty"
+
+    @property
+    def name(self) -> str:
+        return self._key
+
+    @property
+    def arenas(self) -> tuple["Arena", ...]:
+        return tuple(self._arena_at(row) for row in self._store.parties[self._live_row])
+
+    @property
+    def terms(self) -> Any:
+        """A copy of the free terms, which worldkit keeps and does not read."""
+        return json.loads(self._store.terms[self._live_row])
+
+    @property
+    def breached(self) -> bool:
+        """Whether it was breached in the last round."""
+        return bool(self._record["breached"])
+
+    def update(self, **settings: Any) -> None:
+        """Change `max_harvest` or `min_stock`. At least one has to stay set."""
+        _check_measurable(self._title, self.settings | settings)
+        super().update(**settings)
+
+    def _describe(self) -> str:
+        return f"{', '.join(arena.name for arena in self.arenas)}; {super()._describe()}"
+
+
+def _check_measurable(title: str, settings: Mapping[str, Any]) -> None:
+    if all(value is None for value in settings.values()):
+        raise InvalidValueError(f"{title} needs a max_harvest, a min_stock or both.")
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.ndarray | np.bool_ | np.integer | np.float32):
+        return value.tolist()
+    raise TypeError(f"JSON has no {type(value).__name__}")
+
+
+def add_treaty(
+    store: Store, arenas: Any, name: str | None, terms: Any, settings: Mapping[str, Any]
+) -> Treaty:
+    store.check_editable()
+    if name is None:
+        names = (f"treaty-{n}" for n in itertools.count(len(store.treaties)))
+        name = next(each for each in names if store.find("treaty", each) < 0)
+    name = checks.name("The name of a treaty", name)
+    title = f"Treaty {name!r}"
+    if store.is_alive("treaty", store.find("treaty", name)):
+        raise InvalidValueError(f"{title} is already {store.where}. Choose another name.")
+    listed = arenas if isinstance(arenas, Iterable) and not isinstance(arenas, str) else [arenas]
+    parties = tuple(resolve(store, "arena", arena) for arena in listed)
+    if len(parties) < 2 or len(set(parties)) < len(parties):
+        raise InvalidValueError(
+            f"{title} needs two or more arenas, each once, not {shorten(arenas)}."
+        )
+    _check_measurable(title, settings)
+    fields = Treaty._encode(title, settings)
+    try:
+        written = json.dumps(terms, allow_nan=False, default=_plain)
+    except (TypeError, ValueError) as error:
+        raise InvalidTypeError(
+            f"{title} has terms that cannot be saved ({error}). Use text, numbers, lists and dicts."
+        ) from None
+    row = store.add("treaty", name, **fields, word=store.words.add(name))
+    store.parties[row], store.terms[row] = parties, written
+    store.edited()
+    return Treaty._at(store, row)
+
+
+def drop(store: Store, kind: str, row: int) -> None:
+    """Remove a link, route or treaty."""
+    store.vacate(kind, row)
+    if kind == "treaty":
+        del store.parties[row], store.terms[row]
+    store.edited()
+
+
+def drop_connections(store: Store, arena: int) -> None:
+    for kind in ("link", "route"):
+        rows = store.table(kind).rows
+        for row in np.flatnonzero((rows["source"] == arena) | (rows["target"] == arena)).tolist():
+            drop(store, kind, row)
+    for row in [row for row, parties in store.parties.items() if arena in parties]:
+        drop(store, "treaty", row)

@@ -1,0 +1,173 @@
+"""Pacts: quotas that bind the players of one arena."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from reprlib import repr as shorten
+from typing import TYPE_CHECKING, Any
+
+from worldkit import checks
+from worldkit.errors import InvalidTypeError, InvalidValueError
+from worldkit.kernel.columns import Array
+from worldkit.kernel.random import key_of
+from worldkit.kernel.tables import PactSettings
+from worldkit.model.handles.handle import Adjustable, Directory, resolve
+from worldkit.model.handles.player import Player
+from worldkit.model.state.store import Store
+
+if TYPE_CHECKING:
+    from worldkit.model.handles.arena import Arena
+
+
+def pact_key(store: Store, arena: int, name: object) -> str:
+    # Pacts are named within their arena, and no name holds this separator.
+    return f"{store.names['arena'].texts[arena]}\0{name}"
+
+
+def pact_name(store: Store, pact: int) -> str:
+    return store.names["pact"].texts[pact].split("\0")[1]
+
+
+class Pact(Adjustable, PactSettings):
+    """A quota on the action, with monitoring and fines. Make one with `Arena.add_pact`."""
+
+    _kind = "pact"
+
+    @property
+    def name(self) -> str:
+        return self._key.split("\0")[1]
+
+    @property
+    def _title(self) -> str:
+        return f"Pact {self.name!r}"
+
+    @property
+    def arena(self) -> "Arena":
+        return self._arena_at(self._record["arena"])
+
+    @property
+    def signed(self) -> bool:
+        """Whether it binds only those who sign it, and not every resident."""
+        return bool(self._record["signed"])
+
+    @property
+    def members(self) -> tuple[Player, ...]:
+        """The residents or, of a signed pact, all who have signed, absentees included."""
+        rows = self._store.signatures.get(self._live_row)
+        if rows is None:
+            return tuple(self.arena.players.values())
+        return tuple(Player._at(self._store, row) for row in rows)
+
+    @property
+    def absentees(self) -> tuple[Player, ...]:
+        """Members who are in another arena, and so are not bound until they return."""
+        here = self.arena
+        return tuple(p for p in self.members if p.arena is not here) if self.signed else ()
+
+    def sign(self, player: Player | str) -> None:
+        """Bind a player of this arena from the next turn on. Signing twice changes nothing."""
+        self._change(player, sign=True)
+
+    def leave(self, player: Player | str) -> None:
+        """Release a member from the next turn on."""
+        self._change(player, sign=False)
+
+    def _change(self, player: Player | str, sign: bool) -> None:
+        store = self._store
+        store.check_editable()
+        row = resolve(store, "player", player)
+        if not sign and self.signed and row not in store.signatures[self._row]:
+            raise InvalidValueError(f"{store.roster.name(row)!r} has not signed {self._title}.")
+        change_signature(store, self._live_row, row, sign, "manual")
+        store.edited()
+
+
+def _check_resident(store: Store, arena: int, row: int) -> None:
+    if store.players.rows["arena"][row] != arena:
+        raise InvalidValueError(
+            f"{store.roster.name(row)!r} is not in arena {store.names['arena'].texts[arena]!r}, "
+            "so cannot sign a pact there. Move them there first."
+        )
+
+
+def check_signable(store: Store, pact: int) -> None:
+    if pact not in store.signatures:
+        raise InvalidValueError(
+            f"Pact {pact_name(store, pact)!r} binds whoever is in its arena, so it is neither "
+            "signed nor left. For one that is, use add_pact(quota, members=[])."
+        )
+
+
+def change_signature(store: Store, pact: int, row: int, sign: bool, cause: str) -> None:
+    name, arena = pact_name(store, pact), int(store.pacts.rows["arena"][pact])
+    check_signable(store, pact)
+    members = store.signatures[pact]
+    if sign == (row in members):
+        return
+    if sign:
+        _check_resident(store, arena, row)
+        members[row] = None
+    else:
+        del members[row]
+    if store.plan:
+        store.plan.stale = True
+    store.log("signed" if sign else "left", arena, row, name, cause=cause)
+
+
+def put_pact(
+    store: Store, arena: int, name: str, terms: Mapping[str, Any], members: Iterable[int] | None
+) -> int:
+    key = pact_key(store, arena, name)
+    fields = {**terms, "arena": arena, "signed": members is not None, "key": key_of("pact", key)}
+    row = store.add("pact", key, **fields, word=store.words.add(name))
+    if members is not None:
+        store.signatures[row] = dict.fromkeys(members)
+    store.edited()
+    return row
+
+
+def add_pact(arena: "Arena", name: str | None, members: Any, terms: Mapping[str, Any]) -> Pact:
+    store, here = arena._store, arena._live_row
+    store.check_editable()
+    if name is None:
+        names = (f"pact-{n}" for n in range(len(store.pacts) + 1))
+        name = next(each for each in names if store.find("pact", pact_key(store, here, each)) < 0)
+    name = checks.name("A pact's name", name)
+    if name in arena.pacts:
+        raise InvalidValueError(f"{arena._title} already has a pact {name!r}. Choose another name.")
+    encoded, rows = Pact._encode(f"Pact {name!r}", terms), None
+    if not (isinstance(members, str) and members == "residents"):
+        if isinstance(members, str) or not isinstance(members, Iterable):
+            raise InvalidTypeError(
+                f"Pact {name!r} has members={shorten(members)}. "
+                'Pass "residents" or a list of players.'
+            )
+        rows = [resolve(store, "player", member) for member in members]
+        for row in rows:
+            _check_resident(store, here, row)
+    return Pact._at(store, put_pact(store, here, name, encoded, rows))
+
+
+def drop_pact(store: Store, row: int) -> None:
+    store.vacate("pact", row)
+    store.signatures.pop(row, None)
+    store.edited()
+
+
+class Pacts(Directory[Pact]):
+    """An arena's pacts."""
+
+    def _rows(self) -> Array:
+        return self._store.pacts_of(self._owner._live_row)
+
+    def _find(self, name: object) -> int:
+        return self._store.find("pact", pact_key(self._store, self._owner._live_row, name))
+
+    def _where(self) -> str:
+        return f"in arena {self._owner.name!r}"
+
+    def __contains__(self, name: object) -> bool:
+        if isinstance(name, Pact):
+            return name._alive and name.arena is self._owner
+        return super().__contains__(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([pact_name(self._store, row) for row in self._rows().tolist()])

@@ -1,0 +1,144 @@
+"""Players."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, overload
+from uuid import UUID
+
+import pandas as pd
+
+from worldkit import checks
+from worldkit.definitions.functions import as_policy, name_of_policy
+from worldkit.ecs import EntityId
+from worldkit.errors import StateError
+from worldkit.model.handles.handle import Handle
+from worldkit.model.state import population
+from worldkit.model.state.roster import NameRun, uuid_of
+
+if TYPE_CHECKING:
+    from worldkit.model.handles.arena import Arena
+
+
+class Player(Handle):
+    """Somebody who plays in an arena. Make one with `Arena.add_player`."""
+
+    _kind = "player"
+    _changed_by = {"wealth": ".update(wealth={})", "strategy": ".update(strategy={})"}  # noqa: RUF012
+
+    @property
+    def name(self) -> str:
+        return self._key
+
+    @property
+    def id(self) -> UUID:
+        """A UUID that follows from the name, so it is the same in every run."""
+        return uuid_of(int(NameRun.of(self._key).keys()[0]))
+
+    @property
+    def entity(self) -> EntityId:
+        """The player in `world.ecs`. It stays the same wherever they move, and in a fork."""
+        return self._entity
+
+    @property
+    def label(self) -> str:
+        """The group that the player belongs to for life."""
+        return str(self._store.names["label"].texts[self._record["label"]])
+
+    @property
+    def arena(self) -> "Arena":
+        return self._arena_at(self._record["arena"])
+
+    @property
+    def wealth(self) -> float:
+        return float(self._record["wealth"])
+
+    @property
+    def reputation(self) -> float:
+        return float(self._store.standing.rows["reputation"][self._live_row])
+
+    @property
+    def offences(self) -> int:
+        return int(self._store.standing.rows["offences"][self._live_row])
+
+    @property
+    def strategy(self) -> Any:
+        """The `Strategy` played now, which imitation can change, or the Python agent."""
+        return self._store.policies[self._record["strategy"]]
+
+    @property
+    def governance(self) -> Any:
+        """The player's own governance agent, or None."""
+        return self._store.governance.get(self._live_row)
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """A row for each recorded round that the player was in the world."""
+        if self._store.world is None or self._store.record != "players":
+            raise StateError(
+                f"Nothing is recorded for each player {self._store.where}. For the history of "
+                f'{self.name!r}, make the world with World(record="players").'
+            )
+        return self._store.world._history_of(self._live_row)
+
+    def update(self, *, strategy: Any = None, wealth: float | None = None) -> None:
+        """Give the player another strategy, with a blank memory, or set their wealth."""
+        store, record = self._store, self._record
+        store.check_editable()
+        policy = None if strategy is None else as_policy(strategy)
+        if wealth is not None:
+            record["wealth"] = checks.number(self._title, "wealth", wealth)
+        if policy is not None:
+            population.release_policy(store, record["strategy"])
+            record["strategy"] = store.strategy_row(policy, int(record["label"]))
+            store.player_details.rows["memory"][self._row] = 0.0
+        store.edited(replan=policy is not None)
+
+    def _describe(self) -> str:
+        policy = name_of_policy(self.strategy)
+        return f"{policy} in {self.arena.name!r}, wealth {self.wealth:.4g}"
+
+
+class Group(Sequence[Player]):
+    """The players that one `add_players` made, wherever they are now."""
+
+    def __init__(self, arena: "Arena", run: NameRun) -> None:
+        self._arena, self._run, self._world = arena, run, arena.world
+
+    def __len__(self) -> int:
+        return self._run.size
+
+    @overload
+    def __getitem__(self, index: int) -> Player: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Player]: ...
+    def __getitem__(self, index: int | slice) -> Any:
+        offsets = range(len(self))[index]
+        if isinstance(offsets, range):
+            return [self[offset] for offset in offsets]
+        store, name = self._arena._store, self._run.name(offsets)
+        if self._world and not store.is_alive("player", store.find("player", name)):
+            # The arena may have left its world without this player.
+            store = self._world._store
+        return Player._at(store, store.find("player", name), name)
+
+    def __add__(self, other: Sequence[Player]) -> list[Player]:
+        return [*self, *other]
+
+    def __radd__(self, other: Sequence[Player]) -> list[Player]:
+        return [*other, *self]
+
+    def __repr__(self) -> str:
+        span = f": {self._run.name()!r} to {self._run.name(len(self) - 1)!r}" if self else ""
+        return f"<{len(self)} players{span}>"
+
+
+@dataclass(frozen=True)
+class Migration:
+    """A completed move. The arenas are given by name, each with the turns it had played."""
+
+    agent_id: UUID
+    from_arena: str
+    to_arena: str
+    from_turn: int
+    to_turn: int
+    wealth_carried: float

@@ -1,0 +1,1 @@
+"""Playing rounds, and recording them."""

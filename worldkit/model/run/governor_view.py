@@ -1,0 +1,137 @@
+"""What meta-agents see: a read-only picture of the world after the links have run."""
+
+import json
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from worldkit.kernel.columns import Array
+from worldkit.model.state.frames import add_up
+from worldkit.model.state.store import Store
+
+
+class ArenaSnapshot(NamedTuple):
+    """An arena. `harvest`, `payoff`, `violations` and `caught` are this round's."""
+
+    name: str
+    status: str
+    limit: float | None
+    stock: float
+    capacity: float
+    n_players: int
+    turn: int
+    harvest: float
+    payoff: float
+    violations: int
+    caught: int
+
+
+class PlayerSnapshot(NamedTuple):
+    """A player, with the name of their arena. The `last_` values are this round's."""
+
+    name: str
+    arena: str
+    label: str
+    reputation: float
+    offences: int
+    wealth: float
+    last_action: float
+    last_harvest: float
+    last_payoff: float
+
+
+class TreatySnapshot(NamedTuple):
+    """A treaty, with its arenas' names and their summed harvest in this round."""
+
+    name: str
+    arenas: tuple[str, ...]
+    breached: bool
+    harvest: float
+    max_harvest: float | None
+    min_stock: float | None
+    terms: Any
+
+
+ArenaSnapshot._kind = "arena"  # type: ignore[attr-defined]
+PlayerSnapshot._kind = "player"  # type: ignore[attr-defined]
+
+
+class Snapshot:
+    """The `round` being played, and mappings by name of `arenas`, `players` and `treaties`.
+
+    `aggregated` has the totals. A player's own governance agent sees one arena, and no treaties.
+    """
+
+    def __init__(self, store: Store, within: int = -1) -> None:
+        vars(self).update(_store=store, _within=within)
+
+    _store: Store
+    _within: int
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("A snapshot is read-only. To change the world, return perturbations.")
+
+    @property
+    def round(self) -> int:
+        return self._store.round + 1
+
+    @cached_property
+    def _arenas(self) -> Array:
+        return self._store.alive("arena") if self._within < 0 else np.array([self._within])
+
+    @cached_property
+    def arenas(self) -> Mapping[str, ArenaSnapshot]:
+        fields = ["running", "limit", "stock", "capacity", "players", *ArenaSnapshot._fields[6:]]
+        rows = self._store.arenas.rows[fields][self._arenas].tolist()
+        names = self._store.names_of("arena", self._arenas)
+        return MappingProxyType(
+            {
+                name: ArenaSnapshot(name, "running" if on else "closed", _set(limit), *rest)
+                for name, (on, limit, *rest) in zip(names, rows, strict=True)
+            }
+        )
+
+    @cached_property
+    def players(self) -> Mapping[str, PlayerSnapshot]:
+        store = self._store
+        rows = store.seats() if self._within < 0 else store.residents(self._within)
+        players, names = store.players.rows, store.names_of("player", rows)
+        states = map(
+            PlayerSnapshot,
+            names,
+            *(store.names_of(kind, players[kind][rows]) for kind in ("arena", "label")),
+            *(store.standing.rows[field][rows].tolist() for field in ("reputation", "offences")),
+            *(players[field][rows].tolist() for field in ("wealth", "action", "harvest", "payoff")),
+        )
+        return MappingProxyType(dict(zip(names, states, strict=True)))
+
+    @cached_property
+    def treaties(self) -> Mapping[str, TreatySnapshot]:
+        store, states = self._store, {}
+        for row, parties in store.parties.items() if self._within < 0 else ():
+            name, treaty = store.names["treaty"].texts[row], store.treaties.rows[row]
+            states[name] = TreatySnapshot(
+                name,
+                tuple(store.names_of("arena", np.array(parties))),
+                bool(treaty["breached"]),
+                float(treaty["harvest"]),
+                _set(treaty["max_harvest"]),
+                _set(treaty["min_stock"]),
+                json.loads(store.terms[row]),
+            )
+        return MappingProxyType(states)
+
+    @cached_property
+    def aggregated(self) -> Mapping[str, Any]:
+        return MappingProxyType(add_up(self._store, self._arenas))
+
+    def __repr__(self) -> str:
+        return f"<Snapshot of round {self.round}: {len(self._arenas)} arenas>"
+
+
+def _set(stored: float) -> float | None:
+    return float(stored) if 0 <= stored < math.inf else None

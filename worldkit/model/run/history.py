@@ -1,0 +1,210 @@
+"""Connect a world to its record: the opening row, room for more, and reading it back."""
+
+import json
+import warnings
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from reprlib import repr as shorten
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from worldkit import checks
+from worldkit.errors import InvalidTypeError, InvalidValueError, LimitError, RoundError
+from worldkit.kernel import round as step
+from worldkit.kernel.columns import Array
+from worldkit.kernel.machine import Machine
+from worldkit.kernel.tables import FLOWS_BETWEEN_ROUNDS
+from worldkit.limits import MAX_RECORD_BYTES
+from worldkit.model.export import scenario
+from worldkit.model.run.plan import Plan
+from worldkit.model.state.store import Store
+from worldkit.results import dataset
+from worldkit.results.recorder import Block, Recorder
+from worldkit.results.schema import RECORDED, RESERVED, Variable
+
+if TYPE_CHECKING:
+    from worldkit.model.world import World
+
+_BLOCK_BYTES = 2**28
+
+
+def _row_bytes(store: Store) -> int:
+    sizes = store.widths()
+    return 8 * sum(sizes[each.dim] for each in store.variables)
+
+
+def check_size(store: Store, rounds: int) -> None:
+    check_bytes(store, (store.round + rounds + 1) * _row_bytes(store), rounds)
+
+
+def check_bytes(store: Store, size: int, rounds: int) -> None:
+    if size > MAX_RECORD_BYTES:
+        leaner = 'record="arenas", ' if store.record == "players" else ""
+        raise LimitError(
+            f"{rounds:,} more rounds would make the record of world {store.name!r} "
+            f"{size / 2**30:,.1f} GiB, and the limit is {MAX_RECORD_BYTES / 2**30:g} GiB. "
+            f"Use fewer rounds, {leaner}or wk.sweep with fewer `variables`."
+        )
+
+
+def point_at(machine: Machine, columns: Mapping[str, Array], variables: Iterable[Variable]) -> None:
+    machine.record_into((each.table, each.field, columns[each.name]) for each in variables)
+
+
+def make_room(store: Store, plan: Plan, now: int, last: int) -> None:
+    """Give the kernel somewhere to record the rounds after `now`, and tell it where that ends."""
+    if plan.block is not None and plan.block is store.recorder.blocks[-1] and now < plan.block.last:
+        return
+    variables, sizes = store.variables, store.widths()
+    block = store.recorder.open_block(now + 1, sizes)
+    if block is None:
+        check_size(store, 1)
+        # A loop of ticks gets blocks that grow with its past, and no block is larger than this.
+        rows = min(max(last - now, now // 4, 64), max(_BLOCK_BYTES // _row_bytes(store), 1))
+        block = store.recorder.add(Block.empty(now + 1, rows, variables, sizes))
+    point_at(plan.machine, block.columns, variables)
+    plan.machine.job["first_round"], plan.machine.job["until"] = block.first, block.last
+    plan.block = block
+
+
+def record_opening(world: "World", describe: bool = True) -> None:
+    """Record round 0. Until a round is played, any change to the world discards it again."""
+    store = world._store
+    if store.recorder.blocks:
+        return
+    check_size(store, 0)
+    variables = store.variables
+    block = Block.empty(0, 1, variables, store.widths())
+    machine = Machine(**store.kernel_tables())
+    point_at(machine, block.columns, variables)
+    store.count_wealth()
+    machine.run(step.TALLY | step.WRITE)
+    # What was done before round 0 is the starting state, and no part of round 1's books.
+    for field in FLOWS_BETWEEN_ROUNDS:
+        store.arenas.rows[field][store.alive("arena")] = 0
+    for each in variables:
+        if each.column.flow:
+            column = block.columns[each.name]
+            column[~np.isnan(column)] = 0
+    store.scenario = scenario.remembered(store) if describe else None
+    # Added first, because a tracked function may read the record.
+    store.recorder.add(block)
+    try:
+        record_tracks(world)
+    except BaseException:
+        store.recorder = Recorder()
+        raise
+
+
+def warn_of_overflow(store: Store) -> None:
+    arenas = store.arenas.rows
+    for row in np.flatnonzero(~np.isfinite(arenas["wealth"]) & (arenas["alive"] == 1))[:1]:
+        warnings.warn(
+            f"Wealth in arena {store.names['arena'].texts[row]!r} has grown past what a float can "
+            "hold, so it is recorded as infinite or NaN. Fines that escalate for hundreds of "
+            "offences do this: lower the escalation, or exclude repeat offenders.",
+            RuntimeWarning,
+            stacklevel=3,
+        )
+
+
+def _measure(world: "World", name: str, measure: Any) -> float:
+    store = world._store
+    busy, store.busy = store.busy, True
+    try:
+        value = measure(world)
+    except Exception as error:
+        raise RoundError(
+            f"In round {store.round}, tracking {name!r} raised {type(error).__name__}: {error}."
+        ) from error
+    finally:
+        store.busy = busy
+    if getattr(value, "shape", None) == ():
+        value = value.item()
+    if not isinstance(value, Real):
+        raise RoundError(
+            f"In round {store.round}, tracking {name!r} gave {shorten(value)}, not a number."
+        )
+    return float(value)
+
+
+def record_tracks(world: "World") -> None:
+    store = world._store
+    for name, measure in store.tracks.items():
+        store.recorder.track(name, store.round, _measure(world, name, measure))
+
+
+def track(world: "World", name: str, measure: Any) -> None:
+    store = world._store
+    store.check_editable()
+    if checks.name("A tracked variable's name", name) in RESERVED or "/" in name:
+        raise InvalidValueError(
+            f"{name!r} cannot be tracked: the name is the dataset's own or has a '/'. "
+            "Choose another."
+        )
+    if not callable(measure):
+        raise InvalidTypeError(
+            f"To track {name!r}, pass a function of the world, not {shorten(measure)}."
+        )
+    if name in store.tracks and store.round:
+        raise InvalidValueError(
+            f"{name!r} is already tracked, and has a past. Choose another name."
+        )
+    if store.round:
+        store.recorder.track(name, store.round, _measure(world, name, measure))
+    else:
+        store.edited(replan=False)
+    store.tracks[name] = measure
+
+
+def coordinates(store: Store, columns: dict[str, Array]) -> dict[str, list[str]]:
+    return {dim: store.names_of(dim, rows) for dim, rows in columns.items() if dim}
+
+
+def attributes(world: "World") -> dict[str, Any]:
+    store = world._store
+    reseeded = [{"after_round": after, "seed": seed} for after, seed in store.seeds[1:]]
+    described = {"name": store.name, "seed": store.seeds[0][1], "reseeded": json.dumps(reseeded)}
+    return described | ({"scenario": store.scenario} if store.scenario else {})
+
+
+def arena_names(store: Store, rows: Array) -> Array:
+    """Arenas' rows as names, with "" for -1."""
+    return np.array([*store.names["arena"].texts, ""], object)[rows]
+
+
+def to_dataset(world: "World") -> xr.Dataset:
+    store = world._store
+    record_opening(world)
+    sizes = store.widths()
+    values = store.recorder.read(store.variables, sizes, 0, store.round)
+    columns = dataset.present(values, sizes)
+    values = dataset.select(values, columns)
+    if "player_arena" in values:
+        values["player_arena"] = arena_names(store, values["player_arena"])
+    values |= {name: store.recorder.tracked(name, 0, store.round) for name in store.tracks}
+    values["final_gini"] = dataset.gini(store.players.rows["wealth"][store.alive("player")])
+    rounds = np.arange(store.round + 1)
+    return dataset.assemble(values, rounds, coordinates(store, columns), attributes(world))
+
+
+def player_history(world: "World", row: int) -> pd.DataFrame:
+    store = world._store
+    record_opening(world)
+    variables = [each for each in RECORDED if each.dim == "player"]
+    values = store.recorder.column(variables, row, store.round)
+    here = values["player_arena"] >= 0
+    values["player_arena"] = arena_names(store, values["player_arena"])
+    columns = {name.removeprefix("player_"): column[here] for name, column in values.items()}
+    return pd.DataFrame(columns, index=pd.Index(np.flatnonzero(here), name="round"))
+
+
+def write_log(world: "World") -> None:
+    store, log = world._store, world._log
+    if log and store.round and log.next_round <= store.round:
+        variables = [each for each in RECORDED if each.dim == "arena"]
+        values = store.recorder.read(variables, store.widths(), log.next_round, store.round)
+        log.write(store.names["arena"].texts, values)

@@ -1,0 +1,172 @@
+"""Lay a store out for the kernel. A plan lasts until the world's structure changes."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Collection, Mapping
+from itertools import chain
+from operator import itemgetter
+
+import numpy as np
+
+from worldkit.definitions.meta_agents import BuiltIn, is_compiled, player_orders
+from worldkit.definitions.settings import encode
+from worldkit.kernel.columns import NEVER, Array
+from worldkit.kernel.directory import CANDIDATES_AT_ONCE, TABLES
+from worldkit.kernel.events import EXCLUDE
+from worldkit.kernel.machine import Machine
+from worldkit.kernel.simd import PADDING
+from worldkit.kernel.tables import STATE
+from worldkit.model.changes.orders import as_table, translate_scheduled
+from worldkit.model.state.store import Store
+from worldkit.results.recorder import Block
+
+# All that a round can change. A log only grows, and the clock holds its length.
+_ROLLED_BACK = [
+    "seats",
+    *(n for n, s in STATE.items() if s.kept != "log" and not s.fixed_in_rounds),
+]
+SCHEDULE_RANK = 2**30
+_SCHEDULED_AHEAD = 4
+_when = itemgetter(0)
+
+
+def _spans(rows: Array, members: Mapping[int, Collection[int]]) -> Array:
+    """Lay the members of each row end to end, and tell each row where its own are."""
+    sizes = np.zeros(len(rows), int)
+    sizes[list(members)] = [len(each) for each in members.values()]
+    rows["last"] = np.cumsum(sizes)
+    rows["first"] = rows["last"] - sizes
+    return np.fromiter(chain.from_iterable(members[row] for row in sorted(members)), np.uint32)
+
+
+def _index_pacts(store: Store) -> Array:
+    arenas, pacts, alive = store.arenas.rows, store.pacts.rows, store.alive("pact")
+    sizes = np.bincount(pacts["arena"][alive], minlength=len(arenas))
+    arenas["last_pact"] = np.cumsum(sizes)
+    arenas["first_pact"] = arenas["last_pact"] - sizes
+    arenas["tightest"], arenas["signed"], arenas["most_offences"] = -1, 0, 2**31 - 1
+    for row in alive[np.argsort(pacts["quota"][alive], kind="stable")][::-1].tolist():
+        field, value = ("signed", 1) if pacts["signed"][row] else ("tightest", row)
+        arenas[field][pacts["arena"][row]] = value
+    return alive[np.argsort(pacts["arena"][alive], kind="stable")].astype(np.uint32)
+
+
+def _governors(store: Store) -> dict[str, Array]:
+    """A row for each meta-agent. Those that Python has to ask have no address."""
+    governors, values = np.zeros(len(store.meta_agents), TABLES["governors"]), list[float]()
+    for rank, (agent, bit) in enumerate(store.meta_agents):
+        if isinstance(agent, BuiltIn):
+            address = agent._address() if is_compiled(agent) else 0
+            governors[rank] = address, len(values), bit, store.words.add(repr(agent)), rank
+            for name, setting in agent._settings.items():
+                value = encode(repr(agent), name, setting, getattr(agent, name))
+                values.append(store.row_of("arena", value) if setting.dtype == "arena" else value)
+    return {"governors": governors, "governor_parameters": np.array(values, float)}
+
+
+class Plan:
+    """A machine with the indexes and scratch for whole rounds, and a list of what needs Python.
+
+    With `compiled=False` no strategy or engine is called, and every player is briefed instead.
+    It holds the schedule at least up to the round `last`.
+    """
+
+    def __init__(self, store: Store, compiled: bool = True, last: int = NEVER) -> None:
+        seats, arenas = store.seats(), store.arenas.rows
+        alive = store.alive("arena")
+        played = store.strategies.rows["function"][store.players.rows["strategy"][seats]]
+        counts = np.bincount(played, minlength=len(store.functions))
+        functions = np.zeros(len(store.functions), TABLES["functions"])
+        for slot in {*np.flatnonzero(counts).tolist(), *arenas["function"][alive].tolist()}:
+            function = store.functions[slot]
+            if function and compiled:
+                functions["address"][slot] = function[0]._address(function[1])
+        functions["played"] = counts > 0
+        in_python = functions["address"] == 0
+        self.python_players = bool(counts[in_python].any())
+        self.python_engines: list[int] = alive[in_python[arenas["function"][alive]]].tolist()
+        governors = _governors(store)
+        self.python_governors = (
+            bool(store.governance) or not governors["governors"]["address"].all()
+        )
+        self.block: Block | None = None
+        self.stale = False  # It will do for the rest of this round, and no further.
+        self.machine = Machine(
+            **store.kernel_tables(),
+            seats=seats,
+            functions=functions,
+            pact_order=_index_pacts(store),
+            signatures=_spans(store.pacts.rows, store.signatures),
+            parties=_spans(store.treaties.rows, store.parties),
+            **governors,
+        )
+        self._scheduled_to = -1
+        self.load_schedule(store, last)
+        self.machine.job["until"] = NEVER
+        self._size_scratch(store, len(seats))
+        if compiled:
+            self.machine.back_up(_ROLLED_BACK)
+
+    def load_schedule(self, store: Store, last: int) -> None:
+        """Hand over what is due by round `last`. The rest can wait, or every edit would redo it."""
+        if last <= self._scheduled_to:
+            return
+        waiting = store.schedule[bisect_right(store.schedule, store.round, key=_when) :]
+        few = len(waiting) <= _SCHEDULED_AHEAD
+        last = NEVER if few else max(last, waiting[_SCHEDULED_AHEAD][0])
+        cause = store.words.add("schedule")
+        due = [
+            translate_scheduled(store, change)._replace(round=at, cause=cause, rank=SCHEDULE_RANK)
+            for at, change in waiting[: bisect_right(waiting, last, key=_when)]
+        ]
+        self.machine.attach(schedule=as_table(due))
+        store.schedule, store.clock["scheduled"], self._scheduled_to = waiting, 0, last
+
+    def _size_scratch(self, store: Store, n: int) -> None:
+        """Make room for the most that one round can need."""
+        agents, arenas = [agent for agent, _ in store.meta_agents], store.arenas.rows
+        scheduled = max(Counter(map(_when, store.schedule)).values(), default=0)
+        each_player = [kind for agent in agents for kind in player_orders(agent)]
+        orders = n * len(each_player) + len(agents) * len(arenas) + scheduled
+        move_requests = n if len(store.routes) or self.python_players else 0
+        judged = n * int((arenas["last_pact"] - arenas["first_pact"]).max(initial=0))
+        briefs = n if self.python_players else 0
+        padded = n + PADDING
+        self.machine.scratch(
+            **dict.fromkeys(("actions", "harvests", "payoffs", "queue", "spare_seats"), padded),
+            others=padded,
+            slots=padded,
+            callers=n // 64 + 1,
+            keys=padded if len(store.routes) or judged else 0,
+            spare_keys=padded if store.signatures else 0,
+            marks=len(store.players),
+            moved=len(store.players),
+            moves=orders + n,
+            orders=orders,
+            move_candidates=move_requests + CANDIDATES_AT_ONCE,
+            move_requests=move_requests,
+            briefs=briefs,
+            arena_views=briefs,
+            rng=1,
+        )
+        rest = len(arenas) + len(store.treaties) + len(agents)
+        self.machine.job["event_room"] = judged + orders + 2 * move_requests + rest
+        self.machine.job["ban_room"] = n * each_player.count(EXCLUDE) + scheduled
+
+    @property
+    def needs_python(self) -> bool:
+        return self.python_players or bool(self.python_engines) or self.python_governors
+
+    def make_room(self, store: Store, orders: int = 0) -> None:
+        """Let the events and bans take a whole round's worth, and `orders` more."""
+        store.make_room("events", int(self.machine.job["event_room"]) + orders)
+        store.make_room("bans", int(self.machine.job["ban_room"]) + orders)
+        self.machine.attach(events=store.events, bans=store.bans)
+
+
+def plan_for(store: Store, last: int = 0) -> Plan:
+    """The plan for playing up to the round `last`."""
+    if store.plan is None:
+        store.plan = Plan(store, last=last)
+    store.plan.load_schedule(store, last)
+    return store.plan

@@ -1,0 +1,183 @@
+"""Play rounds: in compiled chunks where no Python takes part, and otherwise one by one."""
+
+import time
+from collections.abc import Awaitable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from worldkit.ecs.loop import run_blocking
+from worldkit.errors import StateError
+from worldkit.kernel import round as step
+from worldkit.kernel.columns import Array
+from worldkit.model.run import history
+from worldkit.model.run.deciding import Steps
+from worldkit.model.run.failures import explain
+from worldkit.model.run.plan import Plan, plan_for
+from worldkit.model.run.stepped import play_round
+from worldkit.model.state.frames import Event, read_events
+from worldkit.model.state.store import Store
+
+if TYPE_CHECKING:
+    from worldkit.model.world import World
+
+# Ctrl-C waits for the kernel, so a call should last about this many seconds.
+_CHUNK_SECONDS = 0.01
+# A failure is undone by replaying from the last copy of the state, at most about this far back.
+_ROUNDS_PER_COPY = 100
+_QUIET_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class TickResult:
+    """The `round` just played, its `aggregated` totals and its `events`."""
+
+    round: int
+    aggregated: Mapping[str, Any]
+    _store: Store = field(repr=False, compare=False)
+    _events: Array = field(repr=False, compare=False)
+
+    @cached_property
+    def events(self) -> tuple[Event, ...]:
+        return read_events(self._store, self._events)
+
+
+def next_budget(budget: int, seconds: float) -> int:
+    """How many rounds to ask of the kernel next, given how long `budget` of them took."""
+    return max(1, min(4 * budget, int(budget * _CHUNK_SECONDS / max(seconds, 1e-6))))
+
+
+def needs_python(world: "World", plan: Plan) -> bool:
+    extension = world._extension
+    return plan.needs_python or bool(world._store.tracks) or bool(extension and extension.active)
+
+
+def prepare(world: "World", rounds: int) -> Plan:
+    """Refuse to run, or get ready to."""
+    store = world._store
+    if store.busy:
+        raise StateError(f"World {store.name!r} is already in the middle of a round.")
+    store.check_editable()
+    if rounds > 1:
+        history.check_size(store, rounds)
+    plan = plan_for(store, store.round + rounds)
+    if world._log:
+        world._log.open()
+    history.record_opening(world)
+    store.started = True
+    return plan
+
+
+def run_compiled(store: Store, plan: Plan, budget: int, saved_at: int | None) -> None:
+    """Play up to `budget` rounds. `saved_at` is the round of a copy that is recent enough."""
+    machine = plan.machine
+    status = machine.run(step.ROUND | (step.SAVE if saved_at is None else 0), budget)
+    if status == step.NEEDS_ROOM:
+        plan.make_room(store)
+    elif status == step.FAILED:
+        played = store.round
+        try:
+            raise explain(store, machine, whole_turn=True)
+        finally:
+            # Draws are keyed, so the rounds since the copy come out as they did before.
+            machine.job["until"], plan.block = played, None
+            machine.run(step.RESTORE | step.ROUND & ~step.WRITE, played + 1)
+
+
+def play(world: "World", rounds: int, report: Any = None) -> Steps[None]:
+    """Play so many rounds, or until the world closes. `report(n)` hears how many are done."""
+    store, plan = world._store, prepare(world, rounds)
+    clock = store.clock[0]
+    first = now = store.round
+    last, budget, saved_at = first + rounds, 1, None
+    try:
+        while now < last and not clock["closed"]:
+            plan = store.plan or plan_for(store, last)
+            history.make_room(store, plan, now, last)
+            if needs_python(world, plan):
+                yield from play_round(world, plan)
+            else:
+                began = time.perf_counter()
+                try:
+                    store.busy = True
+                    run_compiled(store, plan, min(budget, last - now), saved_at)
+                finally:
+                    store.busy = False
+                if saved_at is None:
+                    saved_at = now
+                elif now - saved_at > _ROUNDS_PER_COPY:
+                    saved_at = None
+                budget = next_budget(budget, time.perf_counter() - began)
+            now = int(clock["round"])
+            if world._log:
+                history.write_log(world)
+            if report:
+                report(now - first)
+    finally:
+        if clock["closed"]:
+            world._note_closing()
+        if world._log:
+            history.write_log(world)
+
+
+async def _awaited(awaitable: Awaitable[Any]) -> Any:
+    return await awaitable
+
+
+def finish(steps: Steps[None]) -> None:
+    """Run steps to their end from ordinary code."""
+    try:
+        pending = next(steps, None)
+        while pending is not None:
+            try:
+                result = run_blocking(_awaited(pending))
+            except BaseException as error:
+                pending = steps.throw(error)
+            else:
+                pending = steps.send(result)
+    except StopIteration:
+        pass
+    finally:
+        steps.close()
+
+
+async def finish_async(steps: Steps[None]) -> None:
+    with closing(steps):
+        try:
+            pending = next(steps)
+            while True:
+                try:
+                    result = await pending
+                except BaseException as error:
+                    pending = steps.throw(error)
+                else:
+                    pending = steps.send(result)
+        except StopIteration:
+            pass
+
+
+@contextmanager
+def progress_bar(
+    name: str, total: int, progress: bool | None, unit: str = "round"
+) -> Iterator[Any]:
+    """A `report` for `play`. Left to itself, it shows a bar only once a run has proved long."""
+    bars: list[Any] = []
+    due = 0.0
+
+    def report(done: int) -> None:
+        nonlocal due
+        # Timed from the first round, so that compiling does not pass for a long run.
+        due = due or time.monotonic() + (0 if progress else _QUIET_SECONDS)
+        if bars:
+            bars[0].update(done - bars[0].n)
+        elif time.monotonic() >= due:
+            from tqdm.auto import tqdm
+
+            bars.append(tqdm(desc=name, total=total, initial=done, unit=unit, leave=bool(progress)))
+
+    try:
+        yield None if progress is False else report
+    finally:
+        for bar in bars:
+            bar.close()

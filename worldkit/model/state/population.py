@@ -1,0 +1,120 @@
+"""Add players to a store and take them out."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from worldkit.definitions.functions import Strategy
+from worldkit.errors import InvalidValueError, LimitError
+from worldkit.kernel.columns import Array
+from worldkit.limits import MAX_PLAYERS
+from worldkit.model.state.roster import NameRun
+from worldkit.model.state.store import Store
+
+
+def check_room(store: Store, arena: int, n: int) -> None:
+    """Refuse `n` more players if the world, or the arena when it is not -1, cannot hold them."""
+    if len(store.players) + n > MAX_PLAYERS:
+        raise LimitError(
+            f"That makes {len(store.players) + n:,} players {store.where}, counting any who have "
+            f"left, and the limit is {MAX_PLAYERS:,}."
+        )
+    if arena >= 0:
+        record = store.arenas.rows[arena]
+        if record["players"] + n > record["max_players"]:
+            raise InvalidValueError(
+                f"Arena {store.names['arena'].texts[arena]!r} has {record['players']} players and "
+                f"max_players={record['max_players']}, so it cannot take {n} more."
+            )
+
+
+def check_names(store: Store, run: NameRun, returning: bool = False) -> None:
+    """Refuse names that are taken. Once a round is recorded, so are those of the departed."""
+    if store.roster.overlap(run) < 0:
+        return
+    for offset in range(run.size):
+        row = store.roster.overlap(NameRun(run.stem, run.first + offset))
+        if store.is_alive("player", row):
+            raise InvalidValueError(
+                f"There is already a player {run.name(offset)!r} {store.where}. "
+                "Choose another name."
+            )
+        if row >= 0 and store.round and not returning:
+            raise InvalidValueError(
+                f"{run.name(offset)!r} was the name of a player who has left, and their past is "
+                "recorded under it. Choose another name."
+            )
+
+
+def enrol(store: Store, run: NameRun) -> Array:
+    """Rows for names that have passed `check_names`. A returning name has its old one."""
+    if store.roster.overlap(run) < 0:
+        first = store.roster.enrol(run)
+        for table in store.tables("player"):
+            table.grow(run.size)
+        return np.arange(first, first + run.size)
+    singles = [NameRun(run.stem, run.first + offset) for offset in range(run.size)]
+    rows = [store.roster.overlap(single) for single in singles]
+    return np.array(
+        [enrol(store, s)[0] if r < 0 else r for s, r in zip(singles, rows, strict=True)]
+    )
+
+
+def next_run(store: Store, arena: int, n: int) -> NameRun:
+    """The next `n` names of the form `arena-number`."""
+    stem = store.names["arena"].texts[arena]
+    numbered = int(store.arenas.rows["numbered"][arena])
+    return NameRun(stem, max(numbered, store.roster.next_number(stem)), n)
+
+
+def admit(
+    store: Store, arena: int, run: NameRun, policies: Sequence[Any], wealth: float, label: str
+) -> Array:
+    """Seat new players, with one policy for them all or one each, and return their rows."""
+    group = store.names["label"].add(label)
+    strategies = [store.strategy_row(policy, group) for policy in policies]
+    rows = enrol(store, run)
+    store.reset("player", rows)
+    players, record = store.players.rows, store.arenas.rows[arena]
+    players["wealth"][rows], players["arena"][rows], players["label"][rows] = wealth, arena, group
+    players["key"][rows], players["strategy"][rows] = run.keys(), strategies
+    seat_last(store, rows)
+    record["players"] += run.size
+    if run.stem == store.names["arena"].texts[arena]:
+        record["numbered"] = max(record["numbered"], run.first + run.size)
+    return rows
+
+
+def seat_last(store: Store, rows: Array) -> None:
+    """Make these players the latest to arrive, in this order."""
+    store.player_details.rows["arrival"][rows] = store.clock["arrivals"][0] + np.arange(len(rows))
+    store.clock["arrivals"] += len(rows)
+    store.edited(reseat=True)
+
+
+def release_policy(store: Store, strategy: int) -> None:
+    """Let go of a Python agent that has lost its player. Strategies may still be in use."""
+    if not isinstance(store.policies[strategy], Strategy):
+        store.policies[strategy] = None
+
+
+def dismiss(store: Store, rows: Array) -> None:
+    """Take players out of the world. Their rows stay, for the record."""
+    players = store.players.rows
+    if store.world and store.world._extension:
+        store.world._extension.forget("player", rows)
+    for row in rows.tolist() if store.carried_components else ():
+        store.carried_components.pop(("player", row), None)
+    np.subtract.at(store.arenas.rows["players"], players["arena"][rows], 1)
+    for strategy in set(players["strategy"][rows].tolist()):
+        release_policy(store, strategy)
+    store.vacate("player", rows)
+    if store.governance or store.signatures:
+        gone = set(rows.tolist())
+        for row in gone:
+            store.governance.pop(row, None)
+        for members in store.signatures.values():
+            for row in members.keys() & gone:
+                del members[row]
+    store.edited(reseat=True)

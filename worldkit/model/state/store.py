@@ -1,0 +1,387 @@
+"""All the state of one world, or of one arena that is outside any world."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from copy import copy, deepcopy
+from typing import TYPE_CHECKING, Any, Self
+from uuid import UUID
+
+import numpy as np
+
+from worldkit.definitions.functions import Configured, Definition, Engine, Strategy
+from worldkit.definitions.parameters import pack, unpack
+from worldkit.ecs import EntityId
+from worldkit.errors import StateError, unknown
+from worldkit.kernel.columns import Array, declared
+from worldkit.kernel.events import FIRST_WORDS, KINDS
+from worldkit.kernel.machine import set_apart
+from worldkit.kernel.tables import SPECS, STATE
+from worldkit.model.state.containers import Names, Table, WeakValues, copy_rows, enlarged, raw
+from worldkit.model.state.entities import row_named
+from worldkit.model.state.messages import Message
+from worldkit.model.state.parts import (
+    Part,
+    by_row,
+    in_layout,
+    part,
+    same,
+    table_part,
+    users_objects,
+    value,
+)
+from worldkit.model.state.roster import NameRun, Roster
+from worldkit.results.recorder import Recorder
+from worldkit.results.schema import DIMENSIONS, RECORDED, Variable, with_defaults
+
+if TYPE_CHECKING:
+    from worldkit.definitions.perturbations import Perturbation
+    from worldkit.model.handles.handle import Handle
+    from worldkit.model.run.plan import Plan
+    from worldkit.model.world import World
+
+Function = tuple[Definition[Any], tuple[str, ...]]
+ROWS = {name: spec for name, spec in STATE.items() if spec.kept == "rows"}
+LOGS = [name for name, spec in STATE.items() if spec.kept == "log"]
+# The tables in which each kind of thing has a row. The first says whether it is in the world.
+TABLES_OF = {s.of: [n for n in ROWS if ROWS[n].of == s.of] for s in ROWS.values() if s.of}
+_NAMED = [spec.of for spec in SPECS.values() if spec.of not in ("", "player")]
+
+
+def _names(texts: Mapping[str, Iterable[str]]) -> dict[str, Names]:
+    return {kind: Names(texts.get(kind, ())) for kind in _NAMED}
+
+
+def _texts(names: Mapping[str, Names]) -> dict[str, list[str]]:
+    return {kind: each.texts for kind, each in names.items()}
+
+
+class Store:
+    """The tables of `kernel/tables.py`, and beside them what is not a number.
+
+    Copies, snapshots and the undoing of a round all follow from the declarations here.
+    """
+
+    clock: Array
+    events: Array
+    bans: Array
+    if TYPE_CHECKING:
+
+        def __getattr__(self, table: str) -> Table: ...
+
+    world: "World | None" = users_objects(type(None), saved=None)
+    name: str = value("")
+    record: str = value("arenas")
+    # Each seed, after the last round that was played before it applied.
+    seeds: list[tuple[int, int]] = part(list, saved=(same, lambda each: [*map(tuple, each)]))
+    started: bool = value(False)
+    close_reason: str = value("all_arenas_ended")
+    names: dict[str, Names] = part(
+        lambda: _names({}), copy=lambda n: _names(_texts(n)), shared=True, saved=(_texts, _names)
+    )
+    words: Names = part(lambda: Names(FIRST_WORDS), shared=True, saved=(lambda n: n.texts, Names))
+    roster: Roster = part(Roster, shared=True, saved=None)
+    # Python agents share the first function, which has no definition.
+    functions: list[Function | None] = part(lambda: [None], shared=True, saved=None)
+    # A Strategy or a Python agent for each row of `strategies`.
+    policies: list[Any] = users_objects(list, saved=None, formerly="minds")
+    governance: dict[int, Any] = users_objects(dict)
+    # Each with its bit in `arena.moratoria`.
+    meta_agents: list[tuple[Any, int]] = users_objects(list, saved=None)
+    schedule: "list[tuple[int, Perturbation]]" = part(list, shared=True, saved=None)
+    # Each signed pact's members, in order of signing.
+    signatures: dict[int, dict[int, None]] = by_row(dict.fromkeys, list, copy, undone=True)
+    parties: dict[int, tuple[int, ...]] = by_row(tuple)
+    terms: dict[int, str] = by_row(same)  # JSON
+    departed: dict[int, tuple[int, float]] = by_row(tuple, shared=True)  # (round, last stock)
+    transcript: list[Message] = part(
+        list, shared=True, undone=True, saved=(same, lambda sent: [Message(**m) for m in sent])
+    )
+    mail: dict[int, list[tuple[Message, int]]] = by_row(
+        lambda letters: [(Message(**m), n) for m, n in letters], copy=copy, undone=True
+    )
+    tracks: dict[str, Any] = users_objects(dict)
+    recorder: Recorder = part(Recorder, copy=same, saved=None)
+    scenario: str | None = value(None, undone=True)  # Kept only while it reproduces the record.
+    edited_in: int = value(0, saved=None)  # The last round after which a user changed something.
+
+    # The rest are for an arena outside any world.
+    logged_under: str | None = value(None, saved=None)
+    # Its handle has to last as long as its players', to be known when it returns.
+    lone_arena: "Handle | None" = users_objects(type(None), saved=None, formerly="keeps")
+    former_players: int = value(0, saved=None, formerly="founders")  # They left a world with it.
+    # Users' components, by kind and row, that it and its players left a world with.
+    carried_components: dict[tuple[str, int], Any] = part(dict, saved=None, formerly="luggage")
+
+    # These are worked out again, and belong to no copy.
+    handles: "WeakValues[tuple[str, str], Handle]"
+    _strategy_rows: dict[tuple[Strategy, int], int]
+    plan: "Plan | None" = None
+    busy = False
+    _seats: Array | None = None
+
+    # What differs between two stores that will run alike.
+    _incidental = ("logged_under", "scenario")
+
+    def __new__(cls, *_: object) -> Self:
+        # Here and not in `__init__`, because handles reach a store while it is being unpickled.
+        store = super().__new__(cls)
+        store.handles, store._strategy_rows = WeakValues(), {}
+        return store
+
+    def __init__(self, name: str = "") -> None:
+        vars(self).update({key: each.make() for key, each in PARTS.items()}, name=name)
+
+    @property
+    def round(self) -> int:
+        return int(self.clock["round"][0])
+
+    @property
+    def closed(self) -> bool:
+        return bool(self.clock["closed"][0])
+
+    @property
+    def variables(self) -> list[Variable]:
+        return [each for each in RECORDED if each.dim != "player" or self.record == "players"]
+
+    def widths(self) -> dict[str, int]:
+        """How many columns each recorded dimension has, those that have left included."""
+        sizes = {"": 1} | {dim: len(self.names[dim]) for dim in DIMENSIONS if dim != "player"}
+        return sizes | ({"player": len(self.players)} if self.record == "players" else {})
+
+    def check_editable(self, even_if_closed: bool = False) -> None:
+        if self.busy:
+            raise StateError(
+                f"World {self.name!r} is in the middle of a round. An agent acts by returning a "
+                "Decision, a meta-agent by returning perturbations, and a system by spawning them."
+            )
+        if self.closed and not even_if_closed:
+            raise StateError(
+                f"World {self.name!r} is closed ({self.close_reason}). Build a new one, or "
+                "restore a snapshot."
+            )
+
+    def edited(self, *, replan: bool = True, reseat: bool = False) -> None:
+        """Drop whatever was worked out from the state before a change between rounds."""
+        self.scenario, self.edited_in = None, self.round
+        if replan:
+            self.plan = None
+        if reseat:
+            self._seats = None
+        if self.round == 0:
+            self.recorder = Recorder()
+
+    def table(self, kind: str) -> Table:
+        table: Table = getattr(self, TABLES_OF[kind][0])
+        return table
+
+    def tables(self, kind: str) -> list[Table]:
+        return [getattr(self, name) for name in TABLES_OF[kind]]
+
+    def reset(self, kind: str, rows: int | Array) -> None:
+        """Give some rows their declared defaults."""
+        for name in TABLES_OF[kind]:
+            raw(getattr(self, name).rows)[rows] = raw(ROWS[name].default_row)[0]
+
+    def add(self, kind: str, name: str, /, **fields: Any) -> int:
+        """Start a row for anything but a player. A name that was here before has its old row."""
+        row = self.names[kind].add(name)
+        for table in self.tables(kind):
+            table.grow(row == len(table))
+        self.reset(kind, row)
+        self.table(kind).put(row, **fields)
+        return row
+
+    def vacate(self, kind: str, rows: int | Array) -> None:
+        """Mark some rows as out of the world. They stay, for the record."""
+        for name in TABLES_OF[kind]:
+            for field, absent in ROWS[name].absent.items():
+                getattr(self, name).rows[field][rows] = absent
+
+    def is_alive(self, kind: str, row: int) -> bool:
+        if row < 0:
+            return False
+        rows = self.table(kind).rows
+        return bool(rows["arena"][row] >= 0 if kind == "player" else rows["alive"][row])
+
+    def alive(self, kind: str) -> Array:
+        rows = self.table(kind).rows
+        return np.flatnonzero(rows["arena"] >= 0 if kind == "player" else rows["alive"])
+
+    def names_of(self, kind: str, rows: Array) -> list[str]:
+        if kind == "player":
+            return self.roster.names_of(rows)
+        return list(map(self.names[kind].texts.__getitem__, rows.tolist()))
+
+    def find(self, kind: str, name: object) -> int:
+        """The row that has or had this name, or -1."""
+        if isinstance(name, EntityId):
+            return row_named(kind, name, len(self.table(kind)))
+        if kind != "player":
+            return self.names[kind].rows.get(name, -1) if isinstance(name, str) else -1
+        row = self.roster.overlap(NameRun.of(name)) if isinstance(name, str) else -1
+        if row < 0 and isinstance(name, str | UUID):
+            with suppress(ValueError):
+                return self.roster.row_with_uuid(self.players.rows["key"], UUID(str(name)))
+        return row
+
+    def row_of(self, kind: str, name: object) -> int:
+        """The row of something that is here now."""
+        row = self.find(kind, name)
+        if not self.is_alive(kind, row):
+            raise unknown(kind, name, self.names_of(kind, self.alive(kind)[:5000]), self.where)
+        return row
+
+    @property
+    def where(self) -> str:
+        return f"in {'world' if self.world else 'arena'} {self.name!r}"
+
+    def seats(self) -> Array:
+        """Players' rows by arena and then arrival. An arena's are from its `first` to `last`."""
+        if self._seats is None:
+            rows, arenas = self.alive("player"), self.arenas.rows
+            keys = self.player_details.rows["arrival"][rows], self.players.rows["arena"][rows]
+            arenas["last"] = np.cumsum(arenas["players"])
+            arenas["first"] = arenas["last"] - arenas["players"]
+            self._seats = rows[np.lexsort(keys)].astype(np.uint32)
+        return self._seats
+
+    def count_wealth(self) -> None:
+        """Add up each arena's wealth, which the kernel does only for what it changes itself."""
+        players, arenas, alive = self.players.rows, self.arenas.rows, self.alive("arena")
+        sums = np.bincount(players["arena"] + 1, players["wealth"], len(arenas) + 1)
+        arenas["wealth"][alive] = sums[alive + 1]
+
+    def residents(self, arena: int) -> Array:
+        seats, record = self.seats(), self.arenas.rows[arena]
+        return seats[record["first"] : record["last"]].astype(np.int64)
+
+    def pacts_of(self, arena: int) -> Array:
+        pacts = self.pacts.rows
+        return np.flatnonzero((pacts["arena"] == arena) & (pacts["alive"] == 1))
+
+    def install(self, chosen: Configured) -> tuple[int, int]:
+        """Keep a strategy's or engine's function and values, and say where each is."""
+        function = (chosen.definition, chosen._kinds)
+        if function not in self.functions:
+            self.functions.append(function)
+        packed = pack(chosen.values)
+        start = self.parameters.grow(len(packed))
+        self.parameters.rows[start:] = packed
+        return self.functions.index(function), start
+
+    def configured_at(self, record: Any) -> Any:
+        """The inverse of `install`, for a row of `arenas` or `strategies`."""
+        function = self.functions[record["function"]]
+        assert function is not None
+        values = unpack(self.parameters.rows[record["parameters"] :], function[1])
+        return function[0]._makes(function[0], values)
+
+    def engine(self, arena: int) -> Engine:
+        engine: Engine = self.configured_at(self.arenas.rows[arena])
+        return engine
+
+    def strategy_row(self, policy: Any, origin: int) -> int:
+        """The row of `strategies` for a policy that begins in the group `origin`."""
+        row = len(self.strategies)
+        if isinstance(policy, Strategy):
+            if (policy, origin) in self._strategy_rows:
+                return self._strategy_rows[policy, origin]
+            function, start = self.install(policy)
+            self.strategies.put(row, function=function, parameters=start, imitable=1)
+            self._strategy_rows[policy, origin] = row
+        self.strategies.put(row, origin=origin)
+        self.policies.append(policy)
+        return row
+
+    def make_room(self, name: str, n: int) -> None:
+        """Let `events` or `bans` take `n` more rows."""
+        rows, used = getattr(self, name), int(self.clock[name][0])
+        if used + n > len(rows):
+            setattr(self, name, enlarged(rows, used, used + n + max(n, 64)))
+            if self.plan:
+                self.plan.machine.attach(**{name: getattr(self, name)})
+
+    def log(
+        self,
+        kind: str,
+        arena: int = -1,
+        player: int = -1,
+        target: str | None = None,
+        value: float = math.nan,
+        cause: str = "manual",
+    ) -> None:
+        """Add an event from Python. `arena` and `player` are rows."""
+        self.make_room("events", 1)
+        now = int(self.plan.machine.job["round"]) if self.busy and self.plan else self.round
+        where = self.arenas.rows["word"][arena] if arena >= 0 else -1
+        to = -1 if target is None else self.words.add(target)
+        event = value, now, where, player, to, self.words.add(cause), KINDS.index(kind), 0
+        self.events[self.clock["events"][0]] = event
+        self.clock["events"] += 1
+
+    def kernel_tables(self) -> dict[str, Array]:
+        tables = {n: getattr(self, n).rows if n in ROWS else getattr(self, n) for n in STATE}
+        return tables | {"labels": set_apart(len(self.names["label"]), SPECS["labels"].dtype)}
+
+    def load_tables(self, stored: Mapping[str, Array]) -> None:
+        """Take on stored tables, with defaults for the fields and tables that they lack."""
+        for name, spec in STATE.items():
+            given, first = stored.get(name), TABLES_OF.get(spec.of, [name])[0]
+            rows = in_layout(spec, given, len(stored.get(first, ())))
+            setattr(self, name, Table(rows) if name in ROWS else rows)
+            if spec.of:
+                gone = np.setdiff1d(np.arange(len(rows)), self.alive(spec.of), assume_unique=True)
+                for field in spec.absent.keys() - set(
+                    () if given is None else given.dtype.names or ()
+                ):
+                    rows[field][gone] = spec.absent[field]
+        for block in self.recorder.blocks:
+            block.columns = with_defaults(block.columns, self.variables)
+
+    def checkpoint(self) -> Callable[[], None]:
+        """A function that puts back what Python can change in a round. The kernel saves tables."""
+        lengths = {name: len(getattr(self, name)) for name, each in _UNDONE if each.shared}
+        copies = {
+            n: (each.copy or same)(getattr(self, n)) for n, each in _UNDONE if not each.shared
+        }
+
+        def undo() -> None:
+            vars(self).update(copies)
+            for name, length in lengths.items():
+                del getattr(self, name)[length:]
+
+        return undo
+
+    def as_it_stands(self) -> "Store":
+        """A quick copy for reading later. It shares what rounds only ever add to."""
+        twin, seats = Store.__new__(Store), copy_rows(self.seats())
+        for name, each in PARTS.items():
+            held = getattr(self, name)
+            setattr(twin, name, held if each.shared or not each.copy else each.copy(held))
+        twin.world, twin._seats = None, seats
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: getattr(self, name) for name in PARTS}
+        # With no room to spare, a copy moves to arrays of its own before it writes.
+        used = {name: state[name][: self.clock[name][0]] for name in LOGS}
+        return state | used | {"recorder": self.recorder.up_to(self.round)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        found = {n: state[k] for n, each in PARTS.items() for k in (n, each.formerly) if k in state}
+        vars(self).update({name: each.make() for name, each in PARTS.items()} | found)
+        self.names = _names(_texts(self.names))
+        self.load_tables({n: getattr(found[n], "rows", found[n]) for n in STATE if n in found})
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Store":
+        twin = memo[id(self)] = Store.__new__(Store)
+        state = self.__getstate__()
+        # Users' objects come last, since they may hold handles that read the copy.
+        vars(twin).update({n: each.copy(state[n]) for n, each in PARTS.items() if each.copy})
+        vars(twin).update({n: deepcopy(state[n], memo) for n in PARTS if not PARTS[n].copy})
+        return twin
+
+
+PARTS = declared(Store, Part) | {name: table_part(spec) for name, spec in STATE.items()}
+_UNDONE = [(name, each) for name, each in PARTS.items() if each.undone]

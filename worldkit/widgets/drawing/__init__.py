@@ -1,0 +1,1 @@
+"""Turn a world or a dataset into what the browser draws."""

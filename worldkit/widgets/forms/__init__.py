@@ -1,0 +1,1 @@
+"""Forms, and the fields that describe what a world is made of."""

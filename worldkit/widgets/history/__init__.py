@@ -1,0 +1,1 @@
+"""What was done to a world, kept for Undo, Rewind, Reset and Show code."""
