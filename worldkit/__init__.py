@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from worldkit import _moved, engines, governance, limits, strategies  # noqa: F401
+from worldkit import _moved, engines, governance, limits, strategies
 from worldkit._version import __version__
 from worldkit.definitions.functions import Definition, Engine, Strategy, catalogue, engine, strategy
 from worldkit.definitions.parameters import Parameter
@@ -38,8 +38,9 @@ from worldkit.model.handles.connections import Link, Route, Treaty
 from worldkit.model.handles.pact import Pact
 from worldkit.model.handles.player import Migration, Player
 from worldkit.model.registries import ArenaRegistry, WorldRegistry, arena_registry, world_registry
+from worldkit.model.run.decisions import Decision
 from worldkit.model.run.governor_view import Snapshot
-from worldkit.model.run.player_view import Decision, View
+from worldkit.model.run.player_view import View
 from worldkit.model.run.running import TickResult
 from worldkit.model.state.messages import Message
 from worldkit.model.world import World
@@ -52,15 +53,12 @@ if TYPE_CHECKING:
     from worldkit.experiments import sweep, what_if
     from worldkit.scenarios import from_tables, load_scenario, save_scenario
 
+_moved.keep_old_paths("kernel", "model")
+
 # These load when first used, so that `import worldkit` stays quick and needs no extras.
 _LAZY_MODULES = ("components", "ecs", "interop", "plot", "scenarios", "widgets")
-_LAZY_NAMES: dict[str, str] = {
-    "from_tables": "scenarios",
-    "load_scenario": "scenarios",
-    "save_scenario": "scenarios",
-    "sweep": "experiments",
-    "what_if": "experiments",
-}
+_LAZY_NAMES = dict.fromkeys(("from_tables", "load_scenario", "save_scenario"), "scenarios")
+_LAZY_NAMES |= dict.fromkeys(("sweep", "what_if"), "experiments")
 
 __all__ = [
     "Arena",

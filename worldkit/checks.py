@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from numbers import Integral, Real
 from reprlib import repr as shorten
+from typing import Any
+from uuid import UUID
 
 import numpy as np
 
@@ -45,6 +47,12 @@ def number(
     return result
 
 
+def positive(owner: str, name: str, value: object) -> float:
+    if not (result := number(owner, name, value, 0)):
+        raise InvalidValueError(f"{owner} has {name}=0, but it must be above 0.")
+    return result
+
+
 def whole(owner: str, name: str, value: object, low: int = 0, high: int = 2**62 - 1) -> int:
     """A whole number from `low` to `high`. 3.0 counts, since tables and sliders give floats."""
     value = scalar(value)
@@ -79,6 +87,19 @@ def name(what: str, value: object) -> str:
             "characters."
         )
     return result
+
+
+def name_of(kind: str, thing: Any) -> Any:
+    """The name of a handle, or of its state in a snapshot. UUIDs and entities stay as they are."""
+    thing = scalar(thing)
+    if isinstance(thing, str):
+        return str(thing)
+    if isinstance(thing, UUID) or hasattr(thing, "generation"):
+        return thing
+    if getattr(thing, "_kind", None) != kind:
+        article = "an" if kind == "arena" else "a"
+        raise InvalidTypeError(f"Expected {article} {kind} or its name, not {shorten(thing)}.")
+    return thing.id if kind in ("link", "route") else thing.name
 
 
 def choice(owner: str, kind: str, value: object, options: Sequence[str]) -> int:

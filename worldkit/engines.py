@@ -5,22 +5,12 @@ They loop over players, because array expressions allocate and take longer to co
 
 import math
 
-from worldkit.definitions.functions import engine
+from worldkit.definitions.functions import Definition, engine
 from worldkit.definitions.parameters import Amount, Positive
 from worldkit.kernel.columns import Floats
 from worldkit.kernel.random import Rng
 from worldkit.kernel.serving import serve
 from worldkit.kernel.views import EngineView
-
-__all__ = [
-    "geometric",
-    "gordon_schaefer",
-    "investment",
-    "logistic",
-    "ostracism",
-    "public_goods",
-    "schaefer",
-]
 
 
 @engine
@@ -179,3 +169,6 @@ def ostracism(
                 # A defector's relative gain, (π_d − π_c) / π_d, in which the margin cancels.
                 payoff[i] -= shunning * (1 - norm / actions[i])
     return stock
+
+
+__all__ = sorted(name for name, each in globals().items() if isinstance(each, Definition))

@@ -5,25 +5,11 @@ from typing import Annotated
 
 from annotated_types import Ge
 
-from worldkit.definitions.functions import strategy
+from worldkit.definitions.functions import Definition, strategy
 from worldkit.definitions.parameters import Amount, Positive, Share
 from worldkit.kernel.columns import Floats
 from worldkit.kernel.random import Rng
 from worldkit.kernel.views import ArenaView, Me
-
-__all__ = [
-    "best_reply",
-    "compliant",
-    "constant",
-    "escapement",
-    "grim",
-    "hill_climber",
-    "opportunist",
-    "reciprocal",
-    "replay",
-    "share",
-    "uniform",
-]
 
 
 @strategy
@@ -125,3 +111,6 @@ def replay(me: Me, arena: ArenaView, rng: Rng, values: Annotated[Floats, Ge(0)])
         )
     me.memory[0] = played + 1
     return float(values[played])
+
+
+__all__ = sorted(name for name, each in globals().items() if isinstance(each, Definition))

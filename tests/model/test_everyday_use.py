@@ -181,7 +181,9 @@ def test_a_long_schedule_is_kept_however_the_run_is_cut(monkeypatch):
     whole.run_rounds(70)
     translate, translated = wk.model.run.plan.translate_scheduled, []
     monkeypatch.setattr(
-        wk.model.run.plan, "translate_scheduled", lambda *args: translated.append(1) or translate(*args)
+        wk.model.run.plan,
+        "translate_scheduled",
+        lambda *args: translated.append(1) or translate(*args),
     )
     for now in range(70):
         if now % 20 < 10:

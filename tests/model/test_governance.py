@@ -203,3 +203,57 @@ def test_a_schedule_can_be_read_and_cancelled():
     world.unschedule(late, at=3)
     world.run_rounds(5)
     assert (world.scheduled, arena.stock, world.players["a"].wealth) == ((), 100, 1)
+
+
+def depleted(agent):
+    """A pond at 20 of 100, from which one player asks 5."""
+    world, _ = pond(5, stock=20)
+    world.add_meta_agent(agent)
+    return world
+
+
+class Lenient(governance.Moratorium):
+    def govern(self, snapshot):
+        return [wk.SetLimit("pond", 2)]
+
+
+class Limiter:
+    govern = Lenient.govern
+
+
+class Mixed(governance.Moratorium, Limiter):
+    pass
+
+
+@pytest.mark.parametrize("kind", [Lenient, Mixed])
+def test_a_subclass_of_a_built_in_has_its_own_govern_called_in_place_of_the_rule(kind):
+    world = depleted(kind(below=0.5, reopen=0.6))
+    assert world.run_rounds(3).total_harvest.values.tolist() == [0, 5, 2, 2]
+    with pytest.raises(wk.InvalidValueError, match="Python agent"):
+        world.to_code()
+
+
+class Late(governance.Moratorium):
+    def govern(self, snapshot):
+        yield wk.Transfer("a", 1)
+        if snapshot.round >= 2:
+            yield from super().govern(snapshot)
+
+
+def test_a_subclass_gets_the_built_in_rule_in_the_rounds_in_which_it_asks_for_it():
+    world = depleted(Late(below=0.5, reopen=0.6))
+    restored = wk.World()
+    restored.restore(world.snapshot())
+    for each in (world.fork(), restored, world):
+        assert each.run_rounds(4).total_harvest.values.tolist() == [0, 5, 5, 0, 0]
+        assert each.players["a"].wealth == 14
+
+
+def test_a_subclass_with_no_govern_keeps_the_compiled_rule():
+    class Local(governance.Moratorium):
+        pass
+
+    world = depleted(Local(below=0.5, reopen=0.6))
+    assert world.run_rounds(2).total_harvest.values.tolist() == [0, 5, 0]
+    with pytest.raises(wk.InvalidTypeError, match="governs a whole world"):
+        world.arenas["pond"].add_player(strategies.constant(1), governance=world.meta_agents[0])

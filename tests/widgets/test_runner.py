@@ -7,10 +7,8 @@ import xarray as xr
 import worldkit as wk
 from tests.widgets.hands import until
 from tests.widgets.worlds import dataset_of, river
-from worldkit.kernel.events import KINDS
 from worldkit.widgets import Runner
 from worldkit.widgets.history import timeline
-from worldkit.widgets.parts.feed import SENTENCES
 
 
 def test_steps_and_runs_equal_the_same_rounds_in_code(use):
@@ -202,10 +200,6 @@ def test_the_feed_quotes_a_note_whole_and_tells_of_merges(use):
     hands.tab("Feed")
     assert "1 ada noted: “min(stock, 1) is enough”" in hands.text
     assert "1 lower-0 was merged into firm" in hands.text
-
-
-def test_the_feed_has_words_for_every_kind_of_event():
-    assert {*SENTENCES, "note"} == set(KINDS)
 
 
 def test_a_long_run_is_thinned_for_the_charts_but_keeps_its_last_round(use):

@@ -10,12 +10,8 @@ import numpy as np
 from worldkit.errors import unknown
 from worldkit.kernel.views import ArenaView, Me
 
-_FIELDS = {
-    "Me": ("me", Me._fields),
-    "ArenaView": ("arena", ArenaView._fields),
-    "EngineView": ("arena", ArenaView._fields),
-    "Rng": ("rng", ("random", "uniform", "normal")),
-}
+_FIELDS = {"Me": ("me", Me._fields), "Rng": ("rng", ("random", "uniform", "normal"))}
+_FIELDS |= dict.fromkeys(("ArenaView", "EngineView"), ("arena", ArenaView._fields))
 
 
 def in_plain_words(complaint: str) -> str:

@@ -39,6 +39,14 @@ class Configured:
     definition: "Definition[Any]"
     values: tuple[Value, ...]
 
+    def __post_init__(self) -> None:
+        # A built-in may have gained parameters since these values were stored.
+        newer = self.definition.parameters[len(self.values) :]
+        vars(self)["values"] += tuple(each.default for each in newer)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Configured.__init__(self, state["definition"], state["values"])
+
     @property
     def name(self) -> str:
         return self.definition.name

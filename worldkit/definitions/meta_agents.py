@@ -1,17 +1,15 @@
 """The base of the built-in meta-agents, from whose declarations all else about them follows."""
 
-import inspect
 from collections.abc import Iterable
 from functools import cache
 from reprlib import repr as shorten
 from typing import Any, ClassVar
 
 from worldkit import checks
-from worldkit.definitions.settings import Settings, encode
+from worldkit.definitions.settings import Settings, annotated_settings, check_fields
 from worldkit.errors import InvalidTypeError
 from worldkit.kernel.calls import compile_governor
 from worldkit.kernel.columns import Setting
-from worldkit.kernel.events import QUIET_TRANSFER
 
 META_AGENTS: dict[str, type["BuiltIn"]] = {}
 
@@ -31,14 +29,10 @@ class BuiltIn:
 
     def __init_subclass__(cls) -> None:
         if cls.__module__ == "worldkit.governance":
-            META_AGENTS[cls.__name__], fields = cls, inspect.get_annotations(cls).items()
-            cls._settings = {k: v.__metadata__[0] for k, v in fields if k != "_"}
+            META_AGENTS[cls.__name__], cls._settings = cls, annotated_settings(cls)
 
     def __post_init__(self) -> None:
-        owner = next(each for each in type(self).__mro__ if "_settings" in vars(each)).__name__
-        for name, setting in self._settings.items():
-            value = setting.decode(encode(owner, name, setting, getattr(self, name)))
-            object.__setattr__(self, name, value)
+        check_fields(self, type(self).__name__, self._settings)
 
     def govern(self, snapshot: Any) -> Iterable[Any]:
         """Apply the built-in rule in this round. It is for a subclass's own `govern` to call.
@@ -83,10 +77,6 @@ def arenas_named_by(agent: Any) -> list[str]:
 def player_orders(agent: object) -> tuple[int, ...]:
     """The kinds of order that its compiled rule may give to every player in a round."""
     return agent._player_orders if isinstance(agent, BuiltIn) else ()
-
-
-def events_for_each_player(agent: object) -> int:
-    return sum(kind != QUIET_TRANSFER for kind in player_orders(agent))
 
 
 def is_compiled(agent: object) -> bool:

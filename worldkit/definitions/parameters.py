@@ -20,8 +20,8 @@ Value: TypeAlias = float | tuple[float, ...]
 Amount: TypeAlias = Annotated[float, Ge(0)]
 Positive: TypeAlias = Annotated[float, Gt(0)]
 Share: TypeAlias = Annotated[float, Ge(0), Le(1)]
-Finite: TypeAlias = Annotated[float, Ge(-math.inf)]
 
+_NO_DEFAULT = inspect.Parameter.empty
 LEADING = {
     "strategy": ("me", "arena", "rng"),
     "engine": ("arena", "actions", "harvest", "payoff", "rng"),
@@ -53,23 +53,20 @@ class Parameter:
             value = checks.whole(owner, self.name, value, -(2**53), 2**53)
             self._check_number(owner, value)
             return value
-        return self._check_number(owner, float(value) if self._is_switch(value) else value)  # type: ignore[arg-type]
+        if isinstance(value, bool | np.bool_) and self._is_unbounded:
+            value = float(value)
+        return self._check_number(owner, value)
 
-    def _is_switch(self, value: object) -> bool:
-        return isinstance(value, bool | np.bool_) and self.low is None and self.high is None
+    @property
+    def _is_unbounded(self) -> bool:
+        return self.low is None and self.high is None
 
     def _check_number(self, owner: str, value: object) -> float:
-        if (
-            self.low is None
-            and self.high is None
-            and isinstance(value, float)
-            and math.isinf(value)
-        ):
+        if self._is_unbounded and isinstance(value, float) and math.isinf(value):
             return float(value)
         low = -math.inf if self.low is None else self.low
-        result = checks.number(
-            owner, self.name, value, low, math.inf if self.high is None else self.high
-        )
+        high = math.inf if self.high is None else self.high
+        result = checks.number(owner, self.name, value, low, high)
         if self.above_low and result == low:
             raise InvalidValueError(
                 f"{owner} has {self.name}={low:g}, but it must be above {low:g}."
@@ -101,9 +98,7 @@ def _describe(owner: str, declared: inspect.Parameter, annotation: Any) -> Param
             f"{owner} takes {declared}, but its parameters must be plain ones, with no * or **."
         )
     base, *bounds = get_args(annotation) if get_origin(annotation) is Annotated else [annotation]
-    lows = [
-        each.ge if isinstance(each, Ge) else each.gt for each in bounds if isinstance(each, Ge | Gt)
-    ]
+    lows = [b.ge if isinstance(b, Ge) else b.gt for b in bounds if isinstance(b, Ge | Gt)]
     highs = [each.le for each in bounds if isinstance(each, Le)]
     given = declared.default is not declared.empty
     listed = (get_origin(base) or base) in (np.ndarray, list, tuple, Sequence)
@@ -122,10 +117,7 @@ def read_signature(function: Callable[..., Any], role: str) -> tuple[Parameter, 
     """The parameters that follow the leading arguments."""
     owner, leading = f"The {role} {function.__name__!r}", LEADING[role]
     declared = list(inspect.signature(function).parameters.values())
-    if (
-        len(declared) < len(leading)
-        or declared[len(leading) - 1].default is not inspect.Parameter.empty
-    ):
+    if len(declared) < len(leading) or declared[len(leading) - 1].default is not _NO_DEFAULT:
         raise InvalidTypeError(
             f"{owner} must begin with the arguments ({', '.join(leading)}), then its parameters."
         )
@@ -133,9 +125,8 @@ def read_signature(function: Callable[..., Any], role: str) -> tuple[Parameter, 
     # Postponed annotations may name things that only a type checker imports.
     with suppress(NameError):
         annotations = inspect.get_annotations(function, eval_str=True)
-    return tuple(
-        _describe(owner, each, annotations.get(each.name)) for each in declared[len(leading) :]
-    )
+    own = declared[len(leading) :]
+    return tuple(_describe(owner, each, annotations.get(each.name)) for each in own)
 
 
 def kind_of(value: Value) -> str:

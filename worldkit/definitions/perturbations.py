@@ -1,112 +1,106 @@
 """Changes made to a world from outside. They are values that hold names, so they fit any fork."""
 
-from dataclasses import dataclass, fields
-from reprlib import repr as shorten
-from typing import Any
-from uuid import UUID
+import math
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
 
 from worldkit import checks
-from worldkit.errors import InvalidTypeError
+from worldkit.definitions.settings import Settings, annotated_settings, check_fields
+from worldkit.kernel import events
+from worldkit.kernel.columns import number
+from worldkit.kernel.tables import ArenaSettings, LinkSettings
 
-
-def name_of(kind: str, thing: Any) -> Any:
-    """The name of a handle, or of its state in a snapshot. UUIDs and entities stay as they are."""
-    thing = checks.scalar(thing)
-    if isinstance(thing, str):
-        return str(thing)
-    if isinstance(thing, UUID) or hasattr(thing, "generation"):
-        return thing
-    if getattr(thing, "_kind", None) != kind:
-        article = "an" if kind == "arena" else "a"
-        raise InvalidTypeError(f"Expected {article} {kind} or its name, not {shorten(thing)}.")
-    return thing.id if kind in ("link", "route") else thing.name
-
-
-NAMED = {"arena": "arena", "to": "arena", "player": "player", "link": "link"}
+# The fields that name something, in the order of an order's subject and target.
+NAMED = {"player": "player", "link": "link", "arena": "arena", "to": "arena"}
+PERTURBATIONS: dict[str, type["Perturbation"]] = {}
 
 
 @dataclass(frozen=True)
 class Perturbation:
     """The base of all perturbations."""
 
+    # A built-in's kind of order, the words that forms call it by, and its numbers.
+    _order: ClassVar[int] = -1
+    _caption: ClassVar[str]
+    _settings: ClassVar[Settings] = {}
+
+    def __init_subclass__(cls) -> None:
+        if cls.__module__ == __name__:
+            PERTURBATIONS[cls.__name__], cls._settings = cls, annotated_settings(cls)
+
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            kind = NAMED.get(field.name)
-            value = name_of(kind, value) if kind else self._check(field.name, value)
-            object.__setattr__(self, field.name, value)
+        for field in self._named():
+            object.__setattr__(self, field, checks.name_of(NAMED[field], getattr(self, field)))
+        check_fields(self, type(self).__name__, self._settings)
 
-    def _check(self, field: str, value: object) -> object:
-        return checks.number(type(self).__name__, field, value, 0)
-
-
-@dataclass(frozen=True)
-class SetStock(Perturbation):
-    """Set an arena's stock to `value`, or to its capacity if that is less."""
-
-    arena: Any
-    value: float
+    def _named(self) -> list[str]:
+        return [field for field in NAMED if field in self.__dataclass_fields__]
 
 
 @dataclass(frozen=True)
 class ScaleStock(Perturbation):
     """Multiply an arena's stock by `factor`, up to its capacity."""
 
+    _order, _caption = events.SCALE_STOCK, "Scale a stock"
     arena: Any
-    factor: float
+    factor: Annotated[float, number("What the stock is multiplied by.", example=0.5)]
+
+
+@dataclass(frozen=True)
+class SetStock(Perturbation):
+    """Set an arena's stock to `value`, or to its capacity if that is less."""
+
+    _order, _caption = events.SET_STOCK, "Set a stock"
+    arena: Any
+    value: Annotated[float, number("What the stock becomes.", label="New stock")]
 
 
 @dataclass(frozen=True)
 class SetParameter(Perturbation):
     """Change one number of an arena's engine. Stock above a new capacity is lost."""
 
+    _order, _caption = events.SET_PARAMETER, "Set an engine parameter"
     arena: Any
     name: str
-    value: float
+    value: Annotated[float, number("What it becomes.", low=-math.inf, label="New value")]
 
-    def _check(self, field: str, value: object) -> object:
-        if field == "name":
-            return checks.name("The name in SetParameter", value)
-        return checks.number("SetParameter", field, value)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "name", checks.name("The name in SetParameter", self.name))
 
 
 @dataclass(frozen=True)
 class SetLimit(Perturbation):
     """Cap every action in an arena at `limit`. None lifts the cap."""
 
+    _order, _caption = events.SET_LIMIT, "Limit every action"
     arena: Any
-    limit: float | None
-
-    def _check(self, field: str, value: object) -> object:
-        return None if value is None else super()._check(field, value)
+    limit: Annotated[float | None, ArenaSettings.limit]
 
 
 @dataclass(frozen=True)
 class SetLinkRate(Perturbation):
     """Change the rate of a link, given as a `Link` or an id such as `"upper->middle"`."""
 
+    _order, _caption = events.SET_LINK_RATE, "Set a link's rate"
     link: Any
-    rate: float
-
-    def _check(self, field: str, value: object) -> object:
-        return checks.number("SetLinkRate", field, value, 0, 1)
+    rate: Annotated[float, number(LinkSettings.rate.help, high=1, label="New rate")]
 
 
 @dataclass(frozen=True)
 class Transfer(Perturbation):
     """Add `amount` to a player's wealth. A negative amount is a fine or a tax."""
 
+    _order, _caption = events.TRANSFER, "Pay or charge a player"
     player: Any
-    amount: float
-
-    def _check(self, field: str, value: object) -> object:
-        return checks.number("Transfer", field, value)
+    amount: Annotated[float, number("What they get.", low=-math.inf, label="Amount (− to charge)")]
 
 
 @dataclass(frozen=True)
 class Migrate(Perturbation):
     """Move a player to the arena `to`. No route is needed."""
 
+    _order, _caption = events.MIGRATE, "Move a player"
     player: Any
     to: Any
 
@@ -115,6 +109,7 @@ class Migrate(Perturbation):
 class Exclude(Perturbation):
     """Move a player to the arena `to`, and bar them from every route back."""
 
+    _order, _caption = events.EXCLUDE, "Exile a player"
     player: Any
     to: Any
 
@@ -123,4 +118,5 @@ class Exclude(Perturbation):
 class CloseArena(Perturbation):
     """Close an arena for good, with the reason `"governance"`."""
 
+    _order, _caption = events.CLOSE, "Close an arena"
     arena: Any

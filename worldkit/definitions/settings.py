@@ -2,15 +2,16 @@
 
 import inspect
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from inspect import Parameter
 from typing import Any, TypeVar
 
 from worldkit import checks
-from worldkit.definitions.perturbations import name_of
-from worldkit.kernel.columns import NEVER, Setting
+from worldkit.kernel.columns import Setting, declared
+from worldkit.kernel.tables import NEVER
 
 Settings = Mapping[str, Setting[Any]]
-C = TypeVar("C", bound=type[Any])
+F = TypeVar("F")
 
 
 def encode(owner: str, name: str, setting: Setting[Any], value: Any) -> Any:
@@ -20,11 +21,24 @@ def encode(owner: str, name: str, setting: Setting[Any], value: Any) -> Any:
     if setting.options:
         return checks.choice(owner, name, value, setting.options)
     if setting.dtype == "arena":
-        return checks.name(f"The `{name}` of {owner}", name_of("arena", value))
+        return checks.name(f"The `{name}` of {owner}", checks.name_of("arena", value))
     if setting.dtype == "i8":
         high = int(setting.high) if setting.high < math.inf else NEVER - 1
         return checks.whole(owner, name, value, int(setting.low), high)
     return checks.number(owner, name, value, setting.low, setting.high)
+
+
+def annotated_settings(cls: type) -> Settings:
+    """The fields of a dataclass that are annotated with a setting."""
+    fields = inspect.get_annotations(cls).items()
+    return {name: each.__metadata__[0] for name, each in fields if hasattr(each, "__metadata__")}
+
+
+def check_fields(frozen: object, owner: str, settings: Settings) -> None:
+    """Check some fields of a frozen dataclass, and make their values plain."""
+    for name, each in settings.items():
+        value = each.decode(encode(owner, name, each, getattr(frozen, name)))
+        object.__setattr__(frozen, name, value)
 
 
 def default_of(setting: Setting[Any]) -> Any:
@@ -32,14 +46,20 @@ def default_of(setting: Setting[Any]) -> Any:
     return setting.decode(setting.default) if setting.example is None else None
 
 
-def spelt_out(cls: C) -> C:
-    """Replace `**settings` in a class's signature and docstring by the settings themselves."""
-    signature, text = inspect.signature(cls.__init__), []
-    *parameters, rest = signature.parameters.values()
-    for name, each in cls._settings.items():
-        parameters.append(inspect.Parameter(name, rest.KEYWORD_ONLY, default=default_of(each)))
-        kind = {"f8": "float", "i8": "int"}.get(each.dtype) or f"{{{str(each.options)[1:-1]}}}"
-        text += [f"{name} : {kind}{', optional' * bool(each.blank)}", f"    {each.help}"]
-    cls.__init__.__signature__ = signature.replace(parameters=parameters)
-    cls.__doc__ = inspect.cleandoc(cls.__doc__ or "").replace("**settings", "\n".join(text))
-    return cls
+def spelt_out(settings: type) -> Callable[[F], F]:
+    """Replace `**settings` in a signature and its docstring by those that a class declares."""
+
+    def decorate(target: Any) -> Any:
+        function = vars(target).get("__init__", target)
+        signature, text = inspect.signature(function), []
+        *parameters, rest = signature.parameters.values()
+        for name, each in declared(settings, Setting).items():
+            if name not in signature.parameters:
+                parameters.append(Parameter(name, rest.KEYWORD_ONLY, default=default_of(each)))
+            kind = {"f8": "float", "i8": "int"}.get(each.dtype) or f"{{{str(each.options)[1:-1]}}}"
+            text += [f"{name} : {kind}{', optional' * bool(each.blank)}", f"    {each.help}"]
+        function.__signature__ = signature.replace(parameters=parameters)
+        target.__doc__ = (inspect.getdoc(target) or "").replace("**settings", "\n".join(text))
+        return target
+
+    return decorate

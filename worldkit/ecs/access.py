@@ -9,13 +9,7 @@ from worldkit.ecs.identity import EntityId, SystemEntity, absence, check_id
 from worldkit.ecs.layout import columns_of
 from worldkit.ecs.query import Query, as_query
 from worldkit.ecs.result import OpKind
-from worldkit.ecs.systems import (
-    AccessViolationError,
-    SystemDescriptor,
-    SystemMode,
-    check_read,
-    check_write,
-)
+from worldkit.ecs.systems import AccessViolationError, SystemDescriptor, SystemMode
 from worldkit.ecs.values import Bundle, bundle, halves, keeper, kept, kind_of, merged
 
 T = TypeVar("T")
@@ -221,13 +215,13 @@ class ScopedAccess:
     def _check_read(self, *kinds: type) -> None:
         self._buffer.check_open()
         for kind in kinds:
-            check_read(self._declared, kind)
+            self._declared._check_read(kind)
 
     def _check_write(self, *kinds: type) -> None:
         self._buffer.check_open()
         name = self._declared.name
         for kind in kinds:
-            check_write(self._declared, kind)
+            self._declared._check_write(kind)
             if kind in self._buffer.backend.read_only_types:
                 raise AccessViolationError(
                     f"System {name!r} cannot write {kind.__name__}: this world keeps it up to "

@@ -10,7 +10,7 @@ from worldkit.ecs.columns import Columns, Sheet
 from worldkit.ecs.identity import EntityId, absence
 from worldkit.ecs.layout import Arrays, Keys, Layout
 from worldkit.ecs.query import Query
-from worldkit.ecs.result import Changes, Log, OpKind, each_op
+from worldkit.ecs.result import Log, OpKind, SystemChanges, each_op
 from worldkit.ecs.storage.backend import Backend, read_only
 from worldkit.ecs.values import Bundle, by_name, copied, unwrapped
 
@@ -151,12 +151,12 @@ class Buffer:
         window = sheet.find(keys) or sheet.open(keys, self._gather(sheet.layout, keys))
         return Columns(sheet, window)
 
-    def finish(self) -> Changes:
+    def finish(self) -> SystemChanges:
         blocks = []
         for kind, sheet in self.sheets.items():
             removed = {entity for entity, value in self.latest[kind].items() if value is None}
             blocks += list(sheet.blocks(self._keys(removed).tolist()))
-        return Changes(self.log, tuple(blocks))
+        return SystemChanges(self.log, tuple(blocks))
 
     def close(self) -> None:
         self.closed = True

@@ -83,6 +83,10 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
     return tasks[0].result()
 
 
+async def awaited(awaitable: Awaitable[T]) -> T:
+    return await awaitable
+
+
 def _wait(event: threading.Event) -> None:
     # A wait with no timeout misses interrupts on Windows, and those that are not signals.
     while not event.wait(0.05):

@@ -59,7 +59,7 @@ class ColumnUpdate:
 
 
 @dataclass
-class Changes:
+class SystemChanges:
     """What one system did: its operations in order, and then its changes to columns."""
 
     log: Log
@@ -78,8 +78,8 @@ class SystemResult:
     """
 
     def __init__(self) -> None:
-        self._parts: list[Changes] = []
-        self._own: Changes | None = None
+        self._parts: list[SystemChanges] = []
+        self._own: SystemChanges | None = None
         # True when only a scheduler has seen the values, so that the commit need not copy them.
         self._private = False
 
@@ -101,7 +101,7 @@ class SystemResult:
 
     def merge(self, other: "SystemResult") -> None:
         """Append another result. Its changes still count as those of a separate system."""
-        self._parts += [Changes(list(part.log), part.blocks) for part in other._parts]
+        self._parts += [SystemChanges(list(part.log), part.blocks) for part in other._parts]
         self._own = None
 
     def is_empty(self) -> bool:
@@ -153,9 +153,8 @@ class SystemResult:
 
     def __repr__(self) -> str:
         rows = sum(len(block.keys) for part in self._parts for block in part.blocks)
-        return (
-            f"<SystemResult: {rows + sum(len(part.log) // 4 for part in self._parts)} operations>"
-        )
+        count = rows + sum(len(part.log) // 4 for part in self._parts)
+        return f"<SystemResult: {count} operations>"
 
     def _record(self, op: OpKind, entity: EntityId | None, kind: type | None, value: Any) -> None:
         if op is not OpKind.SPAWN:
@@ -163,7 +162,7 @@ class SystemResult:
                 raise ValueError(f"record_{op.value} needs an entity, but got None.")
             check_id(entity)
         if self._own is None:
-            self._own = Changes([])
+            self._own = SystemChanges([])
             self._parts.append(self._own)
         self._own.log.extend((op, entity, kind, value))
 

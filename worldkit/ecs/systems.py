@@ -52,6 +52,23 @@ class SystemDescriptor:
     def __repr__(self) -> str:
         return f"<system {self.name}: reads {_listed(self.reads)}; writes {_listed(self.writes)}>"
 
+    def _check_read(self, kind: type) -> None:
+        check_kind(kind)
+        if kind not in self.reads:
+            raise AccessViolationError(
+                f"System {self.name!r} cannot read {kind.__name__}: it is not in readable types "
+                f"({_listed(self.reads)}). {_remedy(kind, self.reads, 'reads')}"
+            )
+
+    def _check_write(self, kind: type) -> None:
+        check_kind(kind)
+        if kind not in self.writes or self.mode is SystemMode.READONLY:
+            reason = "declared as read-only, so " if kind in self.reads else ""
+            raise AccessViolationError(
+                f"System {self.name!r} cannot write {kind.__name__}: it is {reason}not in writable "
+                f"types ({_listed(self.writes)}). {_remedy(kind, self.writes, 'writes')}"
+            )
+
 
 class _System:
     """Turn a function of one argument, sync or async, into a system.
@@ -140,25 +157,6 @@ def _describer(reads: Grant, writes: Grant, mode: SystemMode, alone: bool = Fals
 def check_descriptor(descriptor: object) -> None:
     if not isinstance(descriptor, SystemDescriptor):
         raise TypeError(f"{descriptor!r} is not a system. Decorate it with @system(...).")
-
-
-def check_read(declared: SystemDescriptor, kind: type) -> None:
-    check_kind(kind)
-    if kind not in declared.reads:
-        raise AccessViolationError(
-            f"System {declared.name!r} cannot read {kind.__name__}: it is not in readable types "
-            f"({_listed(declared.reads)}). {_remedy(kind, declared.reads, 'reads')}"
-        )
-
-
-def check_write(declared: SystemDescriptor, kind: type) -> None:
-    check_kind(kind)
-    if kind not in declared.writes or declared.mode is SystemMode.READONLY:
-        reason = "declared as read-only, so " if kind in declared.reads else ""
-        raise AccessViolationError(
-            f"System {declared.name!r} cannot write {kind.__name__}: it is {reason}not in writable "
-            f"types ({_listed(declared.writes)}). {_remedy(kind, declared.writes, 'writes')}"
-        )
 
 
 def _remedy(kind: type, grant: Grant, argument: str) -> str:

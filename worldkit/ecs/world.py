@@ -1,14 +1,14 @@
 """The World: entities, their components, and the systems that change them."""
 
 import inspect
-from collections.abc import Awaitable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from worldkit.ecs.access import ScopedAccess, check_distinct
 from worldkit.ecs.commit import commit
 from worldkit.ecs.identity import EntityId, SystemEntity, absence, check_id
-from worldkit.ecs.loop import run_blocking
+from worldkit.ecs.loop import awaited, run_blocking
 from worldkit.ecs.query import Query, as_query
 from worldkit.ecs.result import SystemResult
 from worldkit.ecs.run import collect, opened
@@ -160,7 +160,7 @@ class World:
         with self._open(descriptor) as access:
             returned = descriptor.run(access)
             if inspect.isawaitable(returned):
-                returned = run_blocking(_awaited(returned))
+                returned = run_blocking(awaited(returned))
             return collect(access, returned)
 
     async def execute_system_async(self, descriptor: SystemDescriptor) -> SystemResult:
@@ -220,10 +220,6 @@ class World:
             for entity in old:
                 self._backend.destroy_entity(entity)
         return spawned
-
-
-async def _awaited(awaitable: Awaitable[T]) -> T:
-    return await awaitable
 
 
 def _check_offers(argument: str, given: object, protocol: type) -> None:

@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 from reprlib import repr as shorten
 from threading import Event
-from typing import Any, Protocol
+from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -27,20 +27,20 @@ MOST_WORKERS = 1024
 _AHEAD = 4
 
 
-class Executor(Protocol):
-    task_seconds: float
-    least_seconds: float  # A shorter task would be mostly overhead.
+class Executor:
+    """Runs tasks in the caller's thread, where a debugger can follow. Subclasses run several."""
 
-    @property
-    def threads(self) -> int:
-        """How many tasks can run at once."""
+    task_seconds = least_seconds = 0.2  # A task shorter than the least would be mostly overhead.
+    threads = 1
 
     @property
     def window(self) -> int:
         """How many tasks to have under way."""
+        return 1 if type(self) is Executor else _AHEAD * self.threads
 
     def start(self, task: Task, out: Arrays | None) -> Result:
         """Begin a task. Calling the result waits for its arrays, which may be those of `out`."""
+        return partial(perform, task.batch, task.seeds, out)
 
     def close(self) -> None:
         """Give up whatever is still under way."""
@@ -64,7 +64,7 @@ def executor_for(workers: int | None, client: Any) -> Callable[[bool], Executor]
     def make(compiled: bool) -> Executor:
         # Threads that take turns at the GIL are slower than one alone.
         count = asked or (_cores() if compiled else 1)
-        return Threads(count) if count > 1 else Alone()
+        return Threads(count) if count > 1 else Executor()
 
     return make
 
@@ -81,24 +81,11 @@ def perform(
     return out
 
 
-class Alone:
-    """Runs in the caller's thread, where a debugger can follow."""
-
-    task_seconds = least_seconds = 0.2
-    threads = window = 1
-
-    def start(self, task: Task, out: Arrays | None) -> Result:
-        return partial(perform, task.batch, task.seeds, out)
-
-    def close(self) -> None:
-        pass
-
-
-class Threads:
+class Threads(Executor):
     task_seconds, least_seconds = 0.1, 0.005
 
     def __init__(self, count: int) -> None:
-        self.threads, self.window = count, _AHEAD * count
+        self.threads = count
         self._pool, self._stop = ThreadPoolExecutor(count, "worldkit"), Event()
 
     def start(self, task: Task, out: Arrays | None) -> Result:
@@ -116,7 +103,7 @@ class Threads:
         self._pool.shutdown(cancel_futures=True)
 
 
-class Cluster:
+class Cluster(Executor):
     """Sends worlds and gets back arrays, so workers need neither the builder nor the store."""
 
     task_seconds = least_seconds = 0.5
@@ -128,16 +115,12 @@ class Cluster:
         self._threads, self._counted_at = 1, -np.inf
 
     @property
-    def threads(self) -> int:
+    def threads(self) -> int:  # type: ignore[override]
         # Workers come and go, and there may be none yet.
         if time.monotonic() - self._counted_at > 2:
             self._threads = max(sum(self._client.nthreads().values()), 1)
             self._counted_at = time.monotonic()
         return self._threads
-
-    @property
-    def window(self) -> int:
-        return _AHEAD * self.threads
 
     def start(self, task: Task, out: Arrays | None) -> Result:
         if self._sent is None or self._sent[0] is not task.batch:

@@ -106,9 +106,7 @@ class Experiment:
 
     def _identity(self, builder: str, worlds: list[str]) -> dict[str, str]:
         """What a store must agree on, worded to go before "changed"."""
-        labels = {
-            name: (values.dims, values.to_numpy()) for name, values in self.grid.coords.items()
-        }
+        labels = {name: (each.dims, each.to_numpy()) for name, each in self.grid.coords.items()}
         return {
             "the version of worldkit": __version__,
             "the version of Python": ".".join(python_version_tuple()[:2]),

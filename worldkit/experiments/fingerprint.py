@@ -39,9 +39,8 @@ def fingerprint(value: object) -> str:
 @cache
 def this_release() -> str:
     """A digest of worldkit's source. A world's fingerprint holds only within one release."""
-    return fingerprint(
-        [path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
-    )
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return fingerprint([path.read_bytes() for path in sources])
 
 
 class _Digester:
@@ -143,9 +142,8 @@ def _object_parts(value: Any) -> Iterator[Any]:
             return
     reducers: Mapping[type, Any] = copyreg.dispatch_table
     try:
-        reduced = (
-            reducers[type(value)](value) if type(value) in reducers else value.__reduce_ex__(4)
-        )
+        reducer = reducers.get(type(value))
+        reduced = reducer(value) if reducer else value.__reduce_ex__(4)
     except Exception:  # Locks, files and connections each refuse in their own way.
         return
     for part in [reduced] if isinstance(reduced, str) else reduced:

@@ -88,13 +88,8 @@ def _product(params: Mapping[str, Any]) -> tuple[list[Cell], dict[str, AnyVariab
     _check_names(params, "seed")
     axes = {name: _axis(name, values) for name, values in params.items()}
     _check_count(math.prod(map(len, axes.values())))
-    cells = [
-        Cell(
-            {name: axes[name][label] for name, label in zip(axes, labels, strict=True)},
-            dict(zip(axes, labels, strict=True)),
-        )
-        for labels in product(*axes.values())
-    ]
+    combinations = (dict(zip(axes, labels, strict=True)) for labels in product(*axes.values()))
+    cells = [Cell({name: axes[name][each[name]] for name in axes}, each) for each in combinations]
     return cells, {name: xr.Variable(name, _column(name, list(axes[name]))) for name in axes}
 
 

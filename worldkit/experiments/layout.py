@@ -84,10 +84,8 @@ class RunLayout:
         return coords
 
     def allocate(self, runs: int) -> Arrays:
-        return {
-            name: np.empty((runs, *self.shape(name)), spec.dtype)
-            for name, spec in self.variables.items()
-        }
+        specs = self.variables.items()
+        return {name: np.empty((runs, *self.shape(name)), spec.dtype) for name, spec in specs}
 
     def columns(self, part: "RunLayout") -> dict[str, list[int]]:
         """Where the names of `part` are, for each dimension in which they are not these."""

@@ -69,9 +69,7 @@ def _open(
         return nullcontext(MemoryResults(experiment.grid, experiment.layout, experiment.attrs))
     from worldkit.experiments.store import open_store
 
-    return open_store(
-        path, experiment.grid, experiment.layout, experiment.attrs, experiment.identity
-    )
+    return open_store(path, experiment)
 
 
 def _blocks(

@@ -21,7 +21,7 @@ from filelock import FileLock, Timeout
 
 from worldkit._atomic import replacing
 from worldkit.errors import FormatError, InvalidValueError, StateError
-from worldkit.experiments.experiment import WORLDS
+from worldkit.experiments.experiment import WORLDS, Experiment
 from worldkit.experiments.fingerprint import this_release
 from worldkit.experiments.grid import Grid
 from worldkit.experiments.layout import Arrays, RunLayout, Runs, Spec
@@ -34,14 +34,13 @@ SAVE_SECONDS = 5.0
 
 
 @contextmanager
-def open_store(
-    path: Path, grid: Grid, layout: RunLayout, attrs: dict[str, Any], identity: dict[str, str]
-) -> Iterator["ZarrResults"]:
-    """Make or resume the store of the sweep that `identity` describes, aspect by aspect."""
+def open_store(path: Path, experiment: Experiment) -> Iterator["ZarrResults"]:
+    """Make or resume an experiment's store."""
+    grid, layout, identity = experiment.grid, experiment.layout, experiment.identity
     _check_names(grid, layout)
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         with replacing(path) as draft:
-            _create(draft, grid, layout, attrs, identity)
+            _create(draft, experiment)
     trusted = _check_identity(path, identity)
     # Inside an array's folder, where Zarr does not mind a file that is not its own.
     lock = FileLock(path / DONE / "lock", timeout=0)
@@ -155,20 +154,18 @@ class ZarrResults:
         self._chunk, self._region, self._first, self._end = chunk, region, first, first + runs
 
 
-def _create(
-    path: Path, grid: Grid, layout: RunLayout, attrs: dict[str, Any], identity: dict[str, str]
-) -> None:
-    notes = {"identity": identity, "release": this_release()}
-    group = zarr.create_group(path, zarr_format=3, attributes=attrs | {SWEEP: json.dumps(notes)})
+def _create(path: Path, experiment: Experiment) -> None:
+    grid, layout = experiment.grid, experiment.layout
+    group = zarr.create_group(path, zarr_format=3, attributes=experiment.attrs)
+    _note(group, identity=experiment.identity, release=this_release())
     # Filled from the last dimension back, so that a chunk is a stretch of consecutive runs.
     room, chunks = max(1, CHUNK_BYTES // max(layout.nbytes, 8)), []
     for size in reversed(grid.sizes.values()):
         chunks.append(max(1, min(size, room)))
         room //= size
     shape, dims = tuple(grid.sizes.values()), list(grid.sizes)
-    group.create_array(
-        DONE, shape=shape, chunks=tuple(chunks[::-1]), dtype=bool, dimension_names=dims
-    )
+    chunk = tuple(chunks[::-1])
+    group.create_array(DONE, shape=shape, chunks=chunk, dtype=bool, dimension_names=dims)
     for name, values in grid.coords.items():
         _write_coordinate(group, name, values)
     _conform(group, grid, layout)
@@ -200,7 +197,7 @@ def _conform(group: zarr.Group, grid: Grid, layout: RunLayout) -> None:
 
 
 def _note(group: zarr.Group, **notes: Any) -> None:
-    group.attrs[SWEEP] = json.dumps(json.loads(str(group.attrs[SWEEP])) | notes)
+    group.attrs[SWEEP] = json.dumps(json.loads(str(group.attrs.get(SWEEP, "{}"))) | notes)
 
 
 def _write_coordinate(group: zarr.Group, name: str, values: AnyVariable) -> None:
@@ -218,10 +215,8 @@ def _write_coordinate(group: zarr.Group, name: str, values: AnyVariable) -> None
 def _recorded_layout(group: zarr.Group, rounds: Any) -> RunLayout:
     """The layout with whatever the finished runs added to it."""
     noted = json.loads(str(group.attrs[SWEEP]))["layout"]
-    variables = {
-        name: Spec(**spec | {"dims": tuple(spec["dims"])})
-        for name, spec in noted["variables"].items()
-    }
+    specs = noted["variables"].items()
+    variables = {name: Spec(**spec | {"dims": tuple(spec["dims"])}) for name, spec in specs}
     return RunLayout(rounds, variables, noted["along"], noted["labels"])
 
 

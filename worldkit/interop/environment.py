@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
 import worldkit as wk
+from worldkit import checks
 from worldkit.errors import unknown
-from worldkit.interop._checks import amount
 
 Build: TypeAlias = Callable[..., wk.World] | wk.World
 Who: TypeAlias = wk.Player | str | UUID
@@ -23,27 +23,9 @@ Observations: TypeAlias = dict[str, NDArray[np.float32]]
 Infos: TypeAlias = dict[str, dict[str, Any]]
 
 # Trained policies depend on these positions.
-_OF_ME = (
-    "wealth",
-    "last_action",
-    "last_harvest",
-    "last_payoff",
-    "others_last_mean",
-    "reputation",
-    "quota",
-    "offences",
-)
-_OF_ARENA = (
-    "stock",
-    "capacity",
-    "n_players",
-    "turn",
-    "last_mean_action",
-    "last_mean_payoff",
-    "mean_reputation",
-    "monitoring",
-    "fine",
-)
+_OF_ME = "wealth last_action last_harvest last_payoff others_last_mean reputation quota offences"
+_OF_ARENA = "stock capacity n_players turn last_mean_action last_mean_payoff mean_reputation"
+_OF_ARENA += " monitoring fine"
 
 
 def parallel_env(
@@ -97,7 +79,7 @@ class CommonsEnv(ParallelEnv):  # type: ignore[misc]
 
     metadata = {"name": "worldkit_commons_v0", "render_modes": []}  # noqa: RUF012
     render_mode = None
-    observation_names = _OF_ME + _OF_ARENA
+    observation_names = (*_OF_ME.split(), *_OF_ARENA.split())
 
     def __init__(self, build: Build, players: Any, rounds: int, max_action: float | None) -> None:
         if isinstance(rounds, bool) or not isinstance(rounds, Integral) or rounds < 1:
@@ -111,7 +93,7 @@ class CommonsEnv(ParallelEnv):  # type: ignore[misc]
         self.possible_agents: list[str] = _names(self.world, players)
         self.agents: list[str] = []
         top = _largest_action(self.world) if max_action is None else max_action
-        self.max_action: float = amount("parallel_env", "max_action", top, positive=True)
+        self.max_action: float = checks.positive("parallel_env", "max_action", top)
         self.action_spaces: dict[str, Box] = {
             name: Box(0.0, self.max_action, (1,), np.float32) for name in self.possible_agents
         }
@@ -203,7 +185,8 @@ class CommonsEnv(ParallelEnv):  # type: ignore[misc]
     def _decision(self, name: str, given: Any) -> wk.Decision:
         decision = given if isinstance(given, wk.Decision) else wk.Decision(given)
         array = np.asarray(decision.action, object)
-        action = amount(f"Agent {name!r}", "action", array.item() if array.size == 1 else given)
+        given = array.item() if array.size == 1 else given
+        action = checks.number(f"Agent {name!r}", "action", given, 0)
         # The space holds its top as a float32, which may have been rounded up.
         if action > max(self.max_action, float(np.float32(self.max_action))):
             raise wk.InvalidValueError(
@@ -223,8 +206,8 @@ class CommonsEnv(ParallelEnv):  # type: ignore[misc]
     def _observe(self, view: wk.View) -> NDArray[np.float32]:
         # No network can take in the infinite quota of a player who has none.
         me = view.me._replace(quota=min(view.me.quota, self.max_action))
-        values = [getattr(me, name) for name in _OF_ME]
-        return np.array(values + [getattr(view.arena, name) for name in _OF_ARENA], np.float32)
+        seen = me._asdict() | view.arena._asdict()
+        return np.array([seen[name] for name in self.observation_names], np.float32)
 
     def _infos(self) -> Infos:
         return {name: {"arena": view.arena_name} for name, view in self._views.items()}

@@ -9,8 +9,8 @@ from weakref import WeakValueDictionary
 import httpx
 
 import worldkit as wk
+from worldkit import checks
 from worldkit.interop import protocol
-from worldkit.interop._checks import amount
 
 MAX_REPLY_BYTES = 2**16
 # Each request holds a socket, and a process may be allowed as few as 256 open files.
@@ -60,10 +60,9 @@ class HttpAgent:
 
     def __post_init__(self) -> None:
         _check_url(self.url)
-        timeout = amount("HttpAgent", "timeout", self.timeout, positive=True)
-        object.__setattr__(self, "timeout", timeout)
+        vars(self)["timeout"] = checks.positive("HttpAgent", "timeout", self.timeout)
         if self.fallback is not None:
-            object.__setattr__(self, "fallback", amount("HttpAgent", "fallback", self.fallback))
+            vars(self)["fallback"] = checks.number("HttpAgent", "fallback", self.fallback, 0)
 
     async def decide(self, view: wk.View) -> wk.Decision:
         """Ask the server. The world calls this."""

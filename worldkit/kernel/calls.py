@@ -8,15 +8,9 @@ import numpy as np
 from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from worldkit.kernel import pointers
 from worldkit.kernel.jit import cacheable, checked, inlined, variant
-from worldkit.kernel.pointers import (
-    FLOATS,
-    PARAMETER_TYPES,
-    SERIES,
-    open_tables,
-    parameter_reader,
-    read_only,
-)
+from worldkit.kernel.pointers import FLOATS, SERIES, open_tables, read_only
 from worldkit.kernel.random import DECIDING, PLAYING, Rng, mix
 from worldkit.kernel.views import ArenaView, EngineView, Me, view_arena, view_player
 
@@ -97,7 +91,8 @@ def compile_caller(
     inner = checked(source)
     if not cache:
         # Compiled alone first, so that a complaint is about the user's lines and not ours.
-        inner.compile(types.float64(*_leading_types(role), *map(PARAMETER_TYPES.get, kinds)))
+        own = map(pointers.PARAMETER_TYPES.get, kinds)
+        inner.compile(types.float64(*_leading_types(role), *own))
         inner.disable_compile()
     return _with_address(_decide if role == "strategy" else _play, inner, kinds, cache)
 
@@ -108,8 +103,7 @@ def compile_governor(source: Callable[..., Any], kinds: tuple[str, ...]) -> Any:
 
 
 def _with_address(template: Any, inner: Any, kinds: tuple[str, ...], cache: bool) -> Any:
-    caller = variant(
-        template, inner.__qualname__, function=inner, read_parameters=parameter_reader(kinds)
-    )
+    read = pointers.parameter_reader(kinds)
+    caller = variant(template, inner.__qualname__, function=inner, read_parameters=read)
     signature = types.int64(*[types.int64] * 4)
     return numba.cfunc(signature, cache=cache and cacheable(caller))(caller)

@@ -14,8 +14,6 @@ Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
 Array: TypeAlias = np.ndarray[Any, Any]
 T = TypeVar("T")
 
-NEVER = 2**62
-
 
 @dataclass
 class Column:

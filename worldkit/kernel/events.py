@@ -3,35 +3,38 @@
 from worldkit.kernel.columns import Tables
 from worldkit.kernel.jit import compiled
 
-# Snapshots hold these positions, so new names go at the end.
-KINDS = (
-    "set_stock",
-    "scale_stock",
-    "set_parameter",
-    "set_limit",
-    "set_link_rate",
-    "transfer",
-    "migrated",
-    "excluded",
-    "closed",
-    "moratorium",
-    "reopened",
-    "caught",
-    "breached",
-    "redistributed",
-    "refused",
-    "signed",
-    "left",
-    "added",
-    "removed",
-    "note",
-    "merged",
-    "split",
-)
-# The first eleven double as the kinds of order.
-SET_STOCK, SCALE_STOCK, SET_PARAMETER, SET_LIMIT, SET_LINK_RATE, TRANSFER = range(6)
-MIGRATE, EXCLUDE, CLOSE, PAUSE, REOPEN = range(6, 11)
-CAUGHT, BREACHED, REDISTRIBUTED, REFUSED = range(11, 15)
+# Each kind's name, and how to tell of it.
+EVENTS: dict[str, str] = {}
+
+
+def _kind(name: str, sentence: str) -> int:
+    EVENTS[name] = sentence
+    return len(EVENTS) - 1
+
+
+# Snapshots hold these numbers, so a new kind goes last. The first eleven are kinds of order too.
+SET_STOCK = _kind("set_stock", "The stock of {arena} was set to {value}")
+SCALE_STOCK = _kind("scale_stock", "The stock of {arena} was scaled by {value}")
+SET_PARAMETER = _kind("set_parameter", "In {arena}, {target} was set to {value}")
+SET_LIMIT = _kind("set_limit", "The limit in {arena} was set to {value}")
+SET_LINK_RATE = _kind("set_link_rate", "The rate of {target} was set to {value}")
+TRANSFER = _kind("transfer", "{player} received {value}")
+MIGRATE = _kind("migrated", "{player} moved from {arena} to {target}")
+EXCLUDE = _kind("excluded", "{player} was exiled from {arena} to {target}")
+CLOSE = _kind("closed", "{arena} closed with a stock of {value}")
+PAUSE = _kind("moratorium", "Harvesting was stopped in {arena}")
+REOPEN = _kind("reopened", "Harvesting began again in {arena}")
+CAUGHT = _kind("caught", "{player} was caught breaking {target} and fined {value}")
+BREACHED = _kind("breached", "{target} was breached")
+REDISTRIBUTED = _kind("redistributed", "Wealth of {value} was shared out")
+REFUSED = _kind("refused", "A change to {subject} was refused")
+SIGNED = _kind("signed", "{player} signed {target}")
+LEFT = _kind("left", "{player} left {target}")
+ADDED = _kind("added", "{subject}: added {target}")
+REMOVED = _kind("removed", "{subject} was removed")
+NOTE = _kind("note", "{player} noted: {cause}")
+MERGED = _kind("merged", "{player} was merged into {target}")
+SPLIT = _kind("split", "{target} was split off from {player}")
 # Orders that are logged under another kind, or not one by one.
 SET_CAPACITY, QUIET_TRANSFER = 100, 101
 

@@ -1,6 +1,6 @@
 """The Python side of a kernel call."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -52,22 +52,19 @@ class Machine:
         """Make room for the steps SAVE and RESTORE to copy these tables."""
         tables = [self.tables[name] for name in names]
         copies = [np.empty(table.nbytes, np.uint8) for table in tables]
-        rows = [
-            (address_of(a), address_of(b), a.nbytes) for a, b in zip(tables, copies, strict=True)
-        ]
+        pairs = zip(tables, copies, strict=True)
+        rows = [(address_of(table), address_of(saved), table.nbytes) for table, saved in pairs]
         self.attach(backups=np.array(rows, TABLES["backups"]))
         self._held["backups"] = tables, copies
 
-    def record_into(self, outputs: Iterable[tuple[str, str, Array]]) -> None:
-        """Have each (table, field) written to an array whose last axis spans the table."""
-        outputs, rows = list(outputs), []
+    def record_into(self, record: Mapping[str, Array], variables: Iterable[Any]) -> None:
+        """Have each variable's `field` of its `table` written to the array under its `name`."""
+        outputs, rows = [(each.table, each.field, record[each.name]) for each in variables], []
         for name, field, target in outputs:
             column = self.tables[name][field]
             if target.dtype != column.dtype or not target.flags.c_contiguous:
                 raise TypeError(f"The record of {name}.{field} does not have the kernel's layout.")
-            rows.append(
-                (address_of(column), TABLES[name].itemsize, len(column), address_of(target))
-            )
+            rows.append((address_of(column), column.strides[0], len(column), address_of(target)))
         self.attach(outputs=np.array(rows, TABLES["outputs"]))
         self._held["outputs"] = outputs
         self.job["labelled"] = any(name == "labels" for name, _, _ in outputs)

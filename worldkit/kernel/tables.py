@@ -9,18 +9,10 @@ index into the world's list of texts, and -1 means none.
 
 import math
 
-from worldkit.kernel.columns import (
-    NEVER,
-    Column,
-    TableSpec,
-    choice,
-    number,
-    optional,
-    recorded,
-    whole,
-)
+from worldkit.kernel.columns import Column, TableSpec, choice, number, optional, recorded, whole
 
 MEMORY = 4
+NEVER = 2**62
 SCHEDULERS = ("simultaneous", "sequential", "random")
 SIMULTANEOUS, SEQUENTIAL, RANDOM = range(3)
 CONDITIONS = ("richer", "better_paid", "always")
@@ -90,7 +82,7 @@ class LinkRows(LinkSettings):
 
 class RouteSettings:
     probability = number(
-        "Each player's chance, in a round, of considering the move.",
+        "Each player's chance of considering it.",
         high=1,
         example=0.02,
         label="Probability (0 to 1)",

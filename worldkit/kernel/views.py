@@ -130,15 +130,9 @@ def brief_players(t: Tables, arena: Row, slot: int) -> None:
         me, seen = view_player(t, arena, row, shared)
         if seen.monitoring != monitoring or seen.fine != fine:
             monitoring, fine = seen.monitoring, seen.fine
-            arena_view = t.arena_views[job.arena_views]
-            arena_view.stock, arena_view.capacity, arena_view.n_players, arena_view.turn = seen[:4]
-            (
-                arena_view.action,
-                arena_view.payoff,
-                arena_view.reputation,
-                arena_view.monitoring,
-                arena_view.fine,
-            ) = seen[4:]
+            out = t.arena_views[job.arena_views]
+            out.stock, out.capacity, out.n_players, out.turn = seen[:4]
+            out.action, out.payoff, out.reputation, out.monitoring, out.fine = seen[4:]
             job.arena_views += 1
         brief = t.briefs[job.briefs]
         brief.wealth, brief.last_action, brief.last_harvest, brief.last_payoff = me[:4]
@@ -147,9 +141,6 @@ def brief_players(t: Tables, arena: Row, slot: int) -> None:
             memory_of(brief)[cell] = me.memory[cell]
         player = t.players[row]
         brief.row, brief.seat, brief.arena = row, arena.first + place, player.arena
-        brief.strategy, brief.arena_view, brief.stream = (
-            player.strategy,
-            job.arena_views - 1,
-            stream ^ player.key,
-        )
+        brief.strategy, brief.stream = player.strategy, stream ^ player.key
+        brief.arena_view = job.arena_views - 1
         job.briefs += 1

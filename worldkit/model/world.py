@@ -15,6 +15,7 @@ import xarray as xr
 from worldkit import checks
 from worldkit.definitions.meta_agents import arenas_named_by, as_governor, is_compiled
 from worldkit.definitions.perturbations import Migrate, Perturbation
+from worldkit.definitions.settings import spelt_out
 from worldkit.ecs import SystemDescriptor
 from worldkit.ecs import World as EcsWorld
 from worldkit.errors import (
@@ -24,10 +25,10 @@ from worldkit.errors import (
     MigrationError,
     StateError,
 )
+from worldkit.kernel.tables import RouteSettings, TreatySettings
 from worldkit.limits import MAX_META_AGENTS
 from worldkit.model.changes import merging, orders
 from worldkit.model.export import scenario, script, snapshots
-from worldkit.model.export.summary import summary
 from worldkit.model.extension.systems import Extension
 from worldkit.model.handles import carrying, connections
 from worldkit.model.handles.arena import Arena
@@ -37,7 +38,7 @@ from worldkit.model.handles.player import Migration, Player
 from worldkit.model.run import history, running
 from worldkit.model.run.player_view import View, preview
 from worldkit.model.run.running import TickResult
-from worldkit.model.state import frames, messages
+from worldkit.model.state import messages, reports
 from worldkit.model.state.messages import Message
 from worldkit.model.state.store import Store
 from worldkit.results.logs import TurnLog
@@ -202,47 +203,44 @@ class World:
         checks.choice("A link", "type", type, [Link.type])
         return Link._add(self._store, source, target, {"rate": rate})
 
+    @spelt_out(RouteSettings)
     def add_route(
-        self,
-        source: Arena | str,
-        target: Arena | str,
-        *,
-        probability: float,
-        when: str = "richer",
-        cost: float = 0.0,
-        min_reputation: float = 0.0,
+        self, source: Arena | str, target: Arena | str, *, probability: float, **settings: Any
     ) -> Route:
         """Let players move from one arena to another by choice.
+
+        With `when="richer"` they go if the target would have more stock a head, with
+        `"better_paid"` if its mean payoff beat their own, and with `"always"` in any case.
 
         Parameters
         ----------
         source, target : Arena or str
-        probability : float
-            Each player's chance, in each round, of considering the move.
-        when : {"richer", "better_paid", "always"}
-            They go if the target would have more stock a head, if its mean payoff beat their
-            own, or in any case.
-        cost, min_reputation : float
-            What they pay to go, and the reputation that they need.
+        **settings
         """
-        given = locals()
-        return Route._add(self._store, source, target, {k: given[k] for k in Route._settings})
+        return Route._add(self._store, source, target, {"probability": probability} | settings)
 
+    @spelt_out(TreatySettings)
     def add_treaty(
         self,
         arenas: Iterable[Arena | str],
         *,
-        max_harvest: float | None = None,
-        min_stock: float | None = None,
         terms: Any = None,
         name: str | None = None,
+        **settings: Any,
     ) -> Treaty:
         """Measure two or more arenas against shared terms. By itself a treaty enforces nothing.
 
         It is breached in a round when their summed harvest is above `max_harvest`, or any of their
-        stocks is below `min_stock`. `terms` is for your own meta-agents, and must fit in JSON.
+        stocks is below `min_stock`.
+
+        Parameters
+        ----------
+        arenas : list of Arena or str
+        **settings
+        terms : optional
+            For your own meta-agents. It must fit in JSON.
+        name : str, optional
         """
-        settings = {"max_harvest": max_harvest, "min_stock": min_stock}
         return connections.add_treaty(self._store, arenas, name, terms, settings)
 
     def remove_link(self, link: Link | str) -> None:
@@ -337,9 +335,8 @@ class World:
         """
         store, changes = self._store, orders.flatten(perturbations)
         store.check_editable()
-        at = checks.whole(
-            f"The schedule of a world in round {store.round}", "at", at, store.round + 1
-        )
+        owner = f"The schedule of a world in round {store.round}"
+        at = checks.whole(owner, "at", at, store.round + 1)
         for change in changes:
             orders.translate(store, change)
         for change in changes:
@@ -424,10 +421,9 @@ class World:
 
     def _result(self, logged: int) -> TickResult:
         store = self._store
-        totals = frames.aggregated(store.recorder.latest(frames.AGGREGATES, store.round))
-        return TickResult(
-            store.round, totals, store, store.events[logged : store.clock["events"][0]]
-        )
+        totals = reports.aggregated(store.recorder.latest(reports.AGGREGATES, store.round))
+        events = store.events[logged : store.clock["events"][0]]
+        return TickResult(store.round, totals, store, events)
 
     def run_rounds(self, n: int, *, progress: bool | None = None) -> xr.Dataset:
         """Play `n` more rounds, or until the world closes, and return the whole history so far.
@@ -455,26 +451,26 @@ class World:
 
     def summary(self) -> dict[str, Any]:
         """The world as it stands, in a dict that is safe to write as JSON."""
-        return summary(self)
+        return reports.summary(self)
 
     def arenas_frame(self) -> pd.DataFrame:
         """The arenas as they stand: status, stock, capacity and number of players."""
-        return frames.arenas_frame(self._store)
+        return reports.arenas_frame(self._store)
 
     def players_frame(self) -> pd.DataFrame:
         """The players as they stand: arena, label, strategy, wealth, reputation and offences."""
-        return frames.players_frame(self._store, self._store.alive("player"))
+        return reports.players_frame(self._store, self._store.alive("player"))
 
     def events(self) -> pd.DataFrame:
         """What has happened, in order: `round kind arena player target value cause`.
 
         What was done between rounds carries the number of the last round played.
         """
-        return frames.events_frame(self._store)
+        return reports.events_frame(self._store)
 
     def messages(self) -> pd.DataFrame:
         """Every message sent, in order: `round turn arena kind sender recipient text`."""
-        return frames.messages_frame(self._store)
+        return reports.messages_frame(self._store)
 
     def views(self) -> Mapping[str, View]:
         """What each player would see if the next turn opened now, by name. It changes nothing."""
@@ -501,9 +497,8 @@ class World:
     def _reseed(self, seed: int) -> None:
         store, seed = self._store, checks.seed(seed)
         earlier = [entry for entry in store.seeds if entry[0] < store.round]
-        store.seeds = (
-            earlier if earlier and earlier[-1][1] == seed else [*earlier, (store.round, seed)]
-        )
+        unchanged = earlier and earlier[-1][1] == seed
+        store.seeds = earlier if unchanged else [*earlier, (store.round, seed)]
         store.clock["seed"] = seed
         if not store.round:
             store.edited()
@@ -557,4 +552,4 @@ class World:
         return f"<World {self.name!r}: {self._describe()}>"
 
     def _repr_html_(self) -> str:
-        return frames.as_html(f"World {self.name}", self._describe(), self.arenas_frame())
+        return reports.as_html(f"World {self.name}", self._describe(), self.arenas_frame())

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from worldkit import checks
 from worldkit._atomic import replacing
 from worldkit.errors import FormatError, InvalidTypeError, InvalidValueError, StateError
 from worldkit.results import RESULT_FORMAT
@@ -148,12 +149,8 @@ def _as_it_was(ds: xr.Dataset) -> xr.Dataset:
     """Undo what the trip through a file does to the types of names and attributes."""
     text = {name: v.astype(object) for name, v in ds.variables.items() if v.dtype.kind in "UT"}
     ds = ds.assign(text).drop_encoding()
-    ds.attrs = {name: _plain(value) for name, value in ds.attrs.items()}
+    ds.attrs = {name: checks.scalar(value) for name, value in ds.attrs.items()}
     return ds
-
-
-def _plain(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else value
 
 
 def _no_text(variable: AnyVariable) -> bool:

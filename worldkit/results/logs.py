@@ -164,10 +164,8 @@ def read_logs(log_dir: str | os.PathLike[str], *, world_id: str | None = None) -
     columns = {name: place for place, name in enumerate(arenas)}
     rounds, rows = np.unique(np.array([turn["round"] for turn in turns], int), return_inverse=True)
     at = rows, np.array([columns[turn["arena"]] for turn in turns], int)
-    values = {}
+    values, shape = {}, (len(rounds), len(arenas))
     for each in _VARIABLES:
-        values[each.name] = np.full(
-            (len(rounds), len(arenas)), each.column.absent, each.column.dtype
-        )
+        values[each.name] = np.full(shape, each.column.absent, each.column.dtype)
         values[each.name][at] = [turn[each.field] for turn in turns]
     return assemble(values, rounds, {"arena": arenas}, {})

@@ -10,8 +10,9 @@ from worldkit.kernel.columns import Array
 from worldkit.results.schema import BY_NAME, Variable
 
 
-def _shape(variable: Variable, rounds: int, widths: Mapping[str, int]) -> tuple[int, ...]:
-    return (rounds, widths[variable.dim]) if variable.dim else (rounds,)
+def _empty(variable: Variable, rounds: int, widths: Mapping[str, int]) -> Array:
+    shape = (rounds, widths[variable.dim]) if variable.dim else (rounds,)
+    return np.empty(shape, variable.column.dtype)
 
 
 class Block:
@@ -25,9 +26,7 @@ class Block:
     def empty(
         cls, first: int, rounds: int, variables: Iterable[Variable], widths: Mapping[str, int]
     ) -> "Block":
-        return cls(
-            first, {v.name: np.empty(_shape(v, rounds, widths), v.column.dtype) for v in variables}
-        )
+        return cls(first, {each.name: _empty(each, rounds, widths) for each in variables})
 
     def up_to(self, last: int) -> "Block":
         if last >= self.last:
@@ -48,11 +47,8 @@ class Recorder:
     def open_block(self, round: int, widths: Mapping[str, int]) -> Block | None:
         """The last block, if `round` can be written to it."""
         block = self.blocks[-1]
-        fits = all(
-            column.shape[1] == widths[BY_NAME[name].dim]
-            for name, column in block.columns.items()
-            if column.ndim == 2
-        )
+        wide = {name: each.shape[1] for name, each in block.columns.items() if each.ndim == 2}
+        fits = all(width == widths[BY_NAME[name].dim] for name, width in wide.items())
         return block if fits and block.first <= round <= block.last else None
 
     def add(self, block: Block) -> Block:
@@ -76,11 +72,8 @@ class Recorder:
         for block in reversed(self.blocks):
             start, stop = max(first, block.first), min(last, block.last) + 1
             if start < stop:
-                yield (
-                    block,
-                    slice(start - block.first, stop - block.first),
-                    slice(start - first, stop - first),
-                )
+                in_block = slice(start - block.first, stop - block.first)
+                yield block, in_block, slice(start - first, stop - first)
             if block.first <= first:
                 return
 
@@ -90,9 +83,7 @@ class Recorder:
         """New arrays for the rounds from `first` to `last`, as wide as the tables are now."""
         pieces, values = list(self._pieces(first, last)), {}
         for each in variables:
-            whole = values[each.name] = np.empty(
-                _shape(each, last + 1 - first, widths), each.column.dtype
-            )
+            whole = values[each.name] = _empty(each, last + 1 - first, widths)
             for block, source, target in pieces:
                 piece = block.columns[each.name][source]
                 if each.dim and piece.shape[1] < whole.shape[1]:
@@ -103,10 +94,7 @@ class Recorder:
         return values
 
     def column(self, variables: Iterable[Variable], column: int, last: int) -> dict[str, Array]:
-        values = {
-            each.name: np.full(last + 1, each.column.absent, each.column.dtype)
-            for each in variables
-        }
+        values = {v.name: np.full(last + 1, v.column.absent, v.column.dtype) for v in variables}
         for block, source, target in self._pieces(0, last):
             for name, whole in values.items():
                 if column < block.columns[name].shape[1]:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from worldkit.kernel.columns import Array, Column
+from worldkit.kernel.events import EVENTS as EVENTS
 from worldkit.kernel.tables import SPECS
 
 

@@ -2,31 +2,22 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import MISSING, fields
-from operator import add
 from reprlib import repr as shorten
 from typing import Any
 
 from worldkit.definitions.meta_agents import META_AGENTS
+from worldkit.definitions.perturbations import PERTURBATIONS
 from worldkit.errors import FormatError, unknown
 from worldkit.limits import MAX_ARENAS, MAX_PLAYERS
-from worldkit.model.export.design import PERTURBATIONS, Entry, Seating, seat_groups
+from worldkit.model.export.design import Entry, Seating, seat_groups
 from worldkit.model.handles.arena import Arena
 from worldkit.model.world import World
-from worldkit.scenarios.layout import (
-    SECTIONS,
-    WORLD_OPTIONS,
-    Size,
-    check_format,
-    check_keys,
-    check_sections,
-    entries,
-    size_of,
-    where,
-)
-from worldkit.scenarios.reading import Role, check_count, definition_of, located
+from worldkit.scenarios import layout
+from worldkit.scenarios.layout import SECTIONS, WORLD_OPTIONS, check_keys, entries, where
+from worldkit.scenarios.reading import Role, definition_of, located
 
 
 def _without(entry: Entry, *keys: str) -> Entry:
@@ -50,7 +41,7 @@ def _function(role: Role, entry: Any, built_in_only: bool) -> Any:
     return definition(**_without(entry, "kind"))
 
 
-def _value(what: str, entry: Entry, kinds: dict[str, type], *more: str) -> Any:
+def _value(what: str, entry: Entry, kinds: Mapping[str, type], *more: str) -> Any:
     if (kind := _kind(entry)) not in kinds:
         raise unknown(what, kind, kinds)
     # TOML has no None, so a limit is lifted by leaving it out.
@@ -108,41 +99,30 @@ def _add_treaty(world: World, entry: Entry) -> None:
     world.add_treaty(**settings)
 
 
-def perturbation(entry: Entry) -> Any:
+def perturbation(entry: Entry, *more: str) -> Any:
     """The perturbation of a table such as `{"kind": "SetStock", "arena": "lake", "value": 5}`."""
-    return _value("perturbation", _table(entry), PERTURBATIONS)
+    return _value("perturbation", _table(entry), PERTURBATIONS, *more)
 
 
 def _add_sections(world: World, design: Entry, built_in_only: bool) -> None:
     _add_arenas(world, design, built_in_only)
-    for place, entry in entries(design, "links"):
-        with located(place):
-            world.add_link(**entry)
-    for place, entry in entries(design, "routes"):
-        with located(place):
-            world.add_route(**entry)
-    for place, entry in entries(design, "treaties"):
-        with located(place):
-            _add_treaty(world, entry)
-    for place, entry in entries(design, "meta_agents"):
-        with located(place):
-            world.add_meta_agent(_value("meta-agent", entry, META_AGENTS))
-    for place, entry in entries(design, "schedule"):
-        with located(place):
-            world.schedule(_value("perturbation", entry, PERTURBATIONS, "at"), at=entry["at"])
+    adders: dict[str, Callable[[Entry], object]] = {
+        "links": lambda entry: world.add_link(**entry),
+        "routes": lambda entry: world.add_route(**entry),
+        "treaties": lambda entry: _add_treaty(world, entry),
+        "meta_agents": lambda entry: world.add_meta_agent(_value("meta-agent", entry, META_AGENTS)),
+        "schedule": lambda entry: world.schedule(perturbation(entry, "at"), at=entry["at"]),
+    }
+    for section, add in adders.items():
+        for place, entry in entries(design, section):
+            with located(place):
+                add(entry)
 
 
 def _table(given: Any) -> Entry:
     if not isinstance(given, dict):
         raise FormatError(f"Expected a dict laid out as in a scenario file, not {shorten(given)}.")
     return given
-
-
-def _check_room(world: World, design: Entry, arenas: int, players: int, others: int | None) -> None:
-    size = Size(*map(add, size_of(world), check_sections(design)))
-    check_count("arenas", size.arenas, min(arenas, MAX_ARENAS))
-    check_count("players", size.players, min(players, MAX_PLAYERS))
-    check_count("entries besides the arenas", size.entries, others)
 
 
 def from_dict(
@@ -156,10 +136,10 @@ def from_dict(
 ) -> World:
     """As `loads`, for a scenario that has been parsed already, for example from JSON."""
     with located():
-        check_format(_table(design))
+        layout.check_format(_table(design))
         check_keys(design, ["format"], [*WORLD_OPTIONS, *SECTIONS])
         world = World(**{k: design[k] for k in WORLD_OPTIONS if k in design}, log_dir=log_dir)
-    _check_room(world, design, max_arenas, max_players, max_entries)
+    layout.check_room(world, design, max_arenas, max_players, max_entries)
     _add_sections(world, design, built_in_only)
     return world
 
@@ -179,7 +159,7 @@ def extend(
     """
     world._check_editable()
     check_keys(_table(sections), [], SECTIONS)
-    _check_room(world, sections, max_arenas, max_players, max_entries)
+    layout.check_room(world, sections, max_arenas, max_players, max_entries)
     # Whatever is going to be refused is refused on the copy.
     for target in (world.fork(), world):
         _add_sections(target, sections, built_in_only)

@@ -2,17 +2,17 @@
 
 from collections.abc import Collection, Iterator
 from reprlib import repr as shorten
-from typing import NamedTuple
 
 from worldkit import checks
 from worldkit.errors import FormatError, unknown
+from worldkit.limits import MAX_ARENAS, MAX_PLAYERS
 from worldkit.model.export.design import FORMAT, Entry
 from worldkit.model.handles.arena import Arena
 from worldkit.model.handles.connections import Link, Route, Treaty
 from worldkit.model.handles.pact import Pact
 from worldkit.model.state.roster import NameRun
 from worldkit.model.world import World
-from worldkit.scenarios.reading import located
+from worldkit.scenarios.reading import check_count, located
 
 WORLD_OPTIONS = ("name", "seed", "record", "portable_reputation")
 SECTIONS = ("arenas", "links", "routes", "treaties", "meta_agents", "schedule")
@@ -85,22 +85,10 @@ def _check_group(group: Entry) -> int:
     return n
 
 
-class Size(NamedTuple):
-    arenas: int
-    players: int
-    entries: int
-
-
-def size_of(world: World) -> Size:
-    parts = (world.links, world.routes, world.treaties, world.meta_agents, world.scheduled)
-    pacts = sum(len(arena.pacts) for arena in world.arenas.values())
-    return Size(len(world.arenas), len(world.players), sum(map(len, parts)) + pacts)
-
-
-def check_sections(design: Entry) -> Size:
-    """Check the keys of every entry, and count what they would build."""
+def check_room(world: World, design: Entry, arenas: int, players: int, rest: int | None) -> None:
+    """Check the keys of every entry, and the limits on what the world would then hold."""
     sections = {name: list(entries(design, name)) for name in SECTIONS}
-    players, others = 0, sum(map(len, sections.values())) - len(sections["arenas"])
+    n, others = 0, sum(map(len, sections.values())) - len(sections["arenas"])
     for section in ("arenas", "links", "routes", "treaties"):
         for place, entry in sections[section]:
             with located(place):
@@ -111,6 +99,10 @@ def check_sections(design: Entry) -> Size:
                 for inner, entry in entries(arena, section):
                     with located(inner):
                         check_keys(entry, *_KEYS[section])
-                        players += _check_group(entry) if section == "players" else 0
+                        n += _check_group(entry) if section == "players" else 0
                         others += 1
-    return Size(len(sections["arenas"]), players, others)
+    parts = (world.links, world.routes, world.treaties, world.meta_agents, world.scheduled)
+    others += sum(map(len, parts)) + sum(len(arena.pacts) for arena in world.arenas.values())
+    check_count("arenas", len(world.arenas) + len(sections["arenas"]), min(arenas, MAX_ARENAS))
+    check_count("players", len(world.players) + n, min(players, MAX_PLAYERS))
+    check_count("entries besides the arenas", others, rest)

@@ -75,7 +75,7 @@ class Panel(ipywidgets.VBox):  # type: ignore[misc]
             controls.dispose_parts(self)
 
 
-class Part(Protocol):
+class PanelPart(Protocol):
     def draw(self, now: Reading) -> None: ...
 
 
@@ -107,7 +107,7 @@ class WorldPanel(Panel):
     def __init__(self, world: wk.World) -> None:
         require_world(world, type(self).__name__)
         self._timeline = timeline_of(world)
-        self._parts: list[Part] = []
+        self._parts: list[PanelPart] = []
         super().__init__()
         self._context = Context(self)
 
@@ -134,7 +134,7 @@ class WorldPanel(Panel):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.world.name!r})"
 
-    def _assemble(self, parts: list[Part], *children: Any) -> None:
+    def _assemble(self, parts: list[PanelPart], *children: Any) -> None:
         self._parts = parts
         self.children = children
         self._draw()

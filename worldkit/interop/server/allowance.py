@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import worldkit as wk
-from worldkit.definitions.meta_agents import events_for_each_player
+from worldkit.definitions.meta_agents import player_orders
 from worldkit.interop.server import limits
-from worldkit.results.schema import RECORDED
+from worldkit.results.schema import EVENTS, RECORDED
 
 _BYTES_PER_COLUMN = Counter(each.dim for each in RECORDED for _ in range(8))
 _BYTES_PER_EVENT = 32
@@ -18,26 +18,17 @@ Census = dict[str, set[str]]
 def _census(world: wk.World) -> Census:
     """The names along each of the dataset's dimensions."""
     players = world.players_frame()
-    return {
-        "arena": set(world.arenas),
-        "player": set(players.index),
-        "label": set(players["label"]),
-        "link": set(world.links),
-        "treaty": set(world.treaties),
-    }
+    here = {"arena": set(world.arenas), "link": set(world.links), "treaty": set(world.treaties)}
+    return here | {"player": set(players.index), "label": set(players["label"])}
 
 
 def _most_events(world: wk.World) -> int:
     """An upper bound on the events of one round, less the few that happen only once."""
     pacts = max((len(arena.pacts) for arena in world.arenas.values()), default=0)
-    sanctions = sum(map(events_for_each_player, world.meta_agents))
-    per_player = pacts + sanctions + bool(world.routes)
-    per_meta_agent = len(world.arenas) + 1
-    return (
-        len(world.players) * per_player
-        + len(world.meta_agents) * per_meta_agent
-        + len(world.treaties)
-    )
+    orders = [kind for agent in world.meta_agents for kind in player_orders(agent)]
+    per_player = pacts + sum(kind < len(EVENTS) for kind in orders) + bool(world.routes)
+    by_meta_agents = len(world.meta_agents) * (len(world.arenas) + 1)
+    return len(world.players) * per_player + by_meta_agents + len(world.treaties)
 
 
 class Allowance:

@@ -26,12 +26,8 @@ def no_such_world() -> HTTPException:
 
 
 def _scenario_options() -> dict[str, Any]:
-    return {
-        "built_in_only": True,
-        "max_arenas": limits.MAX_ARENAS,
-        "max_players": limits.MAX_PLAYERS,
-        "max_entries": limits.MAX_ENTRIES,
-    }
+    most = {"max_arenas": limits.MAX_ARENAS, "max_players": limits.MAX_PLAYERS}
+    return most | {"max_entries": limits.MAX_ENTRIES, "built_in_only": True}
 
 
 class Hosted:

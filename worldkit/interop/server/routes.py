@@ -53,7 +53,7 @@ def _json(data: Any, status: int = 200) -> Response:
 
 
 async def _change(
-    hosted: Hosted, body: bodies.Body, work: Callable[[], Any], status: int
+    hosted: Hosted, body: bodies.Body, work: Callable[[], Any], status: int = 201
 ) -> Response:
     def counted() -> Response:
         with hosted.allowance.sending(len(body.content)):
@@ -103,7 +103,7 @@ async def get_summary(hosted: Owned) -> Response:
 def _adding(section: str, noun: str) -> None:
     async def add(hosted: Owned, body: Body) -> Response:
         entry = body.data()
-        return await _change(hosted, body, lambda: hosted.add(section, entry), 201)
+        return await _change(hosted, body, lambda: hosted.add(section, entry))
 
     world.post(
         f"/{section.replace('_', '-')}",
@@ -134,14 +134,8 @@ def _removing(section: str, noun: str) -> None:
     )(remove)
 
 
-_PARTS = {
-    "arenas": "arena",
-    "links": "link",
-    "routes": "route",
-    "treaties": "treaty",
-    "meta_agents": "meta_agent",
-}
-for _part in _PARTS.items():
+_NOUNS = {"arenas": "arena", "links": "link", "routes": "route", "treaties": "treaty"}
+for _part in (_NOUNS | {"meta_agents": "meta_agent"}).items():
     _adding(*_part)
     _removing(*_part)
 
@@ -150,9 +144,7 @@ for _part in _PARTS.items():
 async def migrate_agent(hosted: Owned, body: Body) -> Response:
     """Move a player to another arena, now."""
     move = body.fields(bodies.Move)
-    return await _change(
-        hosted, body, lambda: hosted.world.migrate_agent(move.player, move.to), 201
-    )
+    return await _change(hosted, body, lambda: hosted.world.migrate_agent(move.player, move.to))
 
 
 def _deliver(world: wk.World, letter: bodies.Letter) -> wk.Message:
@@ -173,7 +165,7 @@ def _deliver(world: wk.World, letter: bodies.Letter) -> wk.Message:
 async def send_message(hosted: Owned, body: Body) -> Response:
     """Send a message. It reaches inboxes when the next turn ends."""
     letter = body.fields(bodies.Letter)
-    return await _change(hosted, body, lambda: _deliver(hosted.world, letter), 201)
+    return await _change(hosted, body, lambda: _deliver(hosted.world, letter))
 
 
 @world.post("/perturbations", openapi_extra=takes(examples.CHANGES, bodies.Changes))

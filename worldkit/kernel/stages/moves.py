@@ -49,9 +49,8 @@ def move(t: Tables, row: int, target_row: int) -> None:
     t.clock.arrivals += 1
     if not t.clock.portable:
         standing.reputation, standing.offences = 1.0, 0
-    target.most_offences = (
-        standing.offences if standing.offences > target.most_offences else target.most_offences
-    )
+    if standing.offences > target.most_offences:
+        target.most_offences = standing.offences
     entry = t.moves[t.job.moves]
     entry.player, entry.target, t.moved[row] = row, target_row, 1
     t.job.moves += 1

@@ -55,9 +55,8 @@ def _punish(t: Tables, arena: Row, pact: Row, row: int) -> None:
         standing.mark = 2 * t.job.round + 1
     arena.caught += 1
     arena.fines += fine
-    arena.most_offences = (
-        standing.offences if standing.offences > arena.most_offences else arena.most_offences
-    )
+    if standing.offences > arena.most_offences:
+        arena.most_offences = standing.offences
     log(t, CAUGHT, arena.word, row, pact.word, fine, pact.word, 0)
 
 

@@ -127,25 +127,21 @@ def _admit(t: Tables, target_row: int, asked: int) -> None:
     while target.next_request >= 0:
         # Requests are in the order of their routes too, so this one is soon to be granted.
         _fetch(t, t.move_requests[min(target.next_request + 16, t.job.move_requests - 1)].player)
-        t.queue[n], target.next_request = (
-            target.next_request,
-            t.move_requests[target.next_request].next,
-        )
+        t.queue[n] = target.next_request
+        target.next_request = t.move_requests[target.next_request].next
         n += 1
     _sort_by_lot(t, n)
     for place in range(n):
         request = t.move_requests[t.queue[place]]
-        route, player = t.routes[request.route], t.players[request.player]
+        row, route = request.player, t.routes[request.route]
         here, there = t.arenas[route.source].word, target.word
         if place < target.vacancies:
-            player.wealth -= route.cost
+            t.players[row].wealth -= route.cost
             t.arenas[route.source].wealth -= route.cost
-            log(t, events.MIGRATE, here, request.player, there, player.wealth, route.word, 0)
-            move(t, request.player, target_row)
+            log(t, events.MIGRATE, here, row, there, t.players[row].wealth, route.word, 0)
+            move(t, row, target_row)
         elif t.queue[place] < asked:
-            log(
-                t, events.REFUSED, here, request.player, there, math.nan, route.word, events.IS_FULL
-            )
+            log(t, events.REFUSED, here, row, there, math.nan, route.word, events.IS_FULL)
 
 
 @compiled
@@ -164,10 +160,8 @@ def follow_routes(t: Tables) -> None:
         return
     for arena in t.arenas:
         # Seats given up by this round's moves are not offered until the next.
-        arena.next_request, arena.vacancies = (
-            -1,
-            min(arena.max_players - arena.players, job.move_requests),
-        )
+        arena.vacancies = min(arena.max_players - arena.players, job.move_requests)
+        arena.next_request = -1
     for place in range(job.move_requests):
         request = t.move_requests[place]
         target = t.arenas[t.routes[request.route].target]

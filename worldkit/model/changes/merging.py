@@ -55,9 +55,8 @@ def split(world: "World", player: Player | str) -> tuple[Player, Player]:
     population.check_room(store, -1, 2)
     # Users' code may raise, so all of it runs before anything changes.
     agents = _agents(store, row)
-    shares = zip(
-        (agents, deepcopy(agents, {id(world): world})), halves(_components(world, row)), strict=True
-    )
+    both = agents, deepcopy(agents, {id(world): world})
+    shares = zip(both, halves(_components(world, row)), strict=True)
     left, right = (
         _succeed(world, row, NameRun(run.stem, run.first + place), wealth / 2, *share)
         for place, share in enumerate(shares)
@@ -91,9 +90,7 @@ def _succeed(
     store, (agent, governor) = world._store, agents
     arena, label, strategy = store.players.rows[["arena", "label", "strategy"]][old].item()
     policy = store.policies[strategy] if agent is None else agent
-    new = int(
-        population.admit(store, arena, run, [policy], 0, store.names["label"].texts[label])[0]
-    )
+    new = int(population.admit(store, arena, run, [policy], 0, store.name_of("label", label))[0])
     key, own_strategy = store.players.rows[["key", "strategy"]][new].item()
     arrival = store.player_details.rows["arrival"][new]
     copy_fields("player", store, old, store, new)

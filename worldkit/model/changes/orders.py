@@ -9,20 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from worldkit import errors
 from worldkit.definitions import perturbations as p
-from worldkit.errors import (
-    InvalidTypeError,
-    MigrationError,
-    UnknownNameError,
-    WorldkitError,
-    unknown,
-)
+from worldkit.definitions.settings import encode
 from worldkit.kernel import events
 from worldkit.kernel.columns import Array
 from worldkit.kernel.directory import ORDER
 from worldkit.kernel.machine import Machine
 from worldkit.kernel.round import APPLY
-from worldkit.model.handles.handle import plain_name, resolve
+from worldkit.model.handles.handle import resolve
 from worldkit.model.state.containers import raw
 from worldkit.model.state.store import ROWS, Store
 
@@ -48,10 +43,10 @@ def _set_parameter(store: Store, arena: int, change: p.SetParameter) -> Order:
     engine = store.engine(arena)
     names = list(engine.parameters)
     if change.name not in names:
-        raise unknown("parameter", change.name, names, f"in the engine {engine.name}")
+        raise errors.unknown("parameter", change.name, names, f"in the engine {engine.name}")
     slot = names.index(change.name)
     if isinstance(engine.values[slot], tuple):
-        raise InvalidTypeError(
+        raise errors.InvalidTypeError(
             f"{change.name!r} is a series, which SetParameter cannot change. Use "
             "arena.update(engine=...)."
         )
@@ -62,48 +57,36 @@ def _set_parameter(store: Store, arena: int, change: p.SetParameter) -> Order:
 
 def translate(store: Store, change: object) -> Order:
     """The order for a perturbation. Whatever it names has to be in the world."""
-    match change:
-        case p.SetStock(arena, value):
-            return Order(value, 0, events.SET_STOCK, resolve(store, "arena", arena))
-        case p.ScaleStock(arena, factor):
-            return Order(factor, 0, events.SCALE_STOCK, resolve(store, "arena", arena))
-        case p.SetParameter(arena):
-            return _set_parameter(store, resolve(store, "arena", arena), change)
-        case p.SetLimit(arena, limit):
-            value = math.inf if limit is None else limit
-            return Order(value, 0, events.SET_LIMIT, resolve(store, "arena", arena))
-        case p.SetLinkRate(link, rate):
-            return Order(rate, 0, events.SET_LINK_RATE, resolve(store, "link", link))
-        case p.Transfer(player, amount):
-            return Order(amount, 0, events.TRANSFER, resolve(store, "player", player))
-        case p.Migrate(player, to) | p.Exclude(player, to):
-            kind = events.EXCLUDE if isinstance(change, p.Exclude) else events.MIGRATE
-            rows = resolve(store, "player", player), resolve(store, "arena", to)
-            return Order(math.nan, 0, kind, *rows)
-        case p.CloseArena(arena):
-            row = resolve(store, "arena", arena)
-            return Order(kind=events.CLOSE, subject=row, word=events.GOVERNANCE)
-    raise InvalidTypeError(
-        f"{shorten(change)} is not a perturbation. Pass one such as wk.ScaleStock('upper', 0.5)."
-    )
+    if not isinstance(change, p.Perturbation) or change._order < 0:
+        raise errors.InvalidTypeError(
+            f"{shorten(change)} is not a perturbation. Pass one such as "
+            "wk.ScaleStock('upper', 0.5)."
+        )
+    rows = [resolve(store, p.NAMED[field], getattr(change, field)) for field in change._named()]
+    if isinstance(change, p.SetParameter):
+        return _set_parameter(store, rows[0], change)
+    values = (encode("", name, s, getattr(change, name)) for name, s in change._settings.items())
+    order = Order(next(values, math.nan), 0, change._order, *rows)
+    return order._replace(word=events.GOVERNANCE) if order.kind == events.CLOSE else order
+
+
+def _find(store: Store, change: Any, field: str) -> int:
+    return store.find(p.NAMED[field], getattr(change, field))
 
 
 def refused(store: Store, change: Any, reason: int) -> Order:
     """An order that does nothing but log why `change` was not made."""
-    player = -1
-    if hasattr(change, "player"):
-        player = store.find("player", plain_name(store, "player", change.player))
-    named = [getattr(change, field) for field in ("to", "arena", "link") if hasattr(change, field)]
-    return Order(
-        subject=-reason, target=player, word=store.words.add(str(named[0])) if named else -1
-    )
+    fields = change._named()
+    player = _find(store, change, "player") if "player" in fields else -1
+    word = -1 if fields == ["player"] else store.words.add(str(getattr(change, fields[-1])))
+    return Order(subject=-reason, target=player, word=word)
 
 
 def translate_scheduled(store: Store, change: p.Perturbation) -> Order:
     """It was valid when it was scheduled, but what it names may have left since."""
     try:
         return translate(store, change)
-    except WorldkitError:
+    except errors.WorldkitError:
         return refused(store, change, events.GONE)
 
 
@@ -115,28 +98,23 @@ def translate_issued(store: Store, change: Any, within: int = -1) -> Order:
     """
     try:
         order = translate(store, change)
-    except UnknownNameError:
-        kind = next(each for each in ("player", "link", "arena") if hasattr(change, each))
-        row = store.find(kind, plain_name(store, kind, getattr(change, kind)))
+    except errors.UnknownNameError:
+        kind = change._named()[0]
+        row = _find(store, change, kind)
         if row < 0 or (isinstance(change, p.SetParameter) and store.is_alive(kind, row)):
             raise
         return refused(store, change, events.GONE)
-    if within >= 0:
-        arena = (
-            store.players.rows["arena"][order.subject]
-            if hasattr(change, "player")
-            else order.subject
-        )
-        if arena != within or isinstance(change, p.SetLinkRate):
-            return refused(store, change, events.OUT_OF_REACH)
+    on_player = "player" in change._named()
+    arena = store.players.rows["arena"][order.subject] if on_player else order.subject
+    if within >= 0 and (arena != within or isinstance(change, p.SetLinkRate)):
+        return refused(store, change, events.OUT_OF_REACH)
     return order
 
 
 def by_name(store: Store, change: Any) -> Any:
     """The same perturbation with names in place of UUIDs and entities, so that it can be saved."""
-    kinds = {field: kind for field, kind in p.NAMED.items() if hasattr(change, field)}
-    rows = {f: store.find(k, plain_name(store, k, getattr(change, f))) for f, k in kinds.items()}
-    names = {f: store.names_of(kinds[f], np.array([row]))[0] for f, row in rows.items() if row >= 0}
+    rows = {f: _find(store, change, f) for f in p.NAMED if hasattr(change, f)}
+    names = {f: store.name_of(p.NAMED[f], row) for f, row in rows.items() if row >= 0}
     return replace(change, **names) if names else change
 
 
@@ -144,13 +122,8 @@ def flatten(given: Sequence[Any]) -> list[Any]:
     """`perturb(a, b)` and `perturb([a, b])` mean the same."""
     # A set has no order, and so would not give the same run twice.
     lone = str, bytes, set, frozenset
-    return [
-        change
-        for each in given
-        for change in (
-            each if isinstance(each, Iterable) and not isinstance(each, lone) else [each]
-        )
-    ]
+    listed = (x if isinstance(x, Iterable) and not isinstance(x, lone) else [x] for x in given)
+    return [change for each in listed for change in each]
 
 
 def apply_now(store: Store, changes: Sequence[Any]) -> None:
@@ -177,8 +150,8 @@ def apply_now(store: Store, changes: Sequence[Any]) -> None:
         for table, before in saved:
             raw(table.rows)[:] = raw(before.rows)
         order = orders[int(machine.job["failed_seat"])]
-        raise MigrationError(
-            f"{store.roster.name(order.subject)!r} cannot move to "
-            f"{store.names['arena'].texts[order.target]!r}: "
+        raise errors.MigrationError(
+            f"{store.name_of('player', order.subject)!r} cannot move to "
+            f"{store.name_of('arena', order.target)!r}: "
             f"{events.REASONS[int(machine.job['refusal'])]}. Nothing was changed."
         )

@@ -1,1 +1,1 @@
-"""A world written out: as a scenario, a script, a snapshot or a summary."""
+"""A world written out: as a scenario, a script or a snapshot."""

@@ -2,15 +2,15 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from worldkit.definitions import perturbations
 from worldkit.definitions.functions import Configured, Strategy, catalogue
 from worldkit.definitions.meta_agents import META_AGENTS, is_compiled
+from worldkit.definitions.perturbations import PERTURBATIONS
 from worldkit.definitions.settings import default_of
 from worldkit.errors import InvalidValueError, WorldkitError
 from worldkit.kernel.columns import Array
@@ -30,11 +30,6 @@ Entry: TypeAlias = dict[str, Any]
 Reader: TypeAlias = Callable[["Seating"], AbstractContextManager[Strategy]]
 
 FORMAT = 1
-PERTURBATIONS: dict[str, type] = {
-    name: each
-    for name, each in vars(perturbations).items()
-    if getattr(each, "__base__", None) is perturbations.Perturbation
-}
 # A player whose other fields are not at their defaults has a past, which no design can hold.
 _NO_PAST = {"wealth", "arena", "key", "strategy", "label", "mark", "arrival", "ban", "pact"}
 USE_SNAPSHOT = "world.snapshot() keeps everything."
@@ -75,16 +70,15 @@ def describe(store: Store) -> Entry:
 
 
 def refusal(store: Store, reason: str) -> InvalidValueError:
-    return InvalidValueError(
-        f"World {store.name!r} cannot be written as a scenario or a script: {reason}"
-    )
+    what = f"World {store.name!r} cannot be written as a scenario or a script"
+    return InvalidValueError(f"{what}: {reason}")
 
 
 def _check_fresh(store: Store) -> None:
     seats = store.seats()
     players, details = store.players.rows, store.player_details.rows
     for row in np.flatnonzero(store.arenas.rows["turn"]).tolist():
-        name = store.names["arena"].texts[row]
+        name = store.name_of("arena", row)
         raise refusal(store, f"arena {name!r} has played in another world. Add arena.copy(name).")
     has_past = store.strategies.rows["origin"][players["strategy"]] != players["label"]
     for name in TABLES_OF["player"]:
@@ -132,9 +126,7 @@ def _check_definitions(store: Store) -> None:
 
 def _function(chosen: Configured) -> Entry:
     # Defaults are written too, so that the design means the same if they change.
-    return {"kind": chosen.name} | {
-        name: _plain(value) for name, value in chosen.parameters.items()
-    }
+    return {"kind": chosen.name} | {k: _plain(v) for k, v in chosen.parameters.items()}
 
 
 def _arena(arena: Arena, players: list[Entry]) -> Entry:
@@ -173,12 +165,11 @@ def _treaty(treaty: Treaty) -> Entry:
     if treaty.terms is None:
         return entry
     written = json.dumps(treaty.terms)
-    return entry | (
-        {"terms_json": written} if _BEYOND_TOML.search(written) else {"terms": treaty.terms}
-    )
+    as_text = _BEYOND_TOML.search(written)
+    return entry | ({"terms_json": written} if as_text else {"terms": treaty.terms})
 
 
-def _value(store: Store, value: Any, kinds: dict[str, type]) -> Entry:
+def _value(store: Store, value: Any, kinds: Mapping[str, type]) -> Entry:
     kind = type(value).__name__
     if kinds.get(kind) is not type(value):
         raise refusal(store, f"{kind} is a class of your own. Add it after loading.")
@@ -233,7 +224,7 @@ def _groups(store: Store) -> dict[int, list[Entry]]:
         function = written[strategy] = written.get(strategy) or _function(policy)
         entry = entries[place] = {"n": sizes[place], "strategy": function}
         run = NameRun.of(name)._replace(size=sizes[place])
-        if run != numbering.next(store.names["arena"].texts[arena], run.size):
+        if run != numbering.next(store.name_of("arena", arena), run.size):
             entry = entries[place] = {"name": name} | (
                 entry if run.size > 1 else {"strategy": function}
             )
@@ -278,11 +269,7 @@ class Seating(NamedTuple):
 
 def seatings(arenas: list[Entry]) -> list[Seating]:
     """The groups of a design, in the order in which they join the world."""
-    listed = [
-        (arena["name"], place, group)
-        for arena in arenas
-        for place, group in enumerate(arena.get("players", ()))
-    ]
+    listed = [(a["name"], *each) for a in arenas for each in enumerate(a.get("players", ()))]
     numbering, result = Numbering(), []
     for arena, place, group in sorted(listed, key=lambda each: each[2].get("order", 0)):
         run = numbering.next(arena, int(group.get("n", 1)))

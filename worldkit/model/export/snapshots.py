@@ -5,6 +5,8 @@ import pickle
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from worldkit.definitions import perturbations
 from worldkit.definitions.functions import Strategy, catalogue
 from worldkit.definitions.meta_agents import META_AGENTS
@@ -82,11 +84,8 @@ def _state(store: Store) -> tuple[dict[str, Any], dict[Any, Any]]:
         return None
 
     objects["agents"] = {r: m for r, m in enumerate(store.policies) if not isinstance(m, Strategy)}
-    state = {
-        n: each.saved[0](getattr(store, n))
-        for n, each in PARTS.items()
-        if isinstance(each.saved, tuple)
-    } | {
+    state = {n: p.saved[0](getattr(store, n)) for n, p in PARTS.items() if type(p.saved) is tuple}
+    state |= {
         "stems": store.roster.stems.texts,
         "functions": [function(*each) for each in enumerate(store.functions) if each[1]],
         "meta_agents": [[meta_agent(i, a), bit] for i, (a, bit) in enumerate(store.meta_agents)],
@@ -118,10 +117,8 @@ def dump(world: "World") -> bytes:
         storage = world._extension.storage
         plain, objects["components"] = saving.flatten(storage._entities, storage.own_pools())
         arrays |= {_ECS + name: each for name, each in plain.items()}
-    arrays |= {
-        "state": json.dumps(state, default=asdict).encode(),
-        "objects": _pickled(world, objects),
-    }
+    arrays["state"] = json.dumps(state, default=asdict).encode()
+    arrays["objects"] = _pickled(world, objects)
     return archive.pack("commons", SNAPSHOT_FORMAT, arrays)
 
 
@@ -142,13 +139,18 @@ def _load_plain(arrays: dict[str, Array], state: dict[str, Any]) -> Store:
 
 
 def _load_objects(store: Store, state: dict[str, Any], objects: dict[Any, Any]) -> None:
+    outgrown = []
     for slot, (role, name, kinds) in enumerate(state["functions"], 1):
-        store.functions.append(
-            (objects.get(("function", slot)) or catalogue(role)[name], tuple(kinds))
-        )
+        definition = objects.get(("function", slot)) or catalogue(role)[name]
+        store.functions.append((definition, tuple(kinds)))
+        outgrown += [slot] * (len(kinds) < len(definition.parameters))
     for place, (tagged, bit) in enumerate(state["meta_agents"]):
         agent = META_AGENTS[tagged[0]](**tagged[1]) if tagged else objects["meta_agent", place]
         store.meta_agents.append((agent, bit))
+    for table in (store.arenas, store.strategies):
+        for row in np.flatnonzero(np.isin(table.rows["function"], outgrown)).tolist():
+            function, start = store.install(store.configured_at(table.rows[row]))
+            table.put(row, function=function, parameters=start)
     agents = objects["agents"]
     store.policies = [
         agents[row] if row in agents else store.configured_at(record)

@@ -97,7 +97,7 @@ class ServedPool:
     def scatter(self, keys: Keys, arrays: Arrays) -> None:
         rows, values = keys - self.first, arrays[self.field]
         for place in np.flatnonzero(~np.isfinite(values))[:1]:
-            (name,) = self.store.names_of(self.owner, rows[place : place + 1])
+            name = self.store.name_of(self.owner, rows[place])
             raise InvalidValueError(
                 f"The {self.kind.__name__} of {name!r} must be a finite number, not "
                 f"{values[place]}."

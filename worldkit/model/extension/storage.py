@@ -16,13 +16,8 @@ from worldkit.ecs.storage.pools import Pool
 from worldkit.ecs.values import Bundle, by_name
 from worldkit.errors import InvalidValueError, StateError
 from worldkit.kernel.columns import Array
-from worldkit.model.extension.served import (
-    FIRST_KEYS,
-    READ_ONLY,
-    SOURCES,
-    ServedPool,
-    check_writable,
-)
+from worldkit.model.extension import served
+from worldkit.model.extension.served import FIRST_KEYS, SOURCES, ServedPool
 from worldkit.model.state.entities import SHARDS, entity_of
 
 if TYPE_CHECKING:
@@ -36,7 +31,7 @@ _INSTEAD = {
 
 
 class CommonsStorage(PooledStorage):
-    read_only_types = frozenset(READ_ONLY)
+    read_only_types = frozenset(served.READ_ONLY)
 
     def __init__(self, world: "World") -> None:
         super().__init__()
@@ -92,7 +87,7 @@ class CommonsStorage(PooledStorage):
         super().check_destroy(entity)
         if entity.shard in _KINDS and self.entity_exists(entity):
             kind = _KINDS[entity.shard]
-            (name,) = self.world._store.names_of(kind, np.array([entity.index]))
+            name = self.world._store.name_of(kind, entity.index)
             raise InvalidValueError(
                 f"The entity of {kind} {name!r} cannot be destroyed, merged or split directly. "
                 f"{_INSTEAD[kind]}"
@@ -130,8 +125,8 @@ class CommonsStorage(PooledStorage):
         raise StateError("Components are restored with their commons. Use world.restore(data).")
 
     def _all_keys(self) -> Keys:
-        served = [self._pools[kind].keys() for kind in (Stock, Wealth)]
-        return np.concatenate([*served, super()._all_keys()])
+        ours = [self._pools[kind].keys() for kind in (Stock, Wealth)]
+        return np.concatenate([*ours, super()._all_keys()])
 
     def _discard(self, pool: Pool, key: int) -> bool:
         discarded = super()._discard(pool, key)
@@ -140,7 +135,7 @@ class CommonsStorage(PooledStorage):
         return discarded
 
     def _check_write(self, kind: type) -> None:
-        check_writable(kind)
+        served.check_writable(kind)
         if kind in SOURCES and self.asked is None:
             self.world._store.check_editable()
 

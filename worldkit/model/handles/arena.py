@@ -8,30 +8,19 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from worldkit import checks, engines
-from worldkit.definitions.functions import (
-    Definition,
-    Engine,
-    Strategy,
-    as_engine,
-    as_policy,
-    copy_agent,
-    name_of_policy,
-)
+from worldkit.definitions import functions
+from worldkit.definitions.functions import Definition, Engine, Strategy, as_engine, as_policy
 from worldkit.definitions.meta_agents import as_governor
 from worldkit.definitions.settings import spelt_out
 from worldkit.ecs import EntityId
 from worldkit.errors import InvalidTypeError, InvalidValueError, StateError
 from worldkit.kernel.columns import Array
-from worldkit.kernel.tables import ArenaSettings
+from worldkit.kernel.tables import ArenaSettings, PactSettings
 from worldkit.model.handles import carrying
-from worldkit.model.handles.handle import (
-    Adjustable,
-    Directory,
-    resolve,
-)
+from worldkit.model.handles.handle import Adjustable, Directory, resolve
 from worldkit.model.handles.pact import Pact, Pacts, add_pact, drop_pact
 from worldkit.model.handles.player import Group, Player
-from worldkit.model.state import frames, messages, population
+from worldkit.model.state import messages, population, reports
 from worldkit.model.state.messages import Message
 from worldkit.model.state.roster import NameRun
 from worldkit.model.state.store import Store
@@ -56,14 +45,11 @@ class _Residents(Directory[Player]):
         here = row >= 0 and self._store.players.rows["arena"][row] == self._owner._live_row
         return row if here else -1
 
-    def _where(self) -> str:
-        return f"in arena {self._owner.name!r}"
-
     def __len__(self) -> int:
         return int(self._owner._record["players"])
 
 
-@spelt_out
+@spelt_out(ArenaSettings)
 class Arena(Adjustable, ArenaSettings):
     """A resource and its players. It plays only once it has been added to a `World`.
 
@@ -200,7 +186,7 @@ class Arena(Adjustable, ArenaSettings):
         store = self._store
         store.check_editable()
         wealth = checks.number(f"A player in {self.name!r}", "wealth", wealth)
-        label = name_of_policy(policy) if label is None else checks.name("A label", label)
+        label = functions.name_of_policy(policy) if label is None else checks.name("A label", label)
         if self.status == "closed":
             raise StateError(f"{self._title} is closed ({self.close_reason}), so nobody can join.")
         population.check_room(store, self._row, run.size)
@@ -213,7 +199,7 @@ class Arena(Adjustable, ArenaSettings):
             return np.zeros(0, int)
         policies = [policy]
         if copied and not isinstance(policy, Strategy):
-            policies = [copy_agent(policy, store.world) for _ in range(run.size)]
+            policies = [functions.copy_agent(policy, store.world) for _ in range(run.size)]
         rows = population.admit(store, self._row, run, policies, wealth, label)
         if store.round:
             store.log("added", self._row, rows[0] if run.size == 1 else -1, label, run.size)
@@ -239,7 +225,7 @@ class Arena(Adjustable, ArenaSettings):
         if there != self._live_row:
             raise InvalidValueError(
                 f"{self._store.roster.name(row)!r} is in "
-                f"{self._store.names['arena'].texts[there]!r}, not in {self.name!r}."
+                f"{self._store.name_of('arena', there)!r}, not in {self.name!r}."
             )
         return row
 
@@ -304,35 +290,26 @@ class Arena(Adjustable, ArenaSettings):
         carrying.copy_residents(self, twin)
         return twin
 
+    @spelt_out(PactSettings)
     def add_pact(
         self,
         quota: float,
         *,
         members: str | Iterable[Player | str] = "residents",
-        monitoring: float = 1.0,
-        fine: float = 0.0,
-        escalation: float = 1.0,
-        fee: float = 0.0,
         name: str | None = None,
+        **settings: Any,
     ) -> Pact:
         """Add a quota on the action.
 
         Parameters
         ----------
-        quota : float
+        **settings
         members : "residents" or list of players
             Whoever is here, or those who have signed. The list may be empty.
-        monitoring : float
-            The chance that a violation is caught.
-        fine, escalation : float
-            A player's k-th offence costs `fine * escalation ** (k - 1)`.
-        fee : float
-            What each bound player pays in each turn.
         name : str, optional
             Unique in the arena. By default `pact-0`, `pact-1` and so on.
         """
-        given = locals()
-        return add_pact(self, name, members, {each: given[each] for each in Pact._settings})
+        return add_pact(self, name, members, {"quota": quota} | settings)
 
     def remove_pact(self, pact: Pact | str) -> None:
         """End a pact. Offences and reputations stay as they are."""
@@ -366,13 +343,11 @@ class Arena(Adjustable, ArenaSettings):
         return deepcopy(self)
 
     def _describe(self) -> str:
-        return (
-            f"{self.engine.name}, stock {self.stock:.4g} of {self.capacity:g}, "
-            f"{len(self.players)} players, {self.status}"
-        )
+        stock = f"stock {self.stock:.4g} of {self.capacity:g}"
+        return f"{self.engine.name}, {stock}, {len(self.players)} players, {self.status}"
 
     def _repr_html_(self) -> str | None:
         if not self._alive:
             return None
-        labels = frames.labels_frame(self._store, self._store.residents(self._row))
-        return frames.as_html(f"Arena {self.name}", self._describe(), labels)
+        labels = reports.labels_frame(self._store, self._store.residents(self._row))
+        return reports.as_html(f"Arena {self.name}", self._describe(), labels)

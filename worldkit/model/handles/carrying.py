@@ -118,14 +118,14 @@ def _pack(store: Store, lone: Store, leaving: dict[str, Array]) -> None:
     storage = store.world._extension.storage
     for kind, rows in leaving.items():
         for entity in storage.holders(kind, rows):
-            (name,) = store.names_of(kind, np.array([entity.index]))
+            name = store.name_of(kind, entity.index)
             lone.carried_components[kind, lone.find(kind, name)] = storage.own_bundle(entity)
 
 
 def _unpack(lone: Store, store: Store) -> None:
     assert store.world is not None
     for (kind, row), components in lone.carried_components.items():
-        (name,) = lone.names_of(kind, np.array([row]))
+        name = lone.name_of(kind, row)
         for each in components.values():
             store.world.ecs.set(entity_of(kind, store.find(kind, name)), each)
 
@@ -160,9 +160,8 @@ def _carry(arena: "Arena", target: Store) -> int:
         if kind == "player":
             comes = handle._row >= 0 and source.players.rows["arena"][handle._row] == old
         else:
-            comes = handle is arena or (
-                kind == "pact" and key.startswith(pact_key(source, old, ""))
-            )
+            its_pact = kind == "pact" and key.startswith(pact_key(source, old, ""))
+            comes = handle is arena or its_pact
         if handle._store is source and handle._alive and comes:
             handle._point_at(target, target.find(kind, key), key)
     return row
@@ -187,9 +186,8 @@ def _carry_players(source: Store, residents: Array, target: Store, arena: int) -
         return target.names["label"].add(labels[old])
 
     def strategy(old: int) -> int:
-        return target.strategy_row(
-            source.policies[old], label(source.strategies.rows["origin"][old])
-        )
+        origin = source.strategies.rows["origin"][old]
+        return target.strategy_row(source.policies[old], label(origin))
 
     for field, translate in (("label", label), ("strategy", strategy)):
         used, which = np.unique(players[field][rows], return_inverse=True)
@@ -210,14 +208,13 @@ def copy_residents(original: "Arena", twin: "Arena") -> None:
     source, store = original._store, twin._store
     residents = source.residents(original._row)
     players = source.players.rows[residents][["strategy", "label", "wealth"]]
-    starts = (
-        [0, *(np.flatnonzero(players[1:] != players[:-1]) + 1).tolist()] if len(players) else []
-    )
+    changes = (np.flatnonzero(players[1:] != players[:-1]) + 1).tolist()
+    starts = [0, *changes] if len(players) else []
     for start, end in zip(starts, [*starts[1:], len(players)], strict=False):
         strategy, label, wealth = players[start].item()
         policy = copy_agent(source.policies[strategy], source.world)
         run = population.next_run(store, 0, end - start)
-        population.admit(store, 0, run, [policy], wealth, source.names["label"].texts[label])
+        population.admit(store, 0, run, [policy], wealth, source.name_of("label", label))
     moved = {row: place for place, row in enumerate(residents.tolist())}
     for row in moved.keys() & source.governance.keys():
         store.governance[moved[row]] = copy_agent(source.governance[row], source.world)

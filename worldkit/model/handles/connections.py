@@ -37,7 +37,7 @@ class _OneWay(Adjustable):
     def _add(cls, store: Store, source: Any, target: Any, settings: Mapping[str, Any]) -> Self:
         store.check_editable()
         kind, ends = cls._kind, [resolve(store, "arena", end) for end in (source, target)]
-        key = "->".join(store.names["arena"].texts[end] for end in ends)
+        key = "->".join(store.name_of("arena", end) for end in ends)
         title = f"{kind.capitalize()} {key!r}"
         if ends[0] == ends[1]:
             raise InvalidValueError(f"{title} leads from an arena to itself. Choose two arenas.")
@@ -126,8 +126,8 @@ def add_treaty(
         raise InvalidValueError(
             f"{title} needs two or more arenas, each once, not {shorten(arenas)}."
         )
-    _check_measurable(title, settings)
     fields = Treaty._encode(title, settings)
+    _check_measurable(title, settings)
     try:
         written = json.dumps(terms, allow_nan=False, default=_plain)
     except (TypeError, ValueError) as error:

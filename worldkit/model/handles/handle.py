@@ -5,10 +5,7 @@ from copy import deepcopy
 from reprlib import repr as shorten
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
-import numpy as np
-
 from worldkit import checks
-from worldkit.definitions.perturbations import name_of
 from worldkit.definitions.settings import Settings, encode
 from worldkit.ecs import EntityId
 from worldkit.errors import (
@@ -43,9 +40,7 @@ class Handle:
 
     @classmethod
     def _at(cls, store: Store, row: int, key: str | None = None) -> Self:
-        if key is None:
-            names = store.names.get(cls._kind)
-            key = store.roster.name(row) if names is None else names.texts[row]
+        key = store.name_of(cls._kind, row) if key is None else key
         handle = store.handles.get((cls._kind, key))
         if not isinstance(handle, cls) or handle._store is not store:
             handle = cls.__new__(cls)
@@ -154,9 +149,9 @@ def resolve(store: Store, kind: str, thing: Any) -> int:
 
 
 def plain_name(store: Store, kind: str, thing: Any) -> Any:
-    name = name_of(kind, thing)
+    name = checks.name_of(kind, thing)
     row = store.find(kind, name) if isinstance(name, EntityId) else -1
-    return store.names_of(kind, np.array([row]))[0] if row >= 0 else name
+    return store.name_of(kind, row) if row >= 0 else name
 
 
 H = TypeVar("H", bound=Handle)
@@ -180,7 +175,8 @@ class Directory(Mapping[str, H]):
         return self._store.find(self._kind, checks.scalar(name))
 
     def _where(self) -> str:
-        return self._store.where
+        in_arena = isinstance(self._owner, Handle)
+        return f"in arena {self._owner.name!r}" if in_arena else self._store.where
 
     def __contains__(self, name: object) -> bool:
         if isinstance(name, self._handle):

@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 
 def pact_key(store: Store, arena: int, name: object) -> str:
     # Pacts are named within their arena, and no name holds this separator.
-    return f"{store.names['arena'].texts[arena]}\0{name}"
+    return f"{store.name_of('arena', arena)}\0{name}"
 
 
 def pact_name(store: Store, pact: int) -> str:
-    return store.names["pact"].texts[pact].split("\0")[1]
+    return store.name_of("pact", pact).split("\0")[1]
 
 
 class Pact(Adjustable, PactSettings):
@@ -83,7 +83,7 @@ class Pact(Adjustable, PactSettings):
 def _check_resident(store: Store, arena: int, row: int) -> None:
     if store.players.rows["arena"][row] != arena:
         raise InvalidValueError(
-            f"{store.roster.name(row)!r} is not in arena {store.names['arena'].texts[arena]!r}, "
+            f"{store.roster.name(row)!r} is not in arena {store.name_of('arena', arena)!r}, "
             "so cannot sign a pact there. Move them there first."
         )
 
@@ -160,9 +160,6 @@ class Pacts(Directory[Pact]):
 
     def _find(self, name: object) -> int:
         return self._store.find("pact", pact_key(self._store, self._owner._live_row, name))
-
-    def _where(self) -> str:
-        return f"in arena {self._owner.name!r}"
 
     def __contains__(self, name: object) -> bool:
         if isinstance(name, Pact):

@@ -42,7 +42,7 @@ class Player(Handle):
     @property
     def label(self) -> str:
         """The group that the player belongs to for life."""
-        return str(self._store.names["label"].texts[self._record["label"]])
+        return self._store.name_of("label", self._record["label"])
 
     @property
     def arena(self) -> "Arena":

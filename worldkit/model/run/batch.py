@@ -116,11 +116,8 @@ class Batch:
         store = self.world._store
         columns = dataset.present(played, self._widths)
         for dim in columns:
-            here = (
-                store.players.rows["label"][store.alive("player")]
-                if dim == "label"
-                else store.alive(dim)
-            )
+            here = store.alive("player" if dim == "label" else dim)
+            here = store.players.rows["label"][here] if dim == "label" else here
             columns[dim] = np.union1d(columns[dim], here)
         return columns
 
@@ -153,14 +150,10 @@ class Batch:
         for start in range(0, len(seeds), step):
             part = {name: out[name][start : start + step] for name in self.variables}
             some = seeds[start : start + step]
-            raw = {
-                each.name: part[each.name]
-                if each.name in direct
-                else np.empty(
-                    (len(some), self._length, *self._played[each.name].shape[1:]), each.column.dtype
-                )
-                for each in self._recorded
-            }
+            raw = {name: part[name] for name in direct}
+            for name, played in self._played.items():
+                if name not in direct:
+                    raw[name] = np.empty((len(some), self._length, *played.shape[1:]), played.dtype)
             play = self._play_compiled if self.compiled else self._play_stepped
             ends = play(some, raw, part, stop)
             if stop.is_set():
@@ -169,11 +162,8 @@ class Batch:
 
     def _fits(self, variable: Any, target: Array) -> bool:
         shape = (self._length, *self._played[variable.name].shape[1:])
-        return (
-            target.shape[1:] == shape
-            and target.dtype == variable.column.dtype
-            and target.flags.c_contiguous
-        )
+        alike = target.shape[1:] == shape and target.dtype == variable.column.dtype
+        return alike and target.flags.c_contiguous
 
     def _play_compiled(
         self, seeds: list[int], raw: dict[str, Array], out: dict[str, Array], stop: Event
@@ -209,17 +199,14 @@ class Batch:
                 error.seed = seed
                 raise
             ends[run] = store.round - first
-            for name, rows in store.recorder.read(
-                self._recorded, self._widths, first, store.round
-            ).items():
+            played = store.recorder.read(self._recorded, self._widths, first, store.round)
+            for name, rows in played.items():
                 raw[name][run, : len(rows)] = rows
             for name in store.tracks.keys() & out.keys():
                 tracked = store.recorder.tracked(name, first, store.round)
                 out[name][run] = tracked[np.minimum(self._kept, ends[run])]
             if "final_gini" in out:
-                out["final_gini"][run] = dataset.gini(
-                    store.players.rows["wealth"][store.alive("player")]
-                )
+                out["final_gini"][run] = history.final_gini(store)
         return ends
 
     def _finish(
@@ -239,7 +226,6 @@ class Batch:
             else:
                 values = values[:, self._kept]
             values = values[..., self._columns[each.dim]] if each.dim else values
-            is_names = each.name == "player_arena"
-            out[each.name][:] = (
-                history.arena_names(self.world._store, values) if is_names else values
-            )
+            if each.name == "player_arena":
+                values = history.arena_names(self.world._store, values)
+            out[each.name][:] = values

@@ -2,25 +2,21 @@
 
 import inspect
 import weakref
-from collections.abc import Awaitable, Generator, Iterable, Mapping
+from collections.abc import Awaitable, Generator, Iterable
 from numbers import Real
 from reprlib import repr as shorten
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from worldkit import checks
-from worldkit.definitions.perturbations import name_of
 from worldkit.ecs.loop import gather_or_cancel
-from worldkit.errors import InvalidTypeError, WorldkitError, unknown
+from worldkit.errors import WorldkitError
 from worldkit.kernel.columns import Array
 from worldkit.kernel.machine import Machine
 from worldkit.model.changes.orders import Order, as_table
-from worldkit.model.handles.handle import resolve
-from worldkit.model.handles.pact import change_signature, check_signable, pact_key, pact_name
+from worldkit.model.run.decisions import Decision, carry_out, move_request
 from worldkit.model.run.failures import bad_action, player_title, round_error
-from worldkit.model.run.player_view import Briefing, Decision, View
-from worldkit.model.state import messages
+from worldkit.model.run.player_view import Briefing, View
 from worldkit.model.state.store import Store
 
 T = TypeVar("T")
@@ -74,9 +70,7 @@ def ask_players(store: Store, machine: Machine) -> Steps[None]:
             raise
         plain = _PLAIN.issuperset(map(type, answers))
         if not plain:
-            yield from await_together(
-                store, answers, lambda place: player_title(store, rows[place])
-            )
+            yield from await_together(store, answers, lambda at: player_title(store, rows[at]))
         if briefing.everybody:
             remembered = briefs["memory"].copy()
     finally:
@@ -88,7 +82,7 @@ def ask_players(store: Store, machine: Machine) -> Steps[None]:
     if used_memory:
         store.player_details.rows["memory"][rows] = remembered
     if not plain:
-        answers = _carry_out(store, machine, rows, answers)
+        answers = _actions(store, machine, rows, answers)
     try:
         machine.tables["actions"][briefs["seat"]] = answers
     except OverflowError:
@@ -97,7 +91,7 @@ def ask_players(store: Store, machine: Machine) -> Steps[None]:
         raise round_error(store, who, bad_action(shorten(answers[place]))) from None
 
 
-def _carry_out(store: Store, machine: Machine, rows: Array, answers: list[Any]) -> list[Any]:
+def _actions(store: Store, machine: Machine, rows: Array, answers: list[Any]) -> list[Any]:
     actions, agent_moves = [], list[Order]()
     for row, answer in zip(rows.tolist(), answers, strict=True):
         action: Any = answer.action if isinstance(answer, Decision) else answer
@@ -108,90 +102,12 @@ def _carry_out(store: Store, machine: Machine, rows: Array, answers: list[Any]) 
         actions.append(action)
         if isinstance(answer, Decision):
             try:
-                _act(store, row, answer)
+                carry_out(store, row, answer)
                 if answer.move_to is not None:
-                    agent_moves.append(_request(store, row, answer.move_to))
+                    agent_moves.append(move_request(store, row, answer.move_to))
             except WorldkitError as error:
                 problem = f"made a decision that cannot be carried out. {error}"
                 raise round_error(store, player_title(store, row), problem) from error
     if agent_moves:
         machine.attach(agent_moves=as_table(agent_moves))
     return actions
-
-
-def check_decision(store: Store, row: int, answer: Any) -> None:
-    decision = answer if isinstance(answer, Decision) else Decision(answer)
-    _action(decision)
-    for what, text in (("A message", decision.say), ("A note", decision.note)):
-        if text is not None:
-            checks.text(what, text)
-    _whispers(store, decision)
-    _signatures(store, row, decision)
-    if decision.move_to is not None:
-        _destination(store, decision.move_to)
-
-
-def _act(store: Store, row: int, decision: Decision) -> None:
-    arena = int(store.players.rows["arena"][row])
-    if decision.say is not None:
-        messages.post(store, decision.say, arena=arena, sender=row)
-    for recipient, text in _whispers(store, decision):
-        messages.post(store, text, sender=row, recipient=recipient)
-    for pact, sign in _signatures(store, row, decision):
-        change_signature(store, pact, row, sign, store.roster.name(row))
-    if decision.note is not None:
-        note = checks.text("A note", decision.note)
-        store.log("note", arena, row, value=_action(decision), cause=note)
-
-
-def _action(decision: Decision) -> float:
-    # A round takes True as 1, though a setting does not.
-    given = (
-        int(decision.action) if isinstance(decision.action, bool | np.bool_) else decision.action
-    )
-    return checks.number("The decision", "action", given, 0)
-
-
-def _whispers(store: Store, decision: Decision) -> list[tuple[int, str]]:
-    whisper: Any = decision.whisper
-    if whisper is None:
-        return []
-    if not isinstance(whisper, Mapping) and not (
-        isinstance(whisper, tuple | list) and len(whisper) == 2
-    ):
-        raise InvalidTypeError(
-            f"whisper is {shorten(whisper)}, but it must be "
-            f"(recipient, text) or {{recipient: text}}."
-        )
-    return [
-        (resolve(store, "player", recipient), checks.text("A message", text))
-        for recipient, text in (whisper.items() if isinstance(whisper, Mapping) else [whisper])
-    ]
-
-
-def _signatures(store: Store, row: int, decision: Decision) -> list[tuple[int, bool]]:
-    """The pacts to leave and then those to sign, each with which of the two."""
-    arena, changes = int(store.players.rows["arena"][row]), []
-    for pacts, sign in ((decision.leave, False), (decision.sign, True)):
-        for pact in () if pacts is None else pacts if type(pacts) in (list, tuple) else [pacts]:
-            name = name_of("pact", pact)
-            found = store.find("pact", pact_key(store, arena, name))
-            if not store.is_alive("pact", found):
-                known = [pact_name(store, each) for each in store.pacts_of(arena)]
-                raise unknown("pact", name, known, "in the player's arena")
-            check_signable(store, found)
-            changes.append((found, sign))
-    return changes
-
-
-def _destination(store: Store, to: Any) -> int:
-    return resolve(store, "arena", getattr(to, "target", to))
-
-
-def _request(store: Store, row: int, to: Any) -> Order:
-    names = store.names["arena"].texts
-    target = names[_destination(store, to)]
-    route = store.find("route", f"{names[store.players.rows['arena'][row]]}->{target}")
-    route = route if store.is_alive("route", route) else -1
-    words = store.words.add(target), store.words.add(store.roster.name(row))
-    return Order(subject=row, target=route, word=words[0], cause=words[1])

@@ -18,21 +18,20 @@ def round_error(store: Store, who: str, problem: str | BaseException) -> RoundEr
     """`problem` is what was raised, or else completes a sentence that begins with `who`."""
     cause = problem if isinstance(problem, BaseException) else None
     what = f"raised {type(cause).__name__}: {cause}" if cause is not None else problem
-    error = RoundError(
-        f"In round {store.round + 1}, {who} {str(what).rstrip('.')}. The round was undone."
-    )
+    text = f"In round {store.round + 1}, {who} {str(what).rstrip('.')}. The round was undone."
+    error = RoundError(text)
     error.__cause__ = cause
     return error
 
 
 def player_title(store: Store, row: int) -> str:
     player = store.players.rows[row]
-    policy, arena = store.policies[player["strategy"]], store.names["arena"].texts[player["arena"]]
+    policy, arena = store.policies[player["strategy"]], store.name_of("arena", player["arena"])
     return f"player {store.roster.name(row)!r} ({name_of_policy(policy)}) in arena {arena!r}"
 
 
 def engine_title(store: Store, arena: int) -> str:
-    return f"the engine {store.engine(arena).name} of arena {store.names['arena'].texts[arena]!r}"
+    return f"the engine {store.engine(arena).name} of arena {store.name_of('arena', arena)!r}"
 
 
 def bad_action(value: object) -> str:
@@ -47,9 +46,8 @@ def run_engine(store: Store, machine: Machine, arena: int, start: int) -> Any:
     fields = ["stock", "capacity", "players", "turn", "mean_action", "mean_payoff"]
     reputation = float(np.cumsum(reputations)[-1] / len(reputations)) if len(reputations) else 1.0
     sanctions = (0.0, 0.0) if pact is None else pact[["monitoring", "fine"]].item()
-    view = EngineView._make(
-        (*record[fields].item(), reputation, *sanctions, int(record["scheduler"]))
-    )
+    seen = (*record[fields].item(), reputation, *sanctions, int(record["scheduler"]))
+    view = EngineView._make(seen)
     rng = Rng([scramble_int(int(machine.job["stream"]) ^ int(PLAYING)) ^ int(record["key"])])
     span = slice(start, start + view.n_players)
     arrays = [machine.tables[name][span] for name in ("actions", "harvests", "payoffs")]
@@ -67,9 +65,8 @@ def explain(store: Store, machine: Machine, whole_turn: bool) -> RoundError:
         place = np.flatnonzero(~((actions >= 0) & np.isfinite(actions)))[0]
         return round_error(store, player_title(store, residents[place]), bad_action(actions[place]))
     if failure == turn.BAD_OUTCOME:
-        return round_error(
-            store, engine_title(store, arena), _bad_outcome(store, machine, arena, start)
-        )
+        problem = _bad_outcome(store, machine, arena, start)
+        return round_error(store, engine_title(store, arena), problem)
     # Compiled code keeps no exception, so the function is run again as Python to raise it.
     is_engine = failure == turn.ENGINE_RAISED
     who = engine_title(store, arena) if is_engine else player_title(store, residents[place])
@@ -85,16 +82,14 @@ def explain(store: Store, machine: Machine, whole_turn: bool) -> RoundError:
         return round_error(store, who, error)
     if answer is None:
         return round_error(store, who, "returned None, where a number was needed")
-    return round_error(
-        store, who, "raised an error in compiled code. To see it, use compiled=False"
-    )
+    problem = "raised an error in compiled code. To see it, use compiled=False"
+    return round_error(store, who, problem)
 
 
 def _bad_outcome(store: Store, machine: Machine, arena: int, start: int) -> str:
     residents = store.residents(arena)
-    harvests, payoffs = (
-        machine.tables[name][start:][: len(residents)] for name in ("harvests", "payoffs")
-    )
+    span = slice(start, start + len(residents))
+    harvests, payoffs = machine.tables["harvests"][span], machine.tables["payoffs"][span]
     for place in np.flatnonzero(~((harvests >= 0) & np.isfinite(harvests) & np.isfinite(payoffs))):
         return (
             f"gave {store.roster.name(residents[place])!r} a harvest of {harvests[place]} and a "

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from worldkit.kernel.columns import Array
-from worldkit.model.state.frames import add_up
+from worldkit.model.state.reports import add_up
 from worldkit.model.state.store import Store
 
 
@@ -113,7 +113,7 @@ class Snapshot:
     def treaties(self) -> Mapping[str, TreatySnapshot]:
         store, states = self._store, {}
         for row, parties in store.parties.items() if self._within < 0 else ():
-            name, treaty = store.names["treaty"].texts[row], store.treaties.rows[row]
+            name, treaty = store.name_of("treaty", row), store.treaties.rows[row]
             states[name] = TreatySnapshot(
                 name,
                 tuple(store.names_of("arena", np.array(parties))),

@@ -2,7 +2,6 @@
 
 import json
 import warnings
-from collections.abc import Iterable, Mapping
 from numbers import Real
 from reprlib import repr as shorten
 from typing import TYPE_CHECKING, Any
@@ -23,7 +22,7 @@ from worldkit.model.run.plan import Plan
 from worldkit.model.state.store import Store
 from worldkit.results import dataset
 from worldkit.results.recorder import Block, Recorder
-from worldkit.results.schema import RECORDED, RESERVED, Variable
+from worldkit.results.schema import RECORDED, RESERVED
 
 if TYPE_CHECKING:
     from worldkit.model.world import World
@@ -50,10 +49,6 @@ def check_bytes(store: Store, size: int, rounds: int) -> None:
         )
 
 
-def point_at(machine: Machine, columns: Mapping[str, Array], variables: Iterable[Variable]) -> None:
-    machine.record_into((each.table, each.field, columns[each.name]) for each in variables)
-
-
 def make_room(store: Store, plan: Plan, now: int, last: int) -> None:
     """Give the kernel somewhere to record the rounds after `now`, and tell it where that ends."""
     if plan.block is not None and plan.block is store.recorder.blocks[-1] and now < plan.block.last:
@@ -65,7 +60,7 @@ def make_room(store: Store, plan: Plan, now: int, last: int) -> None:
         # A loop of ticks gets blocks that grow with its past, and no block is larger than this.
         rows = min(max(last - now, now // 4, 64), max(_BLOCK_BYTES // _row_bytes(store), 1))
         block = store.recorder.add(Block.empty(now + 1, rows, variables, sizes))
-    point_at(plan.machine, block.columns, variables)
+    plan.machine.record_into(block.columns, variables)
     plan.machine.job["first_round"], plan.machine.job["until"] = block.first, block.last
     plan.block = block
 
@@ -79,7 +74,7 @@ def record_opening(world: "World", describe: bool = True) -> None:
     variables = store.variables
     block = Block.empty(0, 1, variables, store.widths())
     machine = Machine(**store.kernel_tables())
-    point_at(machine, block.columns, variables)
+    machine.record_into(block.columns, variables)
     store.count_wealth()
     machine.run(step.TALLY | step.WRITE)
     # What was done before round 0 is the starting state, and no part of round 1's books.
@@ -103,7 +98,7 @@ def warn_of_overflow(store: Store) -> None:
     arenas = store.arenas.rows
     for row in np.flatnonzero(~np.isfinite(arenas["wealth"]) & (arenas["alive"] == 1))[:1]:
         warnings.warn(
-            f"Wealth in arena {store.names['arena'].texts[row]!r} has grown past what a float can "
+            f"Wealth in arena {store.name_of('arena', row)!r} has grown past what a float can "
             "hold, so it is recorded as infinite or NaN. Fines that escalate for hundreds of "
             "offences do this: lower the escalation, or exclude repeat offenders.",
             RuntimeWarning,
@@ -161,7 +156,7 @@ def track(world: "World", name: str, measure: Any) -> None:
 
 
 def coordinates(store: Store, columns: dict[str, Array]) -> dict[str, list[str]]:
-    return {dim: store.names_of(dim, rows) for dim, rows in columns.items() if dim}
+    return {dim: store.names_of(dim, rows) for dim, rows in columns.items()}
 
 
 def attributes(world: "World") -> dict[str, Any]:
@@ -176,6 +171,10 @@ def arena_names(store: Store, rows: Array) -> Array:
     return np.array([*store.names["arena"].texts, ""], object)[rows]
 
 
+def final_gini(store: Store) -> Array:
+    return dataset.gini(store.players.rows["wealth"][store.alive("player")])
+
+
 def to_dataset(world: "World") -> xr.Dataset:
     store = world._store
     record_opening(world)
@@ -186,7 +185,7 @@ def to_dataset(world: "World") -> xr.Dataset:
     if "player_arena" in values:
         values["player_arena"] = arena_names(store, values["player_arena"])
     values |= {name: store.recorder.tracked(name, 0, store.round) for name in store.tracks}
-    values["final_gini"] = dataset.gini(store.players.rows["wealth"][store.alive("player")])
+    values["final_gini"] = final_gini(store)
     rounds = np.arange(store.round + 1)
     return dataset.assemble(values, rounds, coordinates(store, columns), attributes(world))
 

@@ -10,21 +10,18 @@ import numpy as np
 
 from worldkit.definitions.meta_agents import BuiltIn, is_compiled, player_orders
 from worldkit.definitions.settings import encode
-from worldkit.kernel.columns import NEVER, Array
+from worldkit.kernel.columns import Array
 from worldkit.kernel.directory import CANDIDATES_AT_ONCE, TABLES
 from worldkit.kernel.events import EXCLUDE
 from worldkit.kernel.machine import Machine
 from worldkit.kernel.simd import PADDING
-from worldkit.kernel.tables import STATE
+from worldkit.kernel.tables import NEVER, STATE
 from worldkit.model.changes.orders import as_table, translate_scheduled
 from worldkit.model.state.store import Store
 from worldkit.results.recorder import Block
 
 # All that a round can change. A log only grows, and the clock holds its length.
-_ROLLED_BACK = [
-    "seats",
-    *(n for n, s in STATE.items() if s.kept != "log" and not s.fixed_in_rounds),
-]
+_ROLLED_BACK = [n for n, spec in STATE.items() if spec.kept != "log" and not spec.fixed_in_rounds]
 SCHEDULE_RANK = 2**30
 _SCHEDULED_AHEAD = 4
 _when = itemgetter(0)
@@ -86,9 +83,7 @@ class Plan:
         self.python_players = bool(counts[in_python].any())
         self.python_engines: list[int] = alive[in_python[arenas["function"][alive]]].tolist()
         governors = _governors(store)
-        self.python_governors = (
-            bool(store.governance) or not governors["governors"]["address"].all()
-        )
+        self.python_governors = bool(store.governance) or 0 in governors["governors"]["address"]
         self.block: Block | None = None
         self.stale = False  # It will do for the rest of this round, and no further.
         self.machine = Machine(
@@ -105,7 +100,7 @@ class Plan:
         self.machine.job["until"] = NEVER
         self._size_scratch(store, len(seats))
         if compiled:
-            self.machine.back_up(_ROLLED_BACK)
+            self.machine.back_up([*_ROLLED_BACK, "seats"])
 
     def load_schedule(self, store: Store, last: int) -> None:
         """Hand over what is due by round `last`. The rest can wait, or every edit would redo it."""

@@ -1,7 +1,6 @@
-"""What Python agents see, and what they answer."""
+"""What Python agents see."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import count, repeat
 from typing import Any, NamedTuple
@@ -15,41 +14,11 @@ from worldkit.kernel.random import Rng
 from worldkit.kernel.round import DECIDE, OPEN
 from worldkit.kernel.views import ArenaView, Me
 from worldkit.model.handles.pact import pact_name
+from worldkit.model.run.decisions import Decision, check_decision
 from worldkit.model.run.plan import Plan
 from worldkit.model.state.containers import copy_rows
 from worldkit.model.state.messages import Message, inbox
 from worldkit.model.state.store import Store
-
-
-@dataclass(frozen=True)
-class Decision:
-    """An action, with whatever else an agent does in its turn.
-
-    Parameters
-    ----------
-    action : float
-    say : str, optional
-        A broadcast to the others in the arena.
-    whisper : (recipient, text) or {recipient: text}, optional
-        Private messages, to players anywhere in the world.
-    sign, leave : pact, its name, or a list of them, optional
-        They take effect from the next turn.
-    move_to : arena or its name, optional
-        Take the route there at the end of the round. Its cost and `min_reputation` apply, but not
-        its `probability` or `when`. A refusal is logged as an event.
-    note : str, optional
-        For the record, and seen by no player: it is the `cause` of an event of the kind `"note"`,
-        whose `value` is the action.
-    """
-
-    action: float
-    _: KW_ONLY
-    say: str | None = None
-    whisper: tuple[Any, str] | Mapping[Any, str] | None = None
-    sign: Any = None
-    leave: Any = None
-    move_to: Any = None
-    note: str | None = None
 
 
 class PactView(NamedTuple):
@@ -155,7 +124,7 @@ class Briefing:
             routes = routes[(routes["source"] == arena) & (routes["alive"] == 1)]
             states = store.arenas.rows[["stock", "capacity", "players", "mean_payoff"]]
             self._routes[arena] = tuple(
-                RouteView(store.names["arena"].texts[target], cost, least, *states[target].item())
+                RouteView(store.name_of("arena", target), cost, least, *states[target].item())
                 for target, cost, least in routes[["target", "cost", "min_reputation"]].tolist()
                 if store.arenas.rows["running"][target]
             )
@@ -195,7 +164,7 @@ class View(_Seen):
 
     @property
     def arena_name(self) -> str:
-        return self.briefing.store.names["arena"].texts[self._brief("arena")]
+        return self.briefing.store.name_of("arena", self._brief("arena"))
 
     @property
     def round(self) -> int:
@@ -227,8 +196,6 @@ class View(_Seen):
 
         It lets an agent that passes on somebody else's answers catch a bad one and choose again.
         """
-        from worldkit.model.run.deciding import check_decision
-
         check_decision(self.briefing.store, self._brief("row"), decision)
 
     def __repr__(self) -> str:

@@ -1,13 +1,13 @@
 """Play rounds: in compiled chunks where no Python takes part, and otherwise one by one."""
 
 import time
-from collections.abc import Awaitable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from worldkit.ecs.loop import run_blocking
+from worldkit.ecs.loop import awaited, run_blocking
 from worldkit.errors import StateError
 from worldkit.kernel import round as step
 from worldkit.kernel.columns import Array
@@ -16,7 +16,7 @@ from worldkit.model.run.deciding import Steps
 from worldkit.model.run.failures import explain
 from worldkit.model.run.plan import Plan, plan_for
 from worldkit.model.run.stepped import play_round
-from worldkit.model.state.frames import Event, read_events
+from worldkit.model.state.reports import Event, read_events
 from worldkit.model.state.store import Store
 
 if TYPE_CHECKING:
@@ -121,40 +121,29 @@ def play(world: "World", rounds: int, report: Any = None) -> Steps[None]:
             history.write_log(world)
 
 
-async def _awaited(awaitable: Awaitable[Any]) -> Any:
-    return await awaitable
-
-
 def finish(steps: Steps[None]) -> None:
     """Run steps to their end from ordinary code."""
-    try:
-        pending = next(steps, None)
-        while pending is not None:
+    with closing(steps), suppress(StopIteration):
+        pending = next(steps)
+        while True:
             try:
-                result = run_blocking(_awaited(pending))
+                result = run_blocking(awaited(pending))
             except BaseException as error:
                 pending = steps.throw(error)
             else:
                 pending = steps.send(result)
-    except StopIteration:
-        pass
-    finally:
-        steps.close()
 
 
 async def finish_async(steps: Steps[None]) -> None:
-    with closing(steps):
-        try:
-            pending = next(steps)
-            while True:
-                try:
-                    result = await pending
-                except BaseException as error:
-                    pending = steps.throw(error)
-                else:
-                    pending = steps.send(result)
-        except StopIteration:
-            pass
+    with closing(steps), suppress(StopIteration):
+        pending = next(steps)
+        while True:
+            try:
+                result = await pending
+            except BaseException as error:
+                pending = steps.throw(error)
+            else:
+                pending = steps.send(result)
 
 
 @contextmanager

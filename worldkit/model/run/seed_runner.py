@@ -10,7 +10,7 @@ import numpy as np
 from worldkit.kernel import round as step
 from worldkit.kernel.columns import Array
 from worldkit.kernel.directory import TABLES
-from worldkit.model.run import history, running
+from worldkit.model.run import running
 from worldkit.model.run.failures import explain
 from worldkit.model.run.plan import Plan
 from worldkit.model.state.store import Store
@@ -45,7 +45,7 @@ class SeedRunner:
         runs = np.zeros(len(seeds), TABLES["runs"])
         runs["seed"] = seeds
         machine.attach(runs=runs, final_wealth=wealth)
-        history.point_at(machine, record, variables)
+        machine.record_into(record, variables)
         machine.run(step.RESTORE, 0)
         store.clock["seed"], machine.job["run"] = seeds[0], 0
         while not stop.is_set():

@@ -100,13 +100,12 @@ class _Round:
         homes, arrivals = store.players.rows["arena"], store.player_details.rows["arrival"]
         for row in sorted(store.governance, key=lambda row: (homes[row], arrivals[row])):
             agent, home, owner = store.governance[row], int(homes[row]), store.roster.name(row)
-            who = f"the governance agent of {owner!r} in arena {store.names['arena'].texts[home]!r}"
+            who = f"the governance agent of {owner!r} in arena {store.name_of('arena', home)!r}"
             governors.append((agent, who, f"{title_of(agent)} of {owner}", home, -1))
         for rank, (agent, _) in enumerate(store.meta_agents):
             if not is_compiled(agent):
-                governors.append(
-                    (agent, f"the meta-agent {title_of(agent)}", title_of(agent), -1, rank)
-                )
+                title = title_of(agent)
+                governors.append((agent, f"the meta-agent {title}", title, -1, rank))
         snapshots = {home: Snapshot(seen, home) for _, _, _, home, _ in governors}
         answers: list[Any] = []
         for agent, who, _, home, _ in governors:

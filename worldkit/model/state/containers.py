@@ -1,6 +1,6 @@
 """The containers that a store is made of."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from typing import Any, Generic, TypeVar
 from weakref import ref
@@ -67,9 +67,6 @@ class Table:
         return first
 
     def put(self, row: int, **values: Any) -> None:
-        """Write some fields of a row, which may be the one after the last."""
-        if row == len(self.rows):
-            self.grow()
         record = self.rows[row]
         for name, value in values.items():
             record[name] = value
@@ -99,6 +96,9 @@ class Names:
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.texts)
 
     def __copy__(self) -> "Names":
         return Names(self.texts)

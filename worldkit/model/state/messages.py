@@ -37,7 +37,7 @@ def post(
     message = Message(
         store.round + 1,
         int(store.arenas.rows["turn"][arena]),
-        store.names["arena"].texts[arena],
+        store.name_of("arena", arena),
         "private" if recipient >= 0 else "broadcast" if sender >= 0 else "announcement",
         store.roster.name(sender) if sender >= 0 else None,
         store.roster.name(recipient) if recipient >= 0 else None,

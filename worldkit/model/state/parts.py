@@ -1,12 +1,10 @@
 """The words in which a store declares what it holds, and how each part is copied and saved."""
 
 from collections.abc import Callable
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
-
-import numpy as np
 
 from worldkit.kernel.columns import Array, TableSpec
 from worldkit.model.state.containers import Table, copy_rows, raw, zeroed
@@ -26,9 +24,8 @@ class Part:
     ----------
     make : function
         Gives what a new store holds, and what stands in for it in a file from before it existed.
-    copy : function or None
-        Gives a copy that shares nothing that can change. None is for users' objects, which forks
-        deep-copy.
+    copy : function
+        Gives a copy that shares nothing that can change.
     shared : bool
         A copy that is only read may share it, because it is only added to or replaced.
     undone : bool
@@ -40,7 +37,7 @@ class Part:
     """
 
     make: Callable[[], Any]
-    copy: Convert | None = copy
+    copy: Convert = copy
     shared: bool = False
     undone: bool = False
     saved: tuple[Convert, Convert] | str | None = "pickled"
@@ -57,7 +54,7 @@ def value(default: object, saved: Any = (same, same), **how: Any) -> Any:
 
 
 def users_objects(make: Callable[[], Any], **how: Any) -> Any:
-    return Part(make, None, shared=True, **how)
+    return Part(make, deepcopy, shared=True, **how)
 
 
 def by_row(load: Convert, dump: Convert = same, copy: Convert = same, **how: Any) -> Any:
@@ -79,12 +76,12 @@ def table_part(spec: TableSpec) -> Part:
     return Part(partial(same, none), same, saved=None)
 
 
-def in_layout(spec: TableSpec, stored: Array | None, n: int) -> Array:
-    """Stored rows as this release lays them out, or `n` default rows for a table that is new."""
-    if stored is not None and stored.dtype == spec.dtype:
+def in_layout(spec: TableSpec, stored: Array) -> Array:
+    """A copy of stored rows as this release lays them out, with defaults for what they lack."""
+    if stored.dtype == spec.dtype:
         return copy_rows(stored)
-    rows = zeroed(n if stored is None else len(stored), spec.dtype)
+    rows = zeroed(len(stored), spec.dtype)
     raw(rows)[:] = raw(spec.default_row)
-    for name in spec.columns.keys() & set(() if stored is None else stored.dtype.names or ()):
-        rows[name] = np.asarray(stored)[name]
+    for name in spec.columns.keys() & set(stored.dtype.names or ()):
+        rows[name] = stored[name]
     return rows

@@ -24,7 +24,7 @@ def check_room(store: Store, arena: int, n: int) -> None:
         record = store.arenas.rows[arena]
         if record["players"] + n > record["max_players"]:
             raise InvalidValueError(
-                f"Arena {store.names['arena'].texts[arena]!r} has {record['players']} players and "
+                f"Arena {store.name_of('arena', arena)!r} has {record['players']} players and "
                 f"max_players={record['max_players']}, so it cannot take {n} more."
             )
 
@@ -56,14 +56,13 @@ def enrol(store: Store, run: NameRun) -> Array:
         return np.arange(first, first + run.size)
     singles = [NameRun(run.stem, run.first + offset) for offset in range(run.size)]
     rows = [store.roster.overlap(single) for single in singles]
-    return np.array(
-        [enrol(store, s)[0] if r < 0 else r for s, r in zip(singles, rows, strict=True)]
-    )
+    pairs = zip(singles, rows, strict=True)
+    return np.array([enrol(store, single)[0] if row < 0 else row for single, row in pairs])
 
 
 def next_run(store: Store, arena: int, n: int) -> NameRun:
     """The next `n` names of the form `arena-number`."""
-    stem = store.names["arena"].texts[arena]
+    stem = store.name_of("arena", arena)
     numbered = int(store.arenas.rows["numbered"][arena])
     return NameRun(stem, max(numbered, store.roster.next_number(stem)), n)
 
@@ -81,7 +80,7 @@ def admit(
     players["key"][rows], players["strategy"][rows] = run.keys(), strategies
     seat_last(store, rows)
     record["players"] += run.size
-    if run.stem == store.names["arena"].texts[arena]:
+    if run.stem == store.name_of("arena", arena):
         record["numbered"] = max(record["numbered"], run.first + run.size)
     return rows
 

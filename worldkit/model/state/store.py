@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from copy import copy, deepcopy
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 from uuid import UUID
 
 import numpy as np
@@ -14,22 +14,14 @@ from worldkit.definitions.parameters import pack, unpack
 from worldkit.ecs import EntityId
 from worldkit.errors import StateError, unknown
 from worldkit.kernel.columns import Array, declared
-from worldkit.kernel.events import FIRST_WORDS, KINDS
+from worldkit.kernel.events import EVENTS, FIRST_WORDS
 from worldkit.kernel.machine import set_apart
 from worldkit.kernel.tables import SPECS, STATE
+from worldkit.model.state import parts
 from worldkit.model.state.containers import Names, Table, WeakValues, copy_rows, enlarged, raw
 from worldkit.model.state.entities import row_named
 from worldkit.model.state.messages import Message
-from worldkit.model.state.parts import (
-    Part,
-    by_row,
-    in_layout,
-    part,
-    same,
-    table_part,
-    users_objects,
-    value,
-)
+from worldkit.model.state.parts import Part, by_row, part, same, users_objects, value
 from worldkit.model.state.roster import NameRun, Roster
 from worldkit.results.recorder import Recorder
 from worldkit.results.schema import DIMENSIONS, RECORDED, Variable, with_defaults
@@ -48,7 +40,7 @@ TABLES_OF = {s.of: [n for n in ROWS if ROWS[n].of == s.of] for s in ROWS.values(
 _NAMED = [spec.of for spec in SPECS.values() if spec.of not in ("", "player")]
 
 
-def _names(texts: Mapping[str, Iterable[str]]) -> dict[str, Names]:
+def _names(texts: Mapping[str, Iterable[str]] = {}) -> dict[str, Names]:
     return {kind: Names(texts.get(kind, ())) for kind in _NAMED}
 
 
@@ -76,10 +68,8 @@ class Store:
     seeds: list[tuple[int, int]] = part(list, saved=(same, lambda each: [*map(tuple, each)]))
     started: bool = value(False)
     close_reason: str = value("all_arenas_ended")
-    names: dict[str, Names] = part(
-        lambda: _names({}), copy=lambda n: _names(_texts(n)), shared=True, saved=(_texts, _names)
-    )
-    words: Names = part(lambda: Names(FIRST_WORDS), shared=True, saved=(lambda n: n.texts, Names))
+    names: dict[str, Names] = part(_names, copy=_names, shared=True, saved=(_texts, _names))
+    words: Names = part(lambda: Names(FIRST_WORDS), shared=True, saved=(list, Names))
     roster: Roster = part(Roster, shared=True, saved=None)
     # Python agents share the first function, which has no definition.
     functions: list[Function | None] = part(lambda: [None], shared=True, saved=None)
@@ -172,8 +162,7 @@ class Store:
             self.recorder = Recorder()
 
     def table(self, kind: str) -> Table:
-        table: Table = getattr(self, TABLES_OF[kind][0])
-        return table
+        return cast(Table, getattr(self, TABLES_OF[kind][0]))
 
     def tables(self, kind: str) -> list[Table]:
         return [getattr(self, name) for name in TABLES_OF[kind]]
@@ -207,6 +196,9 @@ class Store:
     def alive(self, kind: str) -> Array:
         rows = self.table(kind).rows
         return np.flatnonzero(rows["arena"] >= 0 if kind == "player" else rows["alive"])
+
+    def name_of(self, kind: str, row: int) -> str:
+        return self.roster.name(row) if kind == "player" else self.names[kind].texts[row]
 
     def names_of(self, kind: str, rows: Array) -> list[str]:
         if kind == "player":
@@ -278,15 +270,15 @@ class Store:
         return function[0]._makes(function[0], values)
 
     def engine(self, arena: int) -> Engine:
-        engine: Engine = self.configured_at(self.arenas.rows[arena])
-        return engine
+        return cast(Engine, self.configured_at(self.arenas.rows[arena]))
 
     def strategy_row(self, policy: Any, origin: int) -> int:
         """The row of `strategies` for a policy that begins in the group `origin`."""
-        row = len(self.strategies)
-        if isinstance(policy, Strategy):
-            if (policy, origin) in self._strategy_rows:
-                return self._strategy_rows[policy, origin]
+        imitable = isinstance(policy, Strategy)
+        if imitable and (policy, origin) in self._strategy_rows:
+            return self._strategy_rows[policy, origin]
+        row = self.strategies.grow()
+        if imitable:
             function, start = self.install(policy)
             self.strategies.put(row, function=function, parameters=start, imitable=1)
             self._strategy_rows[policy, origin] = row
@@ -316,7 +308,7 @@ class Store:
         now = int(self.plan.machine.job["round"]) if self.busy and self.plan else self.round
         where = self.arenas.rows["word"][arena] if arena >= 0 else -1
         to = -1 if target is None else self.words.add(target)
-        event = value, now, where, player, to, self.words.add(cause), KINDS.index(kind), 0
+        event = value, now, where, player, to, self.words.add(cause), list(EVENTS).index(kind), 0
         self.events[self.clock["events"][0]] = event
         self.clock["events"] += 1
 
@@ -327,24 +319,19 @@ class Store:
     def load_tables(self, stored: Mapping[str, Array]) -> None:
         """Take on stored tables, with defaults for the fields and tables that they lack."""
         for name, spec in STATE.items():
-            given, first = stored.get(name), TABLES_OF.get(spec.of, [name])[0]
-            rows = in_layout(spec, given, len(stored.get(first, ())))
+            n = len(stored.get(TABLES_OF.get(spec.of, [name])[0], ()))
+            given = stored.get(name, np.zeros(n, []))
+            rows = parts.in_layout(spec, given)
             setattr(self, name, Table(rows) if name in ROWS else rows)
-            if spec.of:
-                gone = np.setdiff1d(np.arange(len(rows)), self.alive(spec.of), assume_unique=True)
-                for field in spec.absent.keys() - set(
-                    () if given is None else given.dtype.names or ()
-                ):
-                    rows[field][gone] = spec.absent[field]
+            for field in spec.absent.keys() - set(given.dtype.names or ()):
+                rows[field][np.setdiff1d(np.arange(n), self.alive(spec.of))] = spec.absent[field]
         for block in self.recorder.blocks:
             block.columns = with_defaults(block.columns, self.variables)
 
     def checkpoint(self) -> Callable[[], None]:
         """A function that puts back what Python can change in a round. The kernel saves tables."""
         lengths = {name: len(getattr(self, name)) for name, each in _UNDONE if each.shared}
-        copies = {
-            n: (each.copy or same)(getattr(self, n)) for n, each in _UNDONE if not each.shared
-        }
+        copies = {n: each.copy(getattr(self, n)) for n, each in _UNDONE if not each.shared}
 
         def undo() -> None:
             vars(self).update(copies)
@@ -358,7 +345,7 @@ class Store:
         twin, seats = Store.__new__(Store), copy_rows(self.seats())
         for name, each in PARTS.items():
             held = getattr(self, name)
-            setattr(twin, name, held if each.shared or not each.copy else each.copy(held))
+            setattr(twin, name, held if each.shared else each.copy(held))
         twin.world, twin._seats = None, seats
         return twin
 
@@ -371,17 +358,18 @@ class Store:
     def __setstate__(self, state: dict[str, Any]) -> None:
         found = {n: state[k] for n, each in PARTS.items() for k in (n, each.formerly) if k in state}
         vars(self).update({name: each.make() for name, each in PARTS.items()} | found)
-        self.names = _names(_texts(self.names))
+        self.names = _names(self.names)
         self.load_tables({n: getattr(found[n], "rows", found[n]) for n in STATE if n in found})
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Store":
         twin = memo[id(self)] = Store.__new__(Store)
         state = self.__getstate__()
         # Users' objects come last, since they may hold handles that read the copy.
-        vars(twin).update({n: each.copy(state[n]) for n, each in PARTS.items() if each.copy})
-        vars(twin).update({n: deepcopy(state[n], memo) for n in PARTS if not PARTS[n].copy})
+        vars(twin).update({n: PARTS[n].copy(state[n]) for n in PARTS if n not in _DEEP})
+        vars(twin).update({name: deepcopy(state[name], memo) for name in _DEEP})
         return twin
 
 
-PARTS = declared(Store, Part) | {name: table_part(spec) for name, spec in STATE.items()}
+PARTS = declared(Store, Part) | {name: parts.table_part(spec) for name, spec in STATE.items()}
 _UNDONE = [(name, each) for name, each in PARTS.items() if each.undone]
+_DEEP = [name for name, each in PARTS.items() if each.copy is deepcopy]

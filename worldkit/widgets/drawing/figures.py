@@ -54,12 +54,9 @@ def lines(data: xr.DataArray, order: Sequence[str] = ()) -> list[Drawing]:
 def chart(title: str, data: xr.DataArray, abandoned: xr.DataArray | None = None) -> Drawing:
     drawn = lines(data)
     names = [line["name"] for line in drawn]
-    return {
-        "title": title,
-        "lines": drawn,
-        "abandoned": [] if abandoned is None else lines(abandoned, names),
-        "hidden": data.size // data.sizes["round"] - len(drawn),
-    }
+    faint = [] if abandoned is None else lines(abandoned, names)
+    hidden = data.size // data.sizes["round"] - len(drawn)
+    return {"title": title, "lines": drawn, "abandoned": faint, "hidden": hidden}
 
 
 def band_chart(title: str, data: xr.DataArray) -> Drawing:

@@ -24,12 +24,8 @@ def scene(now: Reading, hint: str) -> Drawing:
         hint = f"Only the first {MAX_ARENAS} arenas and {MAX_EDGES} arrows are drawn."
     present = {label for _, label in now.groups}
     labels = [{"name": name, "colour": each} for name, each in colours.items() if name in present]
-    return {
-        "arenas": arenas,
-        "edges": edges[:MAX_EDGES],
-        "labels": labels[:MAX_LABELS],
-        "hint": hint,
-    }
+    edges, labels = edges[:MAX_EDGES], labels[:MAX_LABELS]
+    return {"arenas": arenas, "edges": edges, "labels": labels, "hint": hint}
 
 
 def _arenas(now: Reading, colours: dict[str, str]) -> list[Drawing]:

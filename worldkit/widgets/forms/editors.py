@@ -9,11 +9,7 @@ from typing import Any
 import worldkit as wk
 from worldkit.definitions.meta_agents import META_AGENTS
 from worldkit.errors import InvalidValueError
-from worldkit.widgets.forms.definitions import (
-    definition_call,
-    definition_fields,
-    setting_fields,
-)
+from worldkit.widgets.forms.definitions import definition_call, definition_fields, setting_fields
 from worldkit.widgets.forms.form import Field, Form, choice
 from worldkit.widgets.history import recipes
 from worldkit.widgets.history.calls import GOVERNANCE, WK, WORLD, Call, recipe
@@ -214,12 +210,8 @@ class PactEditor(Editor):
             return self._filled(now.world.arenas[which[0]].pacts[which[1]].settings)
         arena = choice("arena", "Arena", now.world.arenas, chosen.get("arena"))
         labels = [(f"signed by {label}", label) for at, label in now.groups if at == arena.shown()]
-        return [
-            arena,
-            Field("members", "Binds", "choice", None, [("all residents", None), *labels]),
-            Field("name", "Name", "text", blank="automatic"),
-            *self.settings,
-        ]
+        members = Field("members", "Binds", "choice", None, [("all residents", None), *labels])
+        return [arena, members, Field("name", "Name", "text", blank="automatic"), *self.settings]
 
     def add(self, now: Reading, form: Form) -> tuple[Call, str]:
         arena, options, table = form["arena"], self._options(form), now.players

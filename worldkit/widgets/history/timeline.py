@@ -88,11 +88,8 @@ class Timeline:
                 f"Cannot rewind to round {round}. Choose one from {self.start} to {self.now.round}."
             )
         fixed = max(i for i, e in enumerate(self.entries) if e.by_cell and e.round <= round) + 1
-        kept = [
-            entry
-            for entry in self.entries[fixed:]
-            if entry.round < round or (entry.round == round and entry.lasting)
-        ]
+        later = self.entries[fixed:]
+        kept = [e for e in later if e.round < round or (e.round == round and e.lasting)]
         before = self.now.dataset
         self._replay([*self.entries[:fixed], *kept], round)
         self.abandoned = before

@@ -2,7 +2,7 @@
 
 import worldkit as wk
 from worldkit.widgets import controls
-from worldkit.widgets.panel import Part, WorldPanel
+from worldkit.widgets.panel import PanelPart, WorldPanel
 from worldkit.widgets.parts.charts import Charts
 from worldkit.widgets.parts.editor import EditorBox
 from worldkit.widgets.parts.feed import Feed
@@ -61,11 +61,8 @@ class Composer(_Controller):
         world_map = WorldMap(context, hint, select=editor.select, link=editor.link)
         tabs = controls.tabs({"Build": editor.box, "World": files.box})
         editor.show_on(world_map, tabs)
-        self._assemble(
-            [self._header, world_map, editor, files],
-            self._header.box,
-            controls.split(world_map.box, tabs),
-        )
+        body = controls.split(world_map.box, tabs)
+        self._assemble([self._header, world_map, editor, files], self._header.box, body)
 
 
 class MigrationPanel(_Controller):
@@ -82,11 +79,8 @@ class MigrationPanel(_Controller):
         moves = Moves(self._context)
         hint = "Drag a player onto another arena to move them."
         world_map = WorldMap(self._context, hint, select=moves.choose, move=moves.move)
-        self._assemble(
-            [self._header, world_map, moves],
-            self._header.box,
-            controls.split(controls.stack(world_map.box, moves.past), moves.box),
-        )
+        body = controls.split(controls.stack(world_map.box, moves.past), moves.box)
+        self._assemble([self._header, world_map, moves], self._header.box, body)
 
 
 class Runner(_Playing):
@@ -131,15 +125,8 @@ class Studio(_Playing):
         context = self._context
         editor, moves, perturb = EditorBox(context), Moves(context), Perturb(context)
         charts, feed, files = Charts(context, height=112), Feed(), Files(context)
-        tabs = controls.tabs(
-            {
-                "Build": editor.box,
-                "Move": controls.stack(moves.box, moves.past),
-                "Perturb": perturb.box,
-                "Feed": feed.box,
-                "World": files.box,
-            }
-        )
+        pages = {"Build": editor.box, "Move": controls.stack(moves.box, moves.past)}
+        tabs = controls.tabs(pages | {"Perturb": perturb.box, "Feed": feed.box, "World": files.box})
 
         def select(kind: str, name: str) -> None:
             moving = tabs.titles[tabs.selected_index] == "Move" and kind in ("arena", "player")
@@ -148,7 +135,7 @@ class Studio(_Playing):
         hint = "Drag onto an arena to link or move."
         world_map = WorldMap(context, hint, select=select, link=editor.link, move=moves.move)
         editor.show_on(world_map, tabs)
-        side: list[Part] = [editor, moves, perturb, feed, files]
+        side: list[PanelPart] = [editor, moves, perturb, feed, files]
         self._assemble(
             [self._header, self._transport, world_map, charts, *side],
             self._header.box,

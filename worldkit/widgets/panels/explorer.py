@@ -150,14 +150,8 @@ class Explorer(Panel):
     def _sweep(self, values: dict[str, Any], variables: list[str] | None) -> xr.Dataset:
         grid: dict[str, Any] = {name: [value] for name, value in values.items()}
         grid |= {name: {values[name]: v[values[name]]} for name, v in self._labelled.items()}
-        runs = wk.sweep(
-            self._build,
-            grid,
-            seeds=self._seeds,
-            rounds=self._rounds,
-            variables=variables,
-            progress=False,
-        )
+        size: dict[str, Any] = {"seeds": self._seeds, "rounds": self._rounds}
+        runs = wk.sweep(self._build, grid, **size, variables=variables, progress=False)
         for name in variables or ():
             if "round" not in runs[name].dims:
                 raise InvalidValueError(

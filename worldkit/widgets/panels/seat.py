@@ -53,13 +53,9 @@ class Seat(WorldPanel):
         play = self._context.button("Play round", self._play, icon="play", button_style="primary")
         buttons = controls.bar(play, self._context.button("End the game", self._end))
         self._turn = controls.stack(self._form.box, buttons, self._news)
-        self._assemble(
-            [],
-            controls.bar(self._heading, self._notice),
-            controls.split(
-                controls.stack(self._tiles, self._chart), controls.stack(self._turn, self._result)
-            ),
-        )
+        main = controls.stack(self._tiles, self._chart)
+        side = controls.stack(self._turn, self._result)
+        self._assemble([], controls.bar(self._heading, self._notice), controls.split(main, side))
 
     def __repr__(self) -> str:
         return f"Seat({self.world.name!r}, {self._name!r})"
@@ -70,11 +66,8 @@ class Seat(WorldPanel):
         self._gains = {round: gain for round, gain in self._gains.items() if round <= now.round}
         played = max(now.round - self._first, 0)
         length = f" of {self._rounds}" if self._rounds else ""
-        status = (
-            f"{over} after {markup.count(played, 'round')}"
-            if over
-            else f"round {played + 1}{length}"
-        )
+        ended = f"{over} after {markup.count(played, 'round')}"
+        status = ended if over else f"round {played + 1}{length}"
         player = now.world.players.get(self._name)
         place = f" in {player.arena.name}" if player else ""
         self._heading.value = markup.title(f"You are {self._name}{place}", status)
@@ -152,15 +145,8 @@ class Seat(WorldPanel):
         gains = gains.sort_values(ascending=False, kind="stable")
         ranks = gains.round(9).rank(method="min", ascending=False).astype(int)
         shown = list(dict.fromkeys([*gains.index[:RANKED], self._name]))
-        rows = [
-            (
-                ranks[name],
-                name,
-                "you" if name == self._name else table.at[name, "label"],
-                gains[name],
-            )
-            for name in shown
-        ]
+        labels = table["label"].to_dict() | {self._name: "you"}
+        rows = [(ranks[name], name, labels[name], gains[name]) for name in shown]
         others = gains.drop(self._name)
         verdict = f"You gained {markup.number(gains[self._name])}"
         if len(others):
@@ -190,14 +176,8 @@ def _standing(player: wk.Player, view: wk.View) -> dict[str, str]:
 
 def _rules(view: wk.View, limit: float | None) -> str:
     rows = [
-        (
-            pact.name,
-            pact.quota,
-            f"{pact.monitoring:.0%}",
-            pact.fine,
-            "yes" if pact.binds_me else "no",
-        )
-        for pact in view.pacts
+        (p.name, p.quota, f"{p.monitoring:.0%}", p.fine, "yes" if p.binds_me else "no")
+        for p in view.pacts
     ]
     columns = ("Pact", "Quota", "Watched", "Fine", "Binds you")
     pacts = markup.table(columns, rows, empty="No pact is in force here.")

@@ -31,12 +31,8 @@ class EditorBox:
         self._add = context.button("Add", self._add_new, icon="plus", button_style="primary")
         self._new = context.button("New", lambda: self.select(self._kind, None), icon="plus")
         self._remove = context.button("Remove", self._remove_selected, button_style="danger")
-        self.box = controls.stack(
-            self._picker.box,
-            self._about,
-            self._form.box,
-            controls.styled(controls.row(self._add, self._new, self._remove), "actions"),
-        )
+        actions = controls.styled(controls.row(self._add, self._new, self._remove), "actions")
+        self.box = controls.stack(self._picker.box, self._about, self._form.box, actions)
 
     @property
     def _editor(self) -> Editor:
@@ -68,12 +64,8 @@ class EditorBox:
             listed[self._which] = existing[self._which]
         kinds = [(each.plural, kind) for kind, each in EDITORS.items()]
         options = [(f"New {editor.noun}…", None), *((text, key) for key, text in listed.items())]
-        self._picker.show(
-            [
-                Field("kind", "Edit", "choice", self._kind, kinds),
-                Field("which", "Which", "choice", self._which, options),
-            ]
-        )
+        kind = Field("kind", "Edit", "choice", self._kind, kinds)
+        self._picker.show([kind, Field("which", "Which", "choice", self._which, options)])
         fresh = self._shown != (self._kind, self._which)
         self._shown = (self._kind, self._which)
         self._form.show(editor.fields(now, self._which, {} if fresh else self._form.raw()))

@@ -6,33 +6,11 @@ from typing import Any
 import ipywidgets
 import pandas as pd
 
+from worldkit.results.schema import EVENTS
 from worldkit.widgets.drawing import markup
 from worldkit.widgets.reading import Reading
 
 LENGTH = 40
-SENTENCES = {
-    "set_stock": "The stock of {arena} was set to {value}",
-    "scale_stock": "The stock of {arena} was scaled by {value}",
-    "set_parameter": "In {arena}, {target} was set to {value}",
-    "set_limit": "The limit in {arena} was set to {value}",
-    "set_link_rate": "The rate of {target} was set to {value}",
-    "transfer": "{player} received {value}",
-    "migrated": "{player} moved from {arena} to {target}",
-    "excluded": "{player} was exiled from {arena} to {target}",
-    "closed": "{arena} closed with a stock of {value}",
-    "moratorium": "Harvesting was stopped in {arena}",
-    "reopened": "Harvesting began again in {arena}",
-    "caught": "{player} was caught breaking {target} and fined {value}",
-    "breached": "{target} was breached",
-    "redistributed": "Wealth of {value} was shared out",
-    "refused": "A change to {subject} was refused",
-    "signed": "{player} signed {target}",
-    "left": "{player} left {target}",
-    "added": "{subject}: added {target}",
-    "removed": "{subject} was removed",
-    "merged": "{player} was merged into {target}",
-    "split": "{target} was split off from {player}",
-}
 
 
 class Feed:
@@ -66,7 +44,7 @@ def describe_event(event: Any) -> str:
     words = {name: word if given(word) else "" for name, word in words.items()}
     value = markup.number(event.value) if abs(event.value) < float("inf") else "none"
     subject = words["player"] or words["arena"] or "The world"
-    text = " ".join(SENTENCES[event.kind].format(**words, value=value, subject=subject).split())
+    text = " ".join(EVENTS[event.kind].format(**words, value=value, subject=subject).split())
     # What was done by hand needs no explanation, and a pact or treaty is already named.
     explained = words["cause"] not in ("", "manual", words["target"])
     return f"{text} ({cause_of(event)})" if explained else text

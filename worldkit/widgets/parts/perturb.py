@@ -1,38 +1,19 @@
 """Shocks to a running world, now or in a later round."""
 
+from dataclasses import replace
 from typing import Any
 
 import ipywidgets
 
-import worldkit as wk
+from worldkit.definitions.perturbations import PERTURBATIONS
 from worldkit.widgets import controls
 from worldkit.widgets.drawing import markup
+from worldkit.widgets.forms.definitions import setting_fields
 from worldkit.widgets.forms.form import Field, Form, choice
 from worldkit.widgets.history.calls import WK, WORLD, Call
 from worldkit.widgets.panel import Context
 from worldkit.widgets.parts.moves import MAX_LISTED
 from worldkit.widgets.reading import Reading
-
-# Each perturbation's caption, and its arguments in order.
-KINDS = {
-    "ScaleStock": ("Scale a stock", ("arena", "factor")),
-    "SetStock": ("Set a stock", ("arena", "stock")),
-    "SetParameter": ("Set an engine parameter", ("arena", "parameter", "value")),
-    "SetLimit": ("Limit every action", ("arena", "limit")),
-    "SetLinkRate": ("Set a link's rate", ("link", "rate")),
-    "Transfer": ("Pay or charge a player", ("player", "amount")),
-    "Migrate": ("Move a player", ("player", "to")),
-    "Exclude": ("Exile a player", ("player", "to")),
-    "CloseArena": ("Close an arena", ("arena",)),
-}
-_NUMBERS = (
-    Field("factor", "Factor", value=0.5),
-    Field("stock", "New stock"),
-    Field("value", "New value"),
-    Field("limit", "Limit on actions", blank="none"),
-    Field("rate", "New rate"),
-    Field("amount", "Amount (− to charge)"),
-)
 
 
 class Perturb:
@@ -51,13 +32,11 @@ class Perturb:
 
     def draw(self, now: Reading) -> None:
         chosen = self._form.raw()
-        kind = chosen.get("kind", next(iter(KINDS)))
-        kinds = [(caption, name) for name, (caption, _) in KINDS.items()]
-        fields = [_field(key, now, chosen.get("arena")) for key in KINDS[kind][1]]
+        kind: Any = PERTURBATIONS[chosen.get("kind", next(iter(PERTURBATIONS)))]
+        kinds = [(each._caption, name) for name, each in PERTURBATIONS.items()]
+        fields = [_field(kind, key, now, chosen.get("arena")) for key in kind.__match_args__]
         self._form.show([Field("kind", "Perturbation", "choice", None, kinds, wide=True), *fields])
-        self._about.value = markup.hint(
-            (getattr(wk, kind).__doc__ or "").split("\n\n")[0].replace("`", "")
-        )
+        self._about.value = markup.hint((kind.__doc__ or "").split("\n\n")[0].replace("`", ""))
         waiting = [
             (f"Round {at}: {perturbation!r}", index)
             for index, (at, perturbation) in enumerate(now.world.scheduled)
@@ -91,19 +70,20 @@ def _short(call: Call) -> str:
     return repr(call).removeprefix("wk.")
 
 
-def _field(key: str, now: Reading, arena: Any) -> Field:
+def _field(kind: Any, key: str, now: Reading, arena: Any) -> Field:
     world = now.world
     if key == "player" and len(world.players) > MAX_LISTED:
         return Field(key, "Player", "text")
     if key == "player":
         return Field(key, "Player", "choice", None, _players(now))
-    if key == "parameter":
+    if key == "name":
         home = world.arenas.get(arena or "") or next(iter(world.arenas.values()), None)
         parameters = home.engine.definition.parameters if home else ()
         return choice(key, "Parameter", [each.name for each in parameters if not each.series])
     if key in ("arena", "to", "link"):
         return choice(key, key.title(), world.links if key == "link" else world.arenas)
-    return next(field for field in _NUMBERS if field.key == key)
+    (field,) = setting_fields(kind._settings)
+    return replace(field, key=field.label, value=kind._settings[key].example)
 
 
 def _players(now: Reading) -> list[tuple[str, str]]:

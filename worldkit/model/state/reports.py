@@ -1,18 +1,21 @@
-"""A store's state as totals, tables and HTML."""
+"""A world's state as summaries, tables and HTML."""
 
 from collections.abc import Sequence
 from dataclasses import fields
 from html import escape
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from worldkit.definitions.functions import name_of_policy
 from worldkit.kernel.columns import Array
-from worldkit.kernel.events import KINDS, REASONS
+from worldkit.kernel.events import EVENTS, REASONS
 from worldkit.model.state.messages import Message
 from worldkit.model.state.store import Store
+
+if TYPE_CHECKING:
+    from worldkit.model.world import World
 
 _HTML_ROWS = 20
 
@@ -40,7 +43,7 @@ def _event_columns(store: Store, events: Array) -> dict[str, Array]:
         cause[place] = f"{cause[place]}: {REASONS[events['reason'][place]]}"
     return {
         "round": events["round"].astype(np.int64),
-        "kind": named(events["kind"], KINDS.__getitem__),
+        "kind": named(events["kind"], list(EVENTS).__getitem__),
         "arena": named(events["arena"], word),
         "player": named(events["player"], store.roster.name),
         "target": named(events["target"], word),
@@ -50,9 +53,8 @@ def _event_columns(store: Store, events: Array) -> dict[str, Array]:
 
 
 def read_events(store: Store, events: Array) -> tuple[Event, ...]:
-    return tuple(
-        map(Event, *(column.tolist() for column in _event_columns(store, events).values()))
-    )
+    columns = _event_columns(store, events).values()
+    return tuple(map(Event, *(column.tolist() for column in columns)))
 
 
 def _frame(columns: dict[str, Any], texts: tuple[str, ...], index: Any = None) -> pd.DataFrame:
@@ -99,15 +101,8 @@ def arenas_frame(store: Store) -> pd.DataFrame:
     return _frame(columns, ("status",), index)
 
 
-AGGREGATES = (
-    "total_stock",
-    "total_capacity",
-    "total_wealth",
-    "total_harvest",
-    "total_players",
-    "arenas_running",
-    "arenas_closed",
-)
+_SUMMED = ("stock", "capacity", "wealth", "harvest", "players")
+AGGREGATES = (*(f"total_{field}" for field in _SUMMED), "arenas_running", "arenas_closed")
 
 
 def aggregated(totals: Sequence[Any]) -> dict[str, Any]:
@@ -118,10 +113,54 @@ def aggregated(totals: Sequence[Any]) -> dict[str, Any]:
 def add_up(store: Store, arenas: Array) -> dict[str, Any]:
     """The totals over some arenas, added in the kernel's order so that they match to the bit."""
     rows = store.arenas.rows[arenas]
-    amounts = (rows["stock"], rows["capacity"], rows["wealth"], rows["harvest"])
+    sums = [np.cumsum(np.append(0, rows[field]))[-1].item() for field in _SUMMED]
     running = int(rows["running"].sum())
-    sums = [float(np.cumsum(column)[-1]) if len(column) else 0.0 for column in amounts]
-    return aggregated((*sums, int(rows["players"].sum()), running, len(rows) - running))
+    return aggregated((*sums, running, len(rows) - running))
+
+
+def summary(world: "World") -> dict[str, Any]:
+    store = world._store
+    if store.edited_in >= store.round and not store.busy:
+        store.count_wealth()
+
+    def ends(each: Any) -> dict[str, Any]:
+        return {"id": each.id, "source": each.source.name, "target": each.target.name}
+
+    return {
+        "id": world.id,
+        "name": world.name,
+        "status": world.status,
+        "close_reason": world.close_reason,
+        "global_clock": world.global_clock,
+        "arenas": [
+            {
+                "id": arena.name,
+                "status": arena.status,
+                "turn": arena.turn,
+                "players": len(arena.players),
+                "stock": arena.stock,
+                "capacity": arena.capacity,
+                "model": {"name": arena.engine.name, "scheduler": arena.scheduler},
+            }
+            for arena in world.arenas.values()
+        ],
+        "links": [
+            ends(link) | {"type": link.type} | link.settings for link in world.links.values()
+        ],
+        "routes": [ends(route) | route.settings for route in world.routes.values()],
+        "treaties": [
+            {"id": treaty.name, "arenas": [arena.name for arena in treaty.arenas]}
+            | treaty.settings
+            | {"terms": treaty.terms, "breached": treaty.breached}
+            for treaty in world.treaties.values()
+        ],
+        "aggregated": {
+            name: total if np.isfinite(total) else None
+            for name, total in add_up(store, store.alive("arena")).items()
+        },
+        "created_at": world._created_at,
+        "closed_at": world._closed_at,
+    }
 
 
 def as_html(title: str, facts: str, table: pd.DataFrame) -> str:

@@ -1,0 +1,40 @@
+"""What `lint-imports` cannot check about the package's shape."""
+
+import ast
+from collections import Counter
+from pathlib import Path
+
+import grimp
+import networkx
+
+import worldkit as wk
+
+PACKAGE = Path(wk.__file__).parent
+TREES = {path.relative_to(PACKAGE): ast.parse(path.read_bytes()) for path in PACKAGE.rglob("*.py")}
+
+
+def test_no_imports_run_in_a_circle():
+    graph = grimp.build_graph("worldkit", exclude_type_checking_imports=True, cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert list(networkx.simple_cycles(networkx.DiGraph(imports))) == []
+
+
+def test_no_folder_has_more_than_twenty_modules():
+    assert max(Counter(path.parent for path in TREES).values()) <= 20
+
+
+def test_only_the_model_reaches_a_store_or_its_rows():
+    reaching = {
+        path
+        for path, tree in TREES.items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Attribute) and node.attr in ("_store", "_row", "_live_row")
+    }
+    assert {path.parts[0] for path in reaching} == {"model"}
+
+
+def test_a_class_name_means_one_thing():
+    classes = (node for tree in TREES.values() for node in tree.body)
+    names = Counter(node.name for node in classes if isinstance(node, ast.ClassDef))
+    # `wk.World` and `wk.ecs.World` are both public.
+    assert [name for name, uses in names.items() if uses > 1] == ["World"]

@@ -1,0 +1,122 @@
+"""What a Python agent may do besides act: checking it, and carrying it out."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from reprlib import repr as shorten
+from typing import Any
+
+import numpy as np
+
+from worldkit import checks
+from worldkit.errors import InvalidTypeError, unknown
+from worldkit.model.changes.orders import Order
+from worldkit.model.handles.handle import resolve
+from worldkit.model.handles.pact import change_signature, check_signable, pact_key, pact_name
+from worldkit.model.state import messages
+from worldkit.model.state.store import Store
+
+
+@dataclass(frozen=True)
+class Decision:
+    """An action, with whatever else an agent does in its turn.
+
+    Parameters
+    ----------
+    action : float
+    say : str, optional
+        A broadcast to the others in the arena.
+    whisper : (recipient, text) or {recipient: text}, optional
+        Private messages, to players anywhere in the world.
+    sign, leave : pact, its name, or a list of them, optional
+        They take effect from the next turn.
+    move_to : arena or its name, optional
+        Take the route there at the end of the round. Its cost and `min_reputation` apply, but not
+        its `probability` or `when`. A refusal is logged as an event.
+    note : str, optional
+        For the record, and seen by no player: it is the `cause` of an event of the kind `"note"`,
+        whose `value` is the action.
+    """
+
+    action: float
+    _: KW_ONLY
+    say: str | None = None
+    whisper: tuple[Any, str] | Mapping[Any, str] | None = None
+    sign: Any = None
+    leave: Any = None
+    move_to: Any = None
+    note: str | None = None
+
+
+def check_decision(store: Store, row: int, answer: Any) -> None:
+    decision = answer if isinstance(answer, Decision) else Decision(answer)
+    _action(decision)
+    for what, text in (("A message", decision.say), ("A note", decision.note)):
+        if text is not None:
+            checks.text(what, text)
+    _whispers(store, decision)
+    _signatures(store, row, decision)
+    if decision.move_to is not None:
+        _destination(store, decision.move_to)
+
+
+def carry_out(store: Store, row: int, decision: Decision) -> None:
+    arena = int(store.players.rows["arena"][row])
+    if decision.say is not None:
+        messages.post(store, decision.say, arena=arena, sender=row)
+    for recipient, text in _whispers(store, decision):
+        messages.post(store, text, sender=row, recipient=recipient)
+    for pact, sign in _signatures(store, row, decision):
+        change_signature(store, pact, row, sign, store.roster.name(row))
+    if decision.note is not None:
+        note = checks.text("A note", decision.note)
+        store.log("note", arena, row, value=_action(decision), cause=note)
+
+
+def _action(decision: Decision) -> float:
+    # A round takes True as 1, though a setting does not.
+    given = decision.action
+    given = int(given) if isinstance(given, bool | np.bool_) else given
+    return checks.number("The decision", "action", given, 0)
+
+
+def _whispers(store: Store, decision: Decision) -> list[tuple[int, str]]:
+    whisper: Any = decision.whisper
+    if whisper is None:
+        return []
+    if not isinstance(whisper, Mapping) and not (
+        isinstance(whisper, tuple | list) and len(whisper) == 2
+    ):
+        raise InvalidTypeError(
+            f"whisper is {shorten(whisper)}, but it must be "
+            f"(recipient, text) or {{recipient: text}}."
+        )
+    pairs = whisper.items() if isinstance(whisper, Mapping) else [whisper]
+    return [(resolve(store, "player", to), checks.text("A message", text)) for to, text in pairs]
+
+
+def _signatures(store: Store, row: int, decision: Decision) -> list[tuple[int, bool]]:
+    """The pacts to leave and then those to sign, each with which of the two."""
+    arena, changes = int(store.players.rows["arena"][row]), []
+    for pacts, sign in ((decision.leave, False), (decision.sign, True)):
+        for pact in () if pacts is None else pacts if type(pacts) in (list, tuple) else [pacts]:
+            name = checks.name_of("pact", pact)
+            found = store.find("pact", pact_key(store, arena, name))
+            if not store.is_alive("pact", found):
+                known = [pact_name(store, each) for each in store.pacts_of(arena)]
+                raise unknown("pact", name, known, "in the player's arena")
+            check_signable(store, found)
+            changes.append((found, sign))
+    return changes
+
+
+def _destination(store: Store, to: Any) -> int:
+    return resolve(store, "arena", getattr(to, "target", to))
+
+
+def move_request(store: Store, row: int, to: Any) -> Order:
+    names = store.names["arena"].texts
+    target = names[_destination(store, to)]
+    route = store.find("route", f"{names[store.players.rows['arena'][row]]}->{target}")
+    route = route if store.is_alive("route", route) else -1
+    words = store.words.add(target), store.words.add(store.roster.name(row))
+    return Order(subject=row, target=route, word=words[0], cause=words[1])
