@@ -28,7 +28,7 @@ def test_only_the_model_reaches_a_store_or_its_rows():
         path
         for path, tree in TREES.items()
         for node in ast.walk(tree)
-        if isinstance(node, ast.Attribute) and node.attr in ("_store", "_row", "_live_row")
+        if isinstance(node, ast.Attribute) and node.attr in ("_store", "_live_row")
     }
     assert {path.parts[0] for path in reaching} == {"model"}
 

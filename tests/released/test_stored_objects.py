@@ -3,6 +3,7 @@
 import pickle
 import shutil
 import sys
+from unittest.mock import patch
 
 import pytest
 import xarray as xr
@@ -10,6 +11,7 @@ import xarray as xr
 import worldkit as wk
 from tests.released import pinned, worlds
 from tests.released.test_runs import assert_as_pinned
+from worldkit.model.run.batch import Batch
 
 only_where_it_was_made = pytest.mark.skipif(
     sys.version_info[:2] != (3, 11), reason="The fixture is tied to Python 3.11."
@@ -101,3 +103,32 @@ def test_a_sweep_that_an_earlier_release_began_is_resumed(unfinished):
     options = worlds.SWEEP | {"variables": worlds.STORED}
     resumed = wk.sweep(worlds.swept, **options, store=unfinished)
     xr.testing.assert_identical(resumed.compute(), wk.sweep(worlds.swept, **options))
+    with patch.object(Batch, "run", side_effect=AssertionError("It was checked before.")):
+        wk.sweep(worlds.swept, **options, store=unfinished)
+
+
+def one_more_fine(rate):
+    world = worlds.swept(rate)
+    world.schedule(wk.Transfer("north-0", -rate), at=12)
+    return world
+
+
+def one_more_arena(rate):
+    world = worlds.swept(rate)
+    world.add_arena(wk.Arena("pond"))
+    return world
+
+
+@only_where_it_was_made
+@pytest.mark.parametrize("build", [one_more_fine, one_more_arena])
+def test_another_builder_is_refused_and_the_earlier_store_left_as_it_was(unfinished, build):
+    def contents():
+        files = (each for each in unfinished.rglob("*") if each.is_file() and each.name != "lock")
+        return {each: each.read_bytes() for each in files if each.name != "zarr.json"}
+
+    before = contents()
+    with pytest.raises(wk.InvalidValueError, match="the builder or its worlds changed"):
+        wk.sweep(build, **worlds.SWEEP, variables=worlds.STORED, store=unfinished)
+    assert contents() == before
+    with pytest.raises(wk.StateError, match="4 of 6"):
+        wk.load(unfinished)

@@ -5,6 +5,8 @@ Their runs are pinned, so never edit one. Stored snapshots name the classes here
 
 import asyncio
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import worldkit as wk
 from worldkit import engines, governance, strategies
@@ -212,7 +214,8 @@ def hatchery(w):
 
 
 def boats(world):
-    return sum(boat.length for _, boat in world.ecs.query_copies(Boat))
+    # Not `sum`, which rounds differently from Python 3.12 on.
+    return reduce(add, (boat.length for _, boat in world.ecs.query_copies(Boat)))
 
 
 def systems():

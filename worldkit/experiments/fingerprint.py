@@ -25,6 +25,7 @@ _ATOMS = (type(None), bool, int, float, complex, str, bytes, range, type(...))
 _NOT_BEHAVIOUR = {
     "__dict__", "__doc__", "__firstlineno__", "__module__", "__slotnames__", "__weakref__",
     "__dataclass_fields__", "__dataclass_params__", "__annotations__", "_abc_impl",
+    "__annotate_func__", "__annotations_cache__",
 }  # fmt: skip
 
 

@@ -147,6 +147,7 @@ class TableSpec:
         self.default_row: Array = np.zeros(1, self.dtype)
         for name, column in columns.items():
             self.default_row[name] = column.default
+        self.default_bytes = np.void(self.default_row.tobytes())
         self.absent = {k: each.absent for k, each in columns.items() if each.absent is not None}
         self.flows = tuple(name for name, column in columns.items() if column.flow)
         return self

@@ -83,8 +83,12 @@ def _advance(address: int, steps: int, budget: int) -> int:
     clock, job = t.clock, t.job
     if steps & (SAVE | RESTORE):
         _copy_state(t, steps & SAVE)
+    # A small world's round is short enough for a step that does nothing to count.
+    steps &= ROUND - TREATIES * (not len(t.treaties)) - APPLY_SPAWNED * (not job.orders)
+    if not len(t.governors) + len(t.schedule):
+        steps &= ~(ISSUE | APPLY * (not job.orders))
     for _ in range(budget):
-        due = steps & ROUND
+        due = steps
         while due:
             step = due & -due
             if step == OPEN:
@@ -126,8 +130,7 @@ def _advance(address: int, steps: int, budget: int) -> int:
                 move_stock(t)
             elif step == TREATIES:
                 measure_treaties(t)
-            # A small world's round is short enough for a call that does nothing to count.
-            elif step == ISSUE and len(t.governors) + len(t.schedule):
+            elif step == ISSUE:
                 issue_orders(t)
             elif step & (APPLY | APPLY_SPAWNED) and job.orders:
                 apply_orders(t)

@@ -133,11 +133,10 @@ def _unpack(lone: Store, store: Store) -> None:
 def _carry(arena: "Arena", target: Store) -> int:
     source, old, name, engine = arena._store, arena._row, arena.name, arena.engine
     residents, reason = source.residents(old), arena.close_reason
-    row = add_arena(target, name)
+    row, word = add_arena(target, name), target.words.add(name)
     copy_fields("arena", source, old, target, row)
     put_engine(target, row, engine)
-    target.arenas.put(row, **dict.fromkeys(SPECS["arenas"].flows, 0), moratoria=0)
-    target.arenas.put(row, word=target.words.add(name))
+    target.arenas.put(row, **dict.fromkeys(SPECS["arenas"].flows, 0), moratoria=0, word=word)
     target.arenas.put(row, reason=-1 if reason is None else target.words.add(reason))
 
     # Arrivals are numbered afresh. Adding the two counters would double them at every return.

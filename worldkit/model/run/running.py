@@ -15,7 +15,7 @@ from worldkit.model.run import history
 from worldkit.model.run.deciding import Steps
 from worldkit.model.run.failures import explain
 from worldkit.model.run.plan import Plan, plan_for
-from worldkit.model.run.stepped import play_round
+from worldkit.model.run.stepped import SteppedDriver, play_round
 from worldkit.model.state.reports import Event, read_events
 from worldkit.model.state.store import Store
 
@@ -90,13 +90,14 @@ def play(world: "World", rounds: int, report: Any = None) -> Steps[None]:
     store, plan = world._store, prepare(world, rounds)
     clock = store.clock[0]
     first = now = store.round
-    last, budget, saved_at = first + rounds, 1, None
+    last, budget, saved_at, driver = first + rounds, 1, None, None
     try:
         while now < last and not clock["closed"]:
             plan = store.plan or plan_for(store, last)
             history.make_room(store, plan, now, last)
             if needs_python(world, plan):
-                yield from play_round(world, plan)
+                driver = driver if driver and driver.plan is plan else SteppedDriver(world, plan)
+                yield from play_round(driver)
             else:
                 began = time.perf_counter()
                 try:
@@ -123,8 +124,9 @@ def play(world: "World", rounds: int, report: Any = None) -> Steps[None]:
 
 def finish(steps: Steps[None]) -> None:
     """Run steps to their end from ordinary code."""
+    if (pending := next(steps, None)) is None:
+        return
     with closing(steps), suppress(StopIteration):
-        pending = next(steps)
         while True:
             try:
                 result = run_blocking(awaited(pending))

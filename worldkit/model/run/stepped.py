@@ -33,10 +33,21 @@ async def _collected(changes: AsyncIterable[Any]) -> list[Any]:
     return [change async for change in changes]
 
 
-class _Round:
+class SteppedDriver:
+    """Serves one call of `run_rounds` or `tick`, for as long as its plan lasts."""
+
     def __init__(self, world: "World", plan: Plan) -> None:
         self.world, self.store, self.plan, self.machine = world, world._store, plan, plan.machine
         self.issued: list[Order] = []
+        needed: dict[int, Any] = {
+            step.PYTHON_PLAYERS: plan.python_players and self.ask_players,
+            step.PYTHON_ENGINES: plan.python_engines and self.run_engines,
+            step.PYTHON_GOVERNORS: plan.python_governors and self.ask_governors,
+            step.PYTHON_ORDERS: plan.python_governors and (lambda: self.add_orders(self.issued)),
+            step.PYTHON_SYSTEMS: world._extension and world._extension.active and self.run_systems,
+            step.PYTHON_TRACKS: self.store.tracks and (lambda: history.record_tracks(world)),
+        }
+        self.stops = sorted((stop, act) for stop, act in needed.items() if act)
 
     def run(self, steps: int) -> None:
         status = self.machine.run(steps)
@@ -46,21 +57,13 @@ class _Round:
         if status == step.FAILED:
             raise explain(self.store, self.machine, steps & step.TURN == step.TURN)
 
-    def play(self) -> Steps[None]:
+    def walk(self) -> Steps[None]:
         """Walk the round. The kernel's steps pile up until Python has something to do."""
-        plan, extension, due = self.plan, self.world._extension, step.ROUND
-        stops: dict[int, Any] = {
-            step.PYTHON_PLAYERS: plan.python_players and self.ask_players,
-            step.PYTHON_ENGINES: plan.python_engines and self.run_engines,
-            step.PYTHON_GOVERNORS: plan.python_governors and self.ask_governors,
-            step.PYTHON_ORDERS: plan.python_governors and (lambda: self.add_orders(self.issued)),
-            step.PYTHON_SYSTEMS: extension and extension.active and self.run_systems,
-            step.PYTHON_TRACKS: self.store.tracks and (lambda: history.record_tracks(self.world)),
-        }
-        for stop in sorted(filter(stops.get, stops)):
+        due = step.ROUND
+        for stop, act in self.stops:
             self.run(due & stop - 1)
             due &= -stop
-            yield from stops[stop]() or ()
+            yield from act() or ()
         if due:
             self.run(due)
 
@@ -106,6 +109,7 @@ class _Round:
             if not is_compiled(agent):
                 title = title_of(agent)
                 governors.append((agent, f"the meta-agent {title}", title, -1, rank))
+        self.issued = []
         snapshots = {home: Snapshot(seen, home) for _, _, _, home, _ in governors}
         answers: list[Any] = []
         for agent, who, _, home, _ in governors:
@@ -155,17 +159,18 @@ class _Round:
         self.store.scenario = None
 
 
-def play_round(world: "World", plan: Plan) -> Steps[None]:
+def play_round(driver: SteppedDriver) -> Steps[None]:
     """Play one round. Whatever goes wrong, the world is left between two rounds."""
+    world, plan = driver.world, driver.plan
     store, machine, extension = world._store, plan.machine, world._extension
-    put_back = store.checkpoint()
+    checkpoint = store.checkpoint()
     machine.run(step.SAVE, 0)
     undo = True
     try:
         store.busy = True
         if extension:
             extension.begin()
-        yield from _Round(world, plan).play()
+        yield from driver.walk()
         undo = False
     finally:
         try:
@@ -174,7 +179,7 @@ def play_round(world: "World", plan: Plan) -> Steps[None]:
                 world._extension.end(undo)
             if undo:
                 machine.run(step.RESTORE, 0)
-                put_back()
+                store.roll_back(checkpoint)
             if plan.stale:
                 store.plan = None
             if len(machine.tables.get("agent_moves", ())):

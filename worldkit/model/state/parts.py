@@ -81,7 +81,7 @@ def in_layout(spec: TableSpec, stored: Array) -> Array:
     if stored.dtype == spec.dtype:
         return copy_rows(stored)
     rows = zeroed(len(stored), spec.dtype)
-    raw(rows)[:] = raw(spec.default_row)
+    raw(rows)[:] = spec.default_bytes
     for name in spec.columns.keys() & set(stored.dtype.names or ()):
         rows[name] = stored[name]
     return rows

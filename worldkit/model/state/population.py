@@ -87,8 +87,9 @@ def admit(
 
 def seat_last(store: Store, rows: Array) -> None:
     """Make these players the latest to arrive, in this order."""
-    store.player_details.rows["arrival"][rows] = store.clock["arrivals"][0] + np.arange(len(rows))
-    store.clock["arrivals"] += len(rows)
+    first = int(store.clock["arrivals"][0])
+    store.player_details.rows["arrival"][rows] = np.arange(first, first + len(rows))
+    store.clock["arrivals"] = first + len(rows)
     store.edited(reseat=True)
 
 

@@ -1,7 +1,7 @@
 """All the state of one world, or of one arena that is outside any world."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from copy import copy, deepcopy
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -170,7 +170,7 @@ class Store:
     def reset(self, kind: str, rows: int | Array) -> None:
         """Give some rows their declared defaults."""
         for name in TABLES_OF[kind]:
-            raw(getattr(self, name).rows)[rows] = raw(ROWS[name].default_row)[0]
+            raw(getattr(self, name).rows)[rows] = ROWS[name].default_bytes
 
     def add(self, kind: str, name: str, /, **fields: Any) -> int:
         """Start a row for anything but a player. A name that was here before has its old row."""
@@ -328,17 +328,13 @@ class Store:
         for block in self.recorder.blocks:
             block.columns = with_defaults(block.columns, self.variables)
 
-    def checkpoint(self) -> Callable[[], None]:
-        """A function that puts back what Python can change in a round. The kernel saves tables."""
-        lengths = {name: len(getattr(self, name)) for name, each in _UNDONE if each.shared}
-        copies = {n: each.copy(getattr(self, n)) for n, each in _UNDONE if not each.shared}
+    def checkpoint(self) -> list[Any]:
+        """Note what Python can change in a round. The kernel saves the tables."""
+        return [(len if each.shared else each.copy)(getattr(self, n)) for n, each in _UNDONE]
 
-        def undo() -> None:
-            vars(self).update(copies)
-            for name, length in lengths.items():
-                del getattr(self, name)[length:]
-
-        return undo
+    def roll_back(self, checkpoint: list[Any]) -> None:
+        for (name, each), noted in zip(_UNDONE, checkpoint, strict=True):
+            setattr(self, name, getattr(self, name)[:noted] if each.shared else noted)
 
     def as_it_stands(self) -> "Store":
         """A quick copy for reading later. It shares what rounds only ever add to."""
@@ -371,5 +367,8 @@ class Store:
 
 
 PARTS = declared(Store, Part) | {name: parts.table_part(spec) for name, spec in STATE.items()}
+# Left on the class, they would slow every read of an attribute.
+for _name in declared(Store, Part):
+    delattr(Store, _name)
 _UNDONE = [(name, each) for name, each in PARTS.items() if each.undone]
 _DEEP = [name for name, each in PARTS.items() if each.copy is deepcopy]
