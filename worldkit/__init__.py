@@ -47,6 +47,7 @@ from worldkit.model.world import World
 from worldkit.results.files import load, save
 from worldkit.results.logs import read_logs
 from worldkit.results.metrics import effect, scorecard
+from worldkit.results.tidy import drop_empty, tidy
 
 if TYPE_CHECKING:
     from worldkit import ecs, plot, scenarios, widgets
@@ -104,6 +105,7 @@ __all__ = [
     "__version__",
     "arena_registry",
     "catalogue",
+    "drop_empty",
     "ecs",
     "effect",
     "engine",
@@ -123,6 +125,7 @@ __all__ = [
     "strategies",
     "strategy",
     "sweep",
+    "tidy",
     "what_if",
     "widgets",
     "world_registry",

@@ -1,4 +1,8 @@
-"""Write beside a file and then rename, so that a failed write loses nothing."""
+"""Write beside a file and then rename, so that a failed write loses nothing.
+
+Python's `tempfile` will not do. On Windows what it makes stays private to its owner after a move,
+and in a folder that denies writes it tries name after name.
+"""
 
 import errno
 import os
@@ -6,7 +10,23 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+
+@contextmanager
+def _scratch_folder(within: Path) -> Iterator[Path]:
+    folder = within / f".worldkit-{uuid4().hex[:12]}"
+    folder.mkdir()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def check_writable(folder: Path) -> None:
+    """Raise the `OSError` that writing in a folder would."""
+    with _scratch_folder(folder):
+        pass
 
 
 @contextmanager
@@ -22,11 +42,14 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         # A rename would get past the write protection that somebody put on the file.
         if target.exists() and not os.access(target, os.W_OK):
             raise OSError(errno.EACCES, "")
-        with TemporaryDirectory(prefix=".worldkit-", dir=target.parent) as folder:
-            draft = Path(folder, target.name)
+        with _scratch_folder(target.parent) as folder:
+            draft = folder / target.name
             yield draft
             if draft.is_file():
                 _settle(draft, target)
+            elif target.is_dir():
+                # Windows renames nothing onto a folder. This fails unless it is empty.
+                target.rmdir()
             draft.replace(target)
     except OSError as error:
         if error.errno is None:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral, Real
 from reprlib import repr as shorten
 from typing import Any
@@ -121,3 +121,8 @@ def instance(value: object) -> None:
     if isinstance(value, type):
         name = value.__name__
         raise InvalidTypeError(f"{name} is a class. Pass an instance: {name}().")
+
+
+def in_order(things: Iterable[Any], key: Callable[[Any], Any] = repr) -> list[Any]:
+    """A list. A set's own order differs from one process to the next, so it is sorted."""
+    return sorted(things, key=key) if isinstance(things, set | frozenset) else list(things)

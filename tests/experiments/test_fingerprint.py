@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from worldkit.experiments.fingerprint import fingerprint
+from worldkit.definitions.fingerprint import fingerprint
 
 CELL = """
 import dataclasses, enum, functools, logging, re, threading

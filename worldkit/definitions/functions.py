@@ -22,14 +22,19 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from worldkit import checks
 from worldkit.definitions.diagnosis import draws_unseeded, in_plain_words
+from worldkit.definitions.fingerprint import fingerprint
+from worldkit.definitions.helpers import Copier, helpers_of
 from worldkit.definitions.parameters import LEADING, Parameter, Value, kind_of, read_signature
+from worldkit.definitions.references import mentions
 from worldkit.errors import CompileError, InvalidTypeError, unknown
+from worldkit.kernel.arithmetic import LikePython, WithWholePowers
 from worldkit.kernel.calls import compile_caller
 
 _BUILT_IN_MODULES = ("worldkit.strategies", "worldkit.engines")
 _catalogue: dict[str, dict[str, "Definition[Any]"]] = {"strategy": {}, "engine": {}}
 _sent: "WeakValueDictionary[bytes, Definition[Any]]" = WeakValueDictionary()
 _compiling = threading.Lock()
+_MANY_VERSIONS = 10
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,8 +76,13 @@ class Configured:
         )
         return f"{self.name}({', '.join(shown)})"
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"definition": self.definition, "values": self.values}
+
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return self
+        # A fork has a definition of its own if the function refers to the world.
+        definition = memo.get(id(self.definition), self.definition)
+        return self if definition is self.definition else type(self)(definition, self.values)
 
 
 def _frozen(values: tuple[float, ...]) -> Any:
@@ -86,7 +96,7 @@ class Strategy(Configured):
 
     def decide(self, view: Any) -> Any:
         """Run the strategy as Python, for example from inside an agent of your own."""
-        return self.definition.function(view.me, view.arena, view.rng, *self._arguments)
+        return self.definition._as_python(view.me, view.arena, view.rng, *self._arguments)
 
 
 class Engine(Configured):
@@ -114,7 +124,10 @@ class Definition(Generic[R]):
         own = list(inspect.signature(function).parameters.values())[len(LEADING[self.role]) :]
         self.__signature__ = inspect.Signature([p.replace(annotation=p.empty) for p in own])
         self._makes: type[R] = makes
-        self._callers: dict[tuple[str, ...], Any] = {}
+        # Other worlds may still be calling an earlier version, so all of them are kept.
+        self._callers: dict[tuple[str, tuple[str, ...]], Any] = {}
+        self._as_python: Callable[..., Any] = function
+        self._seen = ""
 
     def __call__(self, *args: Any, **kwargs: Any) -> R:
         owner = f"The {self.role} {self.name!r}"
@@ -128,18 +141,44 @@ class Definition(Generic[R]):
         values = (p._accept(owner, given.get(p.name, p.default)) for p in self.parameters)
         return self._makes(self, tuple(values))
 
+    def _version(self) -> str:
+        """A digest of all that compiling would fix. It brings the Python version up to date."""
+        if self.built_in:
+            return ""
+        version = fingerprint(self.function if self.compiled else helpers_of(self.function))
+        if version != self._seen:
+            own = helpers_of(self.function) and not mentions(self.function.__code__).sets_globals
+            self._as_python = Copier().function(self.function, live=True) if own else self.function
+            self._seen = version
+        return version
+
     def _address(self, kinds: tuple[str, ...]) -> int:
-        """Where the kernel can call it, or 0 if it runs as Python."""
+        """Where the kernel can call it as it is now, or 0 if it runs as Python."""
+        key = self._version(), kinds
         if not self.compiled:
             return 0
         with _compiling:
-            if kinds not in self._callers:
-                try:
-                    caller = compile_caller(self.function, self.role, kinds, cache=self.built_in)
-                except (NumbaError, UnsupportedBytecodeError, NotImplementedError) as error:
-                    raise CompileError(self._complaint(error)) from None
-                self._callers[kinds] = caller
-        return int(self._callers[kinds].address)
+            if key not in self._callers:
+                self._callers[key] = self._compile(kinds)
+                if len({version for version, _ in self._callers}) == _MANY_VERSIONS:
+                    warnings.warn(
+                        f"The {self.role} {self.name!r} has been compiled {_MANY_VERSIONS} times, "
+                        "because a variable that it reads keeps changing. That is slow. Make the "
+                        "variable a parameter.",
+                        stacklevel=2,
+                    )
+        return int(self._callers[key].address)
+
+    def _compile(self, kinds: tuple[str, ...]) -> Any:
+        if self.built_in:
+            return compile_caller(self.function, self.role, kinds)
+        for compiler in (LikePython, WithWholePowers):
+            try:
+                source = Copier(compiler).function(self.function)
+                return compile_caller(source, self.role, kinds, compiler)
+            except (NumbaError, UnsupportedBytecodeError, NotImplementedError) as error:
+                complaint = self._complaint(error)
+        raise CompileError(complaint)
 
     def _complaint(self, error: Exception) -> str:
         lines = [line.strip() for line in re.sub(r"\x1b\[[\d;]*m", "", str(error)).splitlines()]

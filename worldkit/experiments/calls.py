@@ -2,21 +2,26 @@
 
 import inspect
 import os
+import warnings
 from collections.abc import Callable, Iterable, Mapping
+from copy import deepcopy
 from functools import partial
 from reprlib import repr as shorten
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import xarray as xr
 
+from worldkit import checks
 from worldkit.definitions.perturbations import Perturbation
+from worldkit.definitions.references import instructions
 from worldkit.errors import InvalidTypeError, InvalidValueError, unknown
 from worldkit.experiments.experiment import Experiment
 from worldkit.experiments.grid import make_grid
 from worldkit.experiments.run import run_experiment
+from worldkit.model.changes.forking import protected
 from worldkit.model.run import history
-from worldkit.model.run.batch import protected
 from worldkit.model.world import World
 from worldkit.results.metrics import BASELINE
 
@@ -41,8 +46,9 @@ def sweep(
 ) -> xr.Dataset:
     """Run a world under every combination of parameters and every seed.
 
-    The run for seed `s` equals ``build(...).fork(seed=s).run_rounds(rounds)``. A world that
-    closes early holds its last state to the end, with flows of 0.
+    The run for seed `s` equals ``build(...).fork(seed=s).run_rounds(rounds)`` or, if the builder
+    takes `seed`, ``build(..., seed=s).run_rounds(rounds)``. A world that closes early holds its
+    last state to the end, with flows of 0.
 
     Parameters
     ----------
@@ -52,6 +58,7 @@ def sweep(
     params : dict or DataFrame, optional
         A dict gives a grid: for each parameter a list of numbers, strings or booleans, or a dict
         of label to object. A DataFrame gives one combination a row, along the dimension `run`.
+        A level of its index that is named after a parameter counts as a column too.
     seeds : int or iterable of int
         A number `n` means 0 to n − 1.
     rounds : int
@@ -93,19 +100,43 @@ def sweep(
     >>> runs.total_stock.sel(round=60).mean("seed").values.round()
     array([88.,  0.])
     """
-    grid = make_grid(params, seeds)
+    grid = make_grid(params, seeds, _parameters_of(build))
     seeded = _takes_seed(build, grid.cells[0].arguments)
+    if seeded and not _reads_seed(build):
+        warnings.warn(
+            "The builder takes `seed` and never uses it, so the sweep seeds each world itself. "
+            "Remove the parameter, or pass it on as in wk.World(seed=seed).",
+            stacklevel=2,
+        )
+        build, seeded = partial(build, seed=0), False
     experiment = Experiment(build, grid, rounds, variables, every, seeded=seeded, past=True)
     return run_experiment(experiment, workers, client, store, progress)
 
 
-def _takes_seed(build: Any, arguments: dict[str, Any]) -> bool:
-    """Check that the builder can be called with these arguments, and say if it takes `seed`."""
+def _parameters_of(build: Any) -> list[str]:
     if not callable(build):
         way = "lambda: world" if isinstance(build, World) else "the function, without calling it"
         raise InvalidTypeError(
             f"sweep() takes a function that builds a world, but got {shorten(build)}. Pass {way}."
         )
+    return list(inspect.signature(build).parameters)
+
+
+def _reads_seed(build: Any) -> bool:
+    """False only where the code shows that it cannot."""
+    while isinstance(build, partial):
+        build = build.func
+    if not isinstance(build, FunctionType) or hasattr(build, "__wrapped__"):
+        return True
+    used = set[object]()
+    for step in instructions(build.__code__):
+        # From Python 3.13 one instruction can load two variables.
+        used.update(step.argval if step.opname.count("FAST") > 1 else [step.argval])
+    return bool(used & {"seed", "locals", "vars"})
+
+
+def _takes_seed(build: Any, arguments: dict[str, Any]) -> bool:
+    """Check that the builder can be called with these arguments, and say if it takes `seed`."""
     signature = inspect.signature(build)
     known = signature.parameters
     if not any(each.kind == each.VAR_KEYWORD for each in known.values()):
@@ -182,7 +213,7 @@ def _edits(branches: Mapping[str, Any]) -> dict[str, Any]:
         if callable(branch) and not isinstance(branch, type):
             edits[name] = branch
             continue
-        edits[name] = tuple(branch) if isinstance(branch, Iterable) else (branch,)
+        edits[name] = tuple(checks.in_order(branch)) if isinstance(branch, Iterable) else (branch,)
         if not all(isinstance(each, Perturbation) for each in edits[name]):
             raise InvalidTypeError(
                 f"The branch {name!r} is {shorten(branch)}, but a branch is a list of "
@@ -196,7 +227,7 @@ def _edits(branches: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _branch_off(world: World, branch: Any) -> World:
-    fork = world.fork()
+    fork = deepcopy(world)
     if not callable(branch):
         fork.perturb(*branch)
         return fork

@@ -1,30 +1,42 @@
 """Who runs the tasks: this thread, a pool of threads, or a Dask cluster."""
 
+import ctypes
 import os
 import pickle
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
+from contextlib import suppress
 from functools import partial
+from io import BytesIO
+from queue import SimpleQueue
 from reprlib import repr as shorten
-from threading import Event
-from typing import Any
+from threading import Event, Thread
+from typing import Any, cast
 
 import cloudpickle
 import numpy as np
+from numba.core.dispatcher import Dispatcher
+from numba.core.serialize import custom_reduce
 from numpy.typing import NDArray
 
 from worldkit import checks
+from worldkit.definitions.fingerprint import fingerprint
+from worldkit.definitions.references import is_users
 from worldkit.errors import InvalidTypeError, InvalidValueError, RoundError
 from worldkit.experiments.experiment import Task
 from worldkit.experiments.layout import Arrays
+from worldkit.model.changes.forking import users_code
 from worldkit.model.run.batch import Batch
 
-Result = Callable[[], Arrays]
+# A task's arrays, and the warnings that it calls for.
+Outcome = tuple[Arrays, list[str]]
+Result = Callable[[], Outcome]
 
 MOST_WORKERS = 1024
 # Tasks in hand for each thread, so that none stands idle behind one slow task.
 _AHEAD = 4
+_PATIENCE_SECONDS = 0.5
 
 
 class Executor:
@@ -75,24 +87,39 @@ def _cores() -> int:
 
 def perform(
     batch: Batch, seeds: NDArray[np.int64], out: Arrays | None = None, stop: Event | None = None
-) -> Arrays:
+) -> Outcome:
     out = out or batch.empty(len(seeds))
-    batch.run(seeds.tolist(), out, stop)
-    return out
+    return out, batch.run(seeds.tolist(), out, stop)
 
 
 class Threads(Executor):
+    """Its threads are daemons, since a pool of the usual kind waits for ever on a stuck agent."""
+
     task_seconds, least_seconds = 0.1, 0.005
 
     def __init__(self, count: int) -> None:
-        self.threads = count
-        self._pool, self._stop = ThreadPoolExecutor(count, "worldkit"), Event()
+        self.threads, self._stop = count, Event()
+        self._tasks: SimpleQueue[tuple[Future[Outcome], Task, Arrays | None] | None] = SimpleQueue()
+        self._started: list[Thread] = []
 
     def start(self, task: Task, out: Arrays | None) -> Result:
-        future = self._pool.submit(perform, task.batch, task.seeds, out, self._stop)
+        future: Future[Outcome] = Future()
+        self._tasks.put((future, task, out))
+        if len(self._started) < self.threads:
+            self._started.append(Thread(target=self._work, name="worldkit", daemon=True))
+            self._started[-1].start()
         return partial(self._wait, future)
 
-    def _wait(self, future: Future[Arrays]) -> Arrays:
+    def _work(self) -> None:
+        with suppress(KeyboardInterrupt):
+            while (given := self._tasks.get()) and not self._stop.is_set():
+                future, task, out = given
+                try:
+                    future.set_result(perform(task.batch, task.seeds, out, self._stop))
+                except BaseException as error:
+                    future.set_exception(error)
+
+    def _wait(self, future: Future[Outcome]) -> Outcome:
         # An endless wait misses a Ctrl-C that comes just before it, and on Windows any at all.
         while not future.done():
             wait([future], timeout=0.1)
@@ -100,7 +127,15 @@ class Threads(Executor):
 
     def close(self) -> None:
         self._stop.set()
-        self._pool.shutdown(cancel_futures=True)
+        for _ in self._started:
+            self._tasks.put(None)
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        for thread in filter(Thread.is_alive, self._started):
+            thread.join(max(deadline - time.monotonic(), 0))
+            if thread.is_alive():
+                # Its agent gets the Ctrl-C that it would have had in the caller's thread.
+                interrupt = ctypes.c_ulong(thread.ident or 0), ctypes.py_object(KeyboardInterrupt)
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(*interrupt)
 
 
 class Cluster(Executor):
@@ -133,32 +168,56 @@ class Cluster(Executor):
         self._futures.add(future)
         return partial(self._wait, future)
 
-    def _wait(self, future: Any) -> Arrays:
+    def _wait(self, future: Any) -> Outcome:
         from distributed import KilledWorker
 
         try:
-            arrays: Arrays = future.result()
+            outcome: Outcome = future.result()
         except KilledWorker as error:
             raise RoundError(
                 "Every worker that took up this run, or its batch, died. They may be short of "
                 "memory."
             ) from error
         self._futures.remove(future)
-        return arrays
+        return outcome
 
     def close(self) -> None:
         if self._futures and self._client.status == "running":
             self._client.cancel(list(self._futures))
 
 
-def run_seeds(batch: bytes, seeds: NDArray[np.int64]) -> Arrays:
+def run_seeds(sent: bytes, seeds: NDArray[np.int64]) -> Outcome:
     """What a Dask worker does."""
-    return perform(pickle.loads(batch), seeds)
+    batch, versions = pickle.loads(sent)
+    differing = [
+        f"{name} is not the same on the cluster as here, because a module that it uses has been "
+        "edited or changed since the workers imported it. Restart them, and make what varies a "
+        "parameter."
+        for name, version in _versions(batch).items()
+        if versions.get(name) != version
+    ]
+    arrays, cautions = perform(batch, seeds)
+    return arrays, differing + cautions
+
+
+def _versions(batch: Batch) -> dict[str, str]:
+    return {each.__qualname__: fingerprint(each) for each in users_code(batch.world)}
+
+
+class _Sender(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, Dispatcher) and is_users(value.py_func):
+            # A worker that knew a helper's id would keep the one that it has, globals and all.
+            state = cast(Any, value)._reduce_states()
+            return custom_reduce(type(value), state | {"uuid": state["uuid"] + fingerprint(value)})
+        return super().reducer_override(value)
 
 
 def _pickled(batch: Batch) -> bytes:
     try:
-        return bytes(cloudpickle.dumps(batch))
+        with BytesIO() as file:
+            _Sender(file).dump((batch, _versions(batch)))
+            return file.getvalue()
     except (TypeError, pickle.PicklingError) as error:
         raise InvalidTypeError(
             f"World {batch.world.name!r} cannot be sent to the cluster: {error}. An agent must "

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from worldkit import checks
 from worldkit._version import __version__
+from worldkit.definitions.fingerprint import fingerprint
 from worldkit.errors import InvalidTypeError, InvalidValueError, StateError, WorldkitError, unknown
-from worldkit.experiments.fingerprint import fingerprint
 from worldkit.experiments.grid import Cell, Grid
 from worldkit.experiments.layout import RunLayout
 from worldkit.model.run.batch import Batch
@@ -23,6 +23,10 @@ from worldkit.results.schema import PUBLIC, RESERVED
 
 # Worlds wait for their turn in up to this much memory. Any more are built again when it comes.
 WAITING_BYTES = 2**28
+_SEED_NOT_PASSED_ON = (
+    "The builder takes `seed`, but gives worlds with the same seed of their own, so those runs "
+    "share all their random draws. Pass it on, as in wk.World(seed=seed)."
+)
 WORLDS = "the builder or its worlds"
 
 
@@ -62,6 +66,9 @@ class Experiment:
         self.attrs = versions()
         self.identity: dict[str, str] = {}
         self.compiled = True
+        # Each warning, and the first cell that called for it.
+        self.cautions: dict[str, str] = {}
+        self._seeds_seen: dict[int, int] = {}
 
     def survey(self, identify: bool, check_size: Callable[[RunLayout], None]) -> None:
         """Build each cell's first world. `check_size` may refuse as soon as the result grows."""
@@ -96,7 +103,7 @@ class Experiment:
             if name not in offered:
                 where = 'with record="arenas"' if name in PUBLIC else "in the dataset"
                 raise unknown("variable", name, offered, where)
-        for name in self.grid.cells[0].arguments:
+        for name in self.grid.coords.keys() - {"seed"}:
             # `what_if` has its own dimension, and "run" is taken only in a table of samples.
             if name in offered or name in RESERVED - {"branch", "run"}:
                 raise InvalidValueError(
@@ -147,7 +154,14 @@ class Experiment:
             if isinstance(error, WorldkitError):
                 raise type(error)(f"{what} failed. {error}") from error
             raise InvalidValueError(f"{what} raised {type(error).__name__}: {error}") from error
+        self.caution(batch.cautions, cell)
+        if self._seeded and self._seeds_seen.setdefault(batch.world.seed, seed) != seed:
+            self.caution([_SEED_NOT_PASSED_ON], cell)
         return batch
+
+    def caution(self, cautions: Iterable[str], cell: Cell) -> None:
+        for each in cautions:
+            self.cautions.setdefault(each, cell.describe())
 
     def _checked(self, world: object) -> Batch:
         if not isinstance(world, World):

@@ -1,8 +1,9 @@
 """The cells and seeds of a sweep, checked and labelled."""
 
 import math
+import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any
@@ -19,6 +20,7 @@ from worldkit.results.dataset import AnyVariable
 MOST_CELLS = 1_000_000
 MOST_SEEDS = 10_000_000
 MOST_RUNS = 100_000_000
+_OPTIONS_OF_SEL = ("indexers", "method", "tolerance", "drop")
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,14 @@ class Grid:
         return len(self.cells) * len(self.seeds)
 
 
-def make_grid(params: Mapping[str, Any] | pd.DataFrame | None, seeds: int | Iterable[int]) -> Grid:
+def make_grid(
+    params: Mapping[str, Any] | pd.DataFrame | None,
+    seeds: int | Iterable[int],
+    taken: Collection[str] = (),
+) -> Grid:
+    """`taken` are the builder's parameters."""
     if isinstance(params, pd.DataFrame):
-        cells, coords = _samples(params)
+        cells, coords = _samples(params, taken)
     elif isinstance(params, Mapping) or params is None:
         cells, coords = _product(params or {})
     else:
@@ -86,6 +93,12 @@ def _seeds(seeds: Any, cells: int) -> NDArray[np.int64]:
 
 def _product(params: Mapping[str, Any]) -> tuple[list[Cell], dict[str, AnyVariable]]:
     _check_names(params, "seed")
+    for name in (each for each in params if each in _OPTIONS_OF_SEL):
+        warnings.warn(
+            f"xarray's .sel has an option called {name!r}, so .sel({name}=...) will not select by "
+            f"that parameter. Write .sel({{{name!r}: ...}}), or rename it.",
+            stacklevel=4,
+        )
     axes = {name: _axis(name, values) for name, values in params.items()}
     _check_count(math.prod(map(len, axes.values())))
     combinations = (dict(zip(axes, labels, strict=True)) for labels in product(*axes.values()))
@@ -112,25 +125,41 @@ def _axis(name: str, values: Any) -> dict[Any, Any]:
     return dict(zip(labels, objects, strict=True))
 
 
-def _samples(table: pd.DataFrame) -> tuple[list[Cell], dict[str, AnyVariable]]:
+def _samples(
+    table: pd.DataFrame, taken: Collection[str]
+) -> tuple[list[Cell], dict[str, AnyVariable]]:
     _check_names(table.columns, "seed", "run")
     _check_distinct("The table of samples", list(table.columns))
     _check_count(len(table))
     if not len(table):
         raise InvalidValueError("The table of samples has no rows.")
-    if not table.index.is_unique or table.index.nlevels > 1:
+    if not table.index.is_unique:
         raise InvalidValueError(
             "The index of the table of samples labels the runs, so it needs one distinct label "
             "a row. Pass table.reset_index(drop=True)."
         )
     # Column by column, since a row of ints and floats would come out as all floats.
     columns = {name: list(_plain(table[name])) for name in table.columns}
-    runs = list(_plain(table.index))
+    index, labels = table.index, dict[str, list[Any]]()
+    for level, given in enumerate(index.names):
+        name, values = (
+            f"level_{level}" if given is None else str(given),
+            index.get_level_values(level),
+        )
+        # Left as a mere label, it would have every run made with the parameter's default.
+        if name in taken and name not in ("seed", "run"):
+            columns.setdefault(name, list(_plain(values)))
+        elif index.nlevels > 1 and name not in columns:
+            _check_names([name], "seed", "run")
+            labels[name] = list(_plain(values))
+    labels = {"run": list(range(len(table)) if index.nlevels > 1 else _plain(index))} | labels
     cells = []
-    for row, run in enumerate(runs):
+    for row in range(len(table)):
         arguments = {name: values[row] for name, values in columns.items()}
-        cells.append(Cell(arguments, {"run": run} | arguments))
-    columns = {"run": runs} | columns
+        cells.append(
+            Cell(arguments, {name: each[row] for name, each in labels.items()} | arguments)
+        )
+    columns = labels | columns
     return cells, {name: xr.Variable("run", _column(name, columns[name])) for name in columns}
 
 

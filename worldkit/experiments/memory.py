@@ -3,9 +3,9 @@
 import copy
 from typing import Any
 
-import psutil
 import xarray as xr
 
+from worldkit._memory import free_memory
 from worldkit.errors import LimitError
 from worldkit.experiments.grid import Grid
 from worldkit.experiments.layout import Arrays, RunLayout, Runs
@@ -49,7 +49,7 @@ def _outline(layout: RunLayout) -> object:
 
 
 def check_room(layout: RunLayout, runs: int) -> None:
-    free = psutil.virtual_memory().available
+    free = free_memory()
     if runs * layout.nbytes > free:
         raise _too_large(layout, runs, f"only {_in_words(free)} of memory is free")
 

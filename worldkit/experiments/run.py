@@ -6,10 +6,12 @@ same whichever workers ran them and however fast.
 
 import math
 import os
+import warnings
 from collections import deque
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,13 +24,14 @@ from worldkit.experiments.layout import RunLayout, Runs
 from worldkit.experiments.memory import MemoryResults, check_room
 from worldkit.model.run.batch import Batch
 from worldkit.model.run.running import progress_bar
-from worldkit.results.files import need_zarr
+from worldkit.results.stores import need_zarr
 
 if TYPE_CHECKING:
     from worldkit.experiments.store import ZarrResults
 
 _TASK_BYTES = 2**24
 _PENDING_BYTES = 2**29
+_MOST_CAUTIONS = 10
 
 
 def run_experiment(
@@ -37,7 +40,7 @@ def run_experiment(
     grid, path = experiment.grid, None if store is None else _folder(store)
     make_executor = executor_for(workers, client)
     experiment.survey(path is not None, partial(check_room, runs=1 if path else grid.runs))
-    with _open(experiment, path) as results:
+    with _cautioning(experiment), _open(experiment, path) as results:
         before = results.done
         with (
             closing(make_executor(experiment.compiled)) as executor,
@@ -48,6 +51,18 @@ def run_experiment(
                 if report:
                     report(results.done - before)
         return results.dataset()
+
+
+@contextmanager
+def _cautioning(experiment: Experiment) -> Iterator[None]:
+    """Warn in the caller's own thread, and once of each thing."""
+    try:
+        yield
+    finally:
+        for caution, cell in islice(experiment.cautions.items(), _MOST_CAUTIONS):
+            warnings.warn(
+                f"With {cell}: {caution}" if cell else caution, RuntimeWarning, stacklevel=5
+            )
 
 
 def _folder(store: object) -> Path:
@@ -95,14 +110,15 @@ def _blocks(
 
 def _collect(experiment: Experiment, task: Task, result: Result) -> Iterator[Runs]:
     try:
-        arrays = result()
+        arrays, cautions = result()
     except RoundError as error:
         finished = task.seeds.tolist().index(getattr(error, "seed", task.seeds[0]))
         if finished:
-            yield Runs(task.layout, finished, perform(task.batch, task.seeds[:finished]))
+            yield Runs(task.layout, finished, perform(task.batch, task.seeds[:finished])[0])
         number, at = divmod(task.first + finished, len(experiment.grid.seeds))
         which = experiment.grid.cells[number].describe(seed=int(experiment.grid.seeds[at]))
         raise RoundError(f"The run with {which} failed. {error}") from error
+    experiment.caution(cautions, experiment.grid.cells[task.first // len(experiment.grid.seeds)])
     yield Runs(task.layout, len(task.seeds), arrays)
 
 

@@ -7,7 +7,9 @@ flags, and Zarr replaces each file in one step, so a kill at any moment leaves a
 import json
 import math
 import os
+import re
 import time
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -18,19 +20,24 @@ import numpy as np
 import xarray as xr
 import zarr
 from filelock import FileLock, Timeout
+from zarr.codecs import Crc32cCodec, ZstdCodec
 
 from worldkit._atomic import replacing
+from worldkit.definitions.fingerprint import this_release
 from worldkit.errors import FormatError, InvalidValueError, StateError
 from worldkit.experiments.experiment import WORLDS, Experiment
-from worldkit.experiments.fingerprint import this_release
 from worldkit.experiments.grid import Grid
 from worldkit.experiments.layout import Arrays, RunLayout, Runs, Spec
+from worldkit.results import stores
 from worldkit.results.dataset import AnyVariable
-from worldkit.results.files import DONE, SWEEP, check_format, load
+from worldkit.results.files import check_format, load
+from worldkit.results.stores import DONE, SWEEP, notes_of
 
 # Of all the variables together. Each has its own file, and small files are slow.
 CHUNK_BYTES = 2**25
 SAVE_SECONDS = 5.0
+_CHECKSUMMED: dict[str, Any] = {"compressors": (ZstdCodec(), Crc32cCodec())}
+_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 
 
 @contextmanager
@@ -71,8 +78,10 @@ class ZarrResults:
     def __init__(self, path: Path, grid: Grid, layout: RunLayout, trusted: bool) -> None:
         self._path, self._grid, self._layout = path, grid, layout
         self._group = zarr.open_group(path, mode="r+")
+        notes = notes_of(self._group.attrs)
+        stores.check_labels(path, notes, grid.coords)
+        self._saved = int(np.count_nonzero(stores.check_whole(path, notes)))
         self._flags = _array(self._group, DONE)
-        self._saved = int(np.count_nonzero(self._flags[...]))
         self.done = self._saved if trusted else 0
         self._saved_at = time.monotonic()
         self._chunk: Arrays = {}
@@ -129,11 +138,14 @@ class ZarrResults:
     def dataset(self) -> xr.Dataset:
         return load(self._path)
 
+    def _stored(self, name: str) -> stores.StoredArray:
+        return stores.StoredArray(self._path, _folder(self._group, name))
+
     def _grow(self) -> None:
         if not self.is_checked and _recorded_layout(self._group, None).absorb(self._layout):
             raise _different(self._path, WORLDS)
         self.save()
-        _conform(self._group, self._grid, self._layout)
+        _conform(self._group, self._grid, self._layout, self._saved)
         self._end = self.done
 
     def _start_chunk(self) -> None:
@@ -150,7 +162,7 @@ class ZarrResults:
         for name, values in chunk.items():
             values[...] = self._layout.variables[name].blank
             if self._saved > first:
-                values[...] = np.reshape(_array(self._group, name)[region], values.shape)
+                values[...] = np.reshape(self._stored(name)[region], values.shape)
         self._chunk, self._region, self._first, self._end = chunk, region, first, first + runs
 
 
@@ -158,6 +170,7 @@ def _create(path: Path, experiment: Experiment) -> None:
     grid, layout = experiment.grid, experiment.layout
     group = zarr.create_group(path, zarr_format=3, attributes=experiment.attrs)
     _note(group, identity=experiment.identity, release=this_release())
+    _name_folders(group, [*layout.coords(), *layout.variables, *grid.coords])
     # Filled from the last dimension back, so that a chunk is a stretch of consecutive runs.
     room, chunks = max(1, CHUNK_BYTES // max(layout.nbytes, 8)), []
     for size in reversed(grid.sizes.values()):
@@ -165,30 +178,40 @@ def _create(path: Path, experiment: Experiment) -> None:
         room //= size
     shape, dims = tuple(grid.sizes.values()), list(grid.sizes)
     chunk = tuple(chunks[::-1])
-    group.create_array(DONE, shape=shape, chunks=chunk, dtype=bool, dimension_names=dims)
+    group.create_array(
+        DONE, shape=shape, chunks=chunk, dtype=bool, dimension_names=dims, **_CHECKSUMMED
+    )
     for name, values in grid.coords.items():
         _write_coordinate(group, name, values)
-    _conform(group, grid, layout)
+    _note(group, labels_written=list(grid.coords))
+    _conform(group, grid, layout, 0)
 
 
-def _conform(group: zarr.Group, grid: Grid, layout: RunLayout) -> None:
-    """Give the store this layout. It is noted first, so that a broken attempt is done again."""
-    _note(group, layout=asdict(layout) | {"rounds": None})
-    coords = layout.coords()
-    extra = [name for name, values in (grid.coords | coords).items() if values.dims != (name,)]
-    group.attrs["coordinates"] = " ".join(extra)
+def _conform(group: zarr.Group, grid: Grid, layout: RunLayout, saved: int) -> None:
+    """Give the runs after the first `saved` this layout.
+
+    It is noted first, so that a broken attempt is done again.
+    """
+    coords, eras = layout.coords(), notes_of(group.attrs).get("shapes", [])
+    _name_folders(group, [*coords, *layout.variables])
+    shapes = {name: list(layout.shape(name)) for name in layout.variables}
+    eras += [] if eras and eras[-1][1] == shapes else [[saved, shapes]]
+    _note(group, layout=asdict(layout) | {"rounds": None}, shapes=eras)
+    labels = {_folder(group, name): each for name, each in (grid.coords | coords).items()}
+    group.attrs["coordinates"] = " ".join(k for k, each in labels.items() if each.dims != (k,))
     flags = _array(group, DONE)
     for name, spec in layout.variables.items():
         shape = (*flags.shape, *layout.shape(name))
-        if name not in group:
+        if _folder(group, name) not in group:
             group.create_array(
-                name,
+                _folder(group, name),
                 shape=shape,
                 chunks=(*flags.chunks, *(max(size, 1) for size in layout.shape(name))),
                 dtype=_stored(spec.dtype),
                 fill_value=spec.blank,
                 dimension_names=(*grid.sizes, *spec.dims),
                 attributes=spec.attrs,
+                **_CHECKSUMMED,
             )
         elif _array(group, name).shape != shape:
             _array(group, name).resize(shape)
@@ -201,20 +224,21 @@ def _note(group: zarr.Group, **notes: Any) -> None:
 
 
 def _write_coordinate(group: zarr.Group, name: str, values: AnyVariable) -> None:
-    array = group.create_array(
-        name,
+    group.create_array(
+        _folder(group, name),
         shape=values.shape,
         chunks=(max(values.size, 1),),
         dtype=_stored(values.dtype),
         dimension_names=tuple(map(str, values.dims)),
         overwrite=True,
+        **_CHECKSUMMED,
     )
-    array[...] = values.to_numpy()
+    _array(group, name)[...] = values.to_numpy()
 
 
 def _recorded_layout(group: zarr.Group, rounds: Any) -> RunLayout:
     """The layout with whatever the finished runs added to it."""
-    noted = json.loads(str(group.attrs[SWEEP]))["layout"]
+    noted = notes_of(group.attrs)["layout"]
     specs = noted["variables"].items()
     variables = {name: Spec(**spec | {"dims": tuple(spec["dims"])}) for name, spec in specs}
     return RunLayout(rounds, variables, noted["along"], noted["labels"])
@@ -224,7 +248,7 @@ def _check_identity(path: Path, identity: dict[str, str]) -> bool:
     """Refuse a different sweep. Say whether its worlds are known to be the same."""
     try:
         attrs = dict(zarr.open_group(path, mode="r").attrs)
-        notes = json.loads(str(attrs[SWEEP]))
+        notes = notes_of(attrs)
         theirs = notes["identity"]
     except (FileNotFoundError, NotADirectoryError, KeyError, ValueError) as error:
         raise FormatError(
@@ -258,8 +282,28 @@ def _check_names(grid: Grid, layout: RunLayout) -> None:
             )
 
 
+def _name_folders(group: zarr.Group, names: list[str]) -> None:
+    """Number the folders of names that some disk would take for another, or would not take."""
+    folders = notes_of(group.attrs).get("folders", {})
+    taken = {_as_a_disk_sees(name): name for name in (*group.array_keys(), DONE)}
+    for name in (each for each in names if each not in folders):
+        seen = _as_a_disk_sees(name)
+        if taken.setdefault(seen, name) != name or (_DEVICES.fullmatch(seen) and name not in group):
+            folders[name] = f"{name}~{len(folders) + 1}"
+    _note(group, folders=folders)
+
+
+def _as_a_disk_sees(name: str) -> str:
+    return unicodedata.normalize("NFD", name).casefold()
+
+
+def _folder(group: zarr.Group, name: str) -> str:
+    return str(notes_of(group.attrs).get("folders", {}).get(name, name))
+
+
 def _array(group: zarr.Group, name: str) -> Any:
-    return group[name]
+    with zarr.config.set({"array.write_empty_chunks": True}):
+        return group[_folder(group, name)]
 
 
 def _stored(dtype: Any) -> Any:

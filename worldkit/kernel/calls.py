@@ -6,10 +6,12 @@ from typing import Any
 import numba
 import numpy as np
 from numba import types
+from numba.core.ccallback import CFunc
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from worldkit.kernel import pointers
-from worldkit.kernel.jit import cacheable, checked, inlined, variant
+from worldkit.kernel.cache import cache_for, variant
+from worldkit.kernel.jit import checked, inlined
 from worldkit.kernel.pointers import FLOATS, SERIES, open_tables, read_only
 from worldkit.kernel.random import DECIDING, PLAYING, Rng, mix
 from worldkit.kernel.views import ArenaView, EngineView, Me, view_arena, view_player
@@ -82,19 +84,19 @@ def _leading_types(role: str) -> list[Any]:
 
 
 def compile_caller(
-    source: Callable[..., Any], role: str, kinds: tuple[str, ...], *, cache: bool
+    source: Callable[..., Any], role: str, kinds: tuple[str, ...], compiler: type | None = None
 ) -> Any:
     """Compile a strategy or engine. The result has an `address` for as long as it lives.
 
-    Only built-ins may be cached: a user's function can change through any global it reads.
+    A user's function comes with its `compiler`. Only built-ins are cached.
     """
-    inner = checked(source)
-    if not cache:
+    inner = checked(source, pipeline_class=compiler) if compiler else checked(source)
+    if compiler:
         # Compiled alone first, so that a complaint is about the user's lines and not ours.
         own = map(pointers.PARAMETER_TYPES.get, kinds)
         inner.compile(types.float64(*_leading_types(role), *own))
         inner.disable_compile()
-    return _with_address(_decide if role == "strategy" else _play, inner, kinds, cache)
+    return _with_address(_decide if role == "strategy" else _play, inner, kinds, not compiler)
 
 
 def compile_governor(source: Callable[..., Any], kinds: tuple[str, ...]) -> Any:
@@ -105,5 +107,8 @@ def compile_governor(source: Callable[..., Any], kinds: tuple[str, ...]) -> Any:
 def _with_address(template: Any, inner: Any, kinds: tuple[str, ...], cache: bool) -> Any:
     read = pointers.parameter_reader(kinds)
     caller = variant(template, inner.__qualname__, function=inner, read_parameters=read)
-    signature = types.int64(*[types.int64] * 4)
-    return numba.cfunc(signature, cache=cache and cacheable(caller))(caller)
+    compiled: Any = CFunc(caller, ((types.int64,) * 4, types.int64), locals={}, options={})
+    if cache:
+        compiled._cache = cache_for(caller)
+    compiled.compile()
+    return compiled

@@ -17,6 +17,7 @@ def _lists(**names: str) -> dict[str, np.dtype[Any]]:
 
 
 CANDIDATES_AT_ONCE = 256
+CAUTIONS = OVERFLOWED, UNHELD = range(2)
 SINGLE_ROWS = ("clock", "job", "totals")
 # A perturbation. `rank` is its issuer's place in the order of governance.
 ORDER = _layout(f8="value", i8="round", i4="kind subject target word cause rank")
@@ -31,6 +32,8 @@ TABLES: dict[str, np.dtype[Any]] = {
         "orders moves move_candidates move_requests briefs arena_views failure failed_arena "
         "failed_seat refusal",
     ),
+    # For each of CAUTIONS, 1 more than the row of an arena in which it arose, or else 0.
+    "cautions": np.dtype("i8"),
     # Indexes: players by arena in order of arrival, pacts by arena, and members of each.
     **_lists(u4="seats pact_order signatures parties", f8="governor_parameters final_wealth"),
     "functions": _layout(i8="address played"),

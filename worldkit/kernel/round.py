@@ -9,8 +9,9 @@ import numba
 import numpy as np
 from numba.core import event
 
+from worldkit.kernel.cache import cache_for, variant
 from worldkit.kernel.columns import Tables
-from worldkit.kernel.jit import STAGE, announce_compiling, cacheable, compiled, variant
+from worldkit.kernel.jit import STAGE, announce_compiling, compiled
 from worldkit.kernel.pointers import copy_bytes, open_tables
 from worldkit.kernel.random import mix
 from worldkit.kernel.stages.governance import issue_orders
@@ -162,9 +163,12 @@ _loading = threading.Lock()
 @cache
 def _load() -> Callable[[int, int, int], int]:
     function = variant(_advance, "rounds")
-    compile_now = numba.njit("i8(i8, i8, i8)", cache=cacheable(function), nogil=True, **STAGE)
+    advance = numba.njit(function, nogil=True, **STAGE)
+    advance._cache = cache_for(function)
     with event.install_listener("numba:compile", _Announcer()):
-        return cast(Callable[[int, int, int], int], compile_now(function))
+        advance.compile("i8(i8, i8, i8)")
+    advance.disable_compile()
+    return cast(Callable[[int, int, int], int], advance)
 
 
 def entry_point() -> Callable[[int, int, int], int]:

@@ -1,5 +1,6 @@
 """Share a stock among those who ask for it."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -53,8 +54,14 @@ def serve(arena: EngineView, actions: Floats, harvest: Floats, rng: Rng) -> floa
         return asked
     left = arena.stock
     if arena.scheduler == SIMULTANEOUS:
+        # A power of two changes no share, and lets asks be added up whose sum is past a float.
+        scale = 1.0 if asked < math.inf else 2.0**-64
+        if scale < 1.0:
+            asked = 0.0
+            for i in range(n):
+                asked += actions[i] * scale
         for i in range(n):
-            harvest[i] = actions[i] / asked * arena.stock
+            harvest[i] = actions[i] * scale / asked * arena.stock
     elif arena.scheduler == SEQUENTIAL:
         for i in range(n):
             harvest[i] = actions[i] if actions[i] < left else left

@@ -27,7 +27,7 @@ from worldkit.errors import (
 )
 from worldkit.kernel.tables import RouteSettings, TreatySettings
 from worldkit.limits import MAX_META_AGENTS
-from worldkit.model.changes import merging, orders
+from worldkit.model.changes import forking, merging, orders
 from worldkit.model.export import scenario, script, snapshots
 from worldkit.model.extension.systems import Extension
 from worldkit.model.handles import carrying, connections
@@ -35,7 +35,7 @@ from worldkit.model.handles.arena import Arena
 from worldkit.model.handles.connections import Link, Route, Treaty
 from worldkit.model.handles.handle import Directory, Handle, resolve
 from worldkit.model.handles.player import Migration, Player
-from worldkit.model.run import history, running
+from worldkit.model.run import cautions, history, running
 from worldkit.model.run.player_view import View, preview
 from worldkit.model.run.running import TickResult
 from worldkit.model.state import messages, reports
@@ -78,6 +78,7 @@ class World:
 
     # What differs between two worlds that will run alike.
     _incidental = ("_id", "_created_at", "_closed_at")
+    _is_world = True
     _extension: Extension | None = None
     _log: TurnLog | None = None
     _closed_at: str | None = None
@@ -422,6 +423,7 @@ class World:
     def _result(self, logged: int) -> TickResult:
         store = self._store
         totals = reports.aggregated(store.recorder.latest(reports.AGGREGATES, store.round))
+        cautions.give(cautions.after_rounds(store), depth=1)
         events = store.events[logged : store.clock["events"][0]]
         return TickResult(store.round, totals, store, events)
 
@@ -435,14 +437,16 @@ class World:
         if n:
             with running.progress_bar(self.name, n, progress) as report:
                 running.finish(running.play(self, n, report))
-            history.warn_of_overflow(self._store)
+            cautions.give(cautions.after_rounds(self._store))
         return self.to_dataset()
 
     def to_dataset(self) -> xr.Dataset:
         """Every round so far, from round 0, as a dataset that later rounds leave alone."""
+        self._store.check_remembers()
         return history.to_dataset(self)
 
     def _history_of(self, player: int) -> pd.DataFrame:
+        self._store.check_remembers()
         return history.player_history(self, player)
 
     def track(self, name: str, fn: Callable[["World"], float]) -> None:
@@ -486,10 +490,13 @@ class World:
     def fork(self, *, seed: int | None = None) -> "World":
         """An independent copy with the same past, a new id and no turn log.
 
-        Python agents are deep-copied. A new `seed` applies from the next round.
+        Python agents are deep-copied. Functions and classes of yours that refer to this world, its
+        handles or its agents refer in the copy to the copy's. A new `seed` applies from the next
+        round.
         """
         seed = None if seed is None else checks.seed(seed)
         twin = deepcopy(self)
+        cautions.give(forking.strays(twin, self))
         if seed is not None:
             twin._reseed(seed)
         return twin
@@ -523,6 +530,7 @@ class World:
         snapshots.restore(self, data)
         self._closed_at = _now() if self._store.closed else None
         self._log = self._log and self._log.successor()
+        cautions.give(forking.strays(self))
 
     def _check_editable(self) -> None:
         self._store.check_editable()
@@ -534,6 +542,9 @@ class World:
     def __copy__(self) -> "World":
         # A shallow copy would be a second front on the same tables.
         return self.fork()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "World":
+        return forking.copy_world(self, memo)
 
     def __getstate__(self) -> dict[str, Any]:
         self._check_between_rounds()

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from worldkit.errors import InvalidValueError, LimitError
-from worldkit.plot._data import keep_dims, names_along, one_variable, title_of, with_dim
+from worldkit.plot._data import by_columns, keep_dims, names_along, one_variable, title_of, with_dim
 from worldkit.plot._lines import draw, key, meaning, summarise
 from worldkit.plot._style import AS_TYPED, GREY, caption, one_panel, panels, say_empty
 
@@ -56,6 +56,9 @@ def band(
     _check_interval(interval, level)
     if ax is not None and (col or row):
         raise InvalidValueError("band() makes its own panels for col= and row=. Leave out ax=.")
+    seeds, samples = data.sizes.get("seed", 1), by_columns(data, [x, hue, col, row])
+    pooled = samples.sizes["run"] if samples is not data else 1
+    data = data if samples is data else _pool(samples, interval)
     data, hue = _arrange(data, {"x": x, "hue": hue, "col": col, "row": row})
     count = math.prod(data.sizes[dim] for dim in (row, col) if dim)
     if count > MOST_PANELS:
@@ -65,6 +68,9 @@ def band(
         )
     summary = summarise(data, interval, level)
     note = meaning(data.sizes.get("seed", 1), interval, level)
+    if pooled > 1:
+        band_is = note.partition(". ")[2]
+        note = f"Mean of up to {pooled:,} samples × {seeds:,} seeds. {band_is}".rstrip(". ")
     labels = title_of(data[x]), title_of(data)
     if col or row:
         return _facets(summary, x, hue, col, row, labels, note)
@@ -89,6 +95,20 @@ def _check_interval(interval: object, level: object) -> None:
         raise InvalidValueError(
             f"band() got level={level!r}, but it is a share between 0 and 1. For 90%, pass 0.9."
         )
+
+
+def _pool(data: xr.DataArray, interval: str) -> xr.DataArray:
+    """Count the samples along `run` among the seeds."""
+    if data.sizes["run"] == 1:
+        return data.squeeze("run", drop=True)
+    data = data if "seed" in data.dims else data.expand_dims("seed")
+    if interval == "error":
+        # Samples share their seeds, so only the seeds are independent.
+        return data.mean("run", keep_attrs=True)
+    runs = data.drop_vars(["run", "seed"], errors="ignore").stack(
+        both=("run", "seed"), create_index=False
+    )
+    return runs.rename(both="seed")
 
 
 def _arrange(data: xr.DataArray, roles: dict[str, str | None]) -> tuple[xr.DataArray, str | None]:

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable
 from typing import Any
 
+import pandas as pd
 import xarray as xr
 
 from worldkit.errors import InvalidTypeError, InvalidValueError, unknown
@@ -41,9 +42,31 @@ def keep_dims(data: xr.DataArray, dims: Iterable[Hashable], plot: str, way: str 
             example = data[dim].to_numpy().tolist()[:1] or [...]
             raise InvalidValueError(
                 f"{plot}() has nowhere to put the {data.sizes[dim]} values of {dim!r}. "
-                f"Pick one with .sel({dim}={example[0]!r}){way}."
+                f"Pick one with .sel({_selection(str(dim), example[0])}){way}."
             )
     return data.squeeze(others)
+
+
+def _selection(dim: str, value: object) -> str:
+    as_keyword = dim.isidentifier() and dim not in ("indexers", "method", "tolerance", "drop")
+    return f"{dim}={value!r}" if as_keyword else repr({dim: value})
+
+
+def by_columns(data: xr.DataArray, wanted: Iterable[str | None]) -> xr.DataArray:
+    """Make dimensions of those wanted that are columns of a sweep's table of samples.
+
+    Samples that agree in all of those are left along `run`, which is NaN past each group's last.
+    """
+    columns = [n for n in wanted if n in data.coords and n != "run" and data[n].dims == ("run",)]
+    if not columns or "run" in wanted:
+        return data
+    labels = pd.DataFrame({name: data[name].to_numpy() for name in columns})
+    places = labels.groupby(columns, sort=False).cumcount().to_numpy()
+    others = [name for name, each in data.coords.items() if "run" in each.dims]
+    index = pd.MultiIndex.from_frame(labels.assign(run=places))
+    flat = data.drop_vars(others).rename(run="_sample")
+    spread = flat.assign_coords(xr.Coordinates.from_pandas_multiindex(index, "_sample"))
+    return spread.unstack("_sample").sel({name: labels[name].unique().tolist() for name in columns})
 
 
 def with_dim(data: xr.DataArray, dim: str, option: str) -> xr.DataArray:

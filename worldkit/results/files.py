@@ -14,12 +14,9 @@ import xarray as xr
 from worldkit import checks
 from worldkit._atomic import replacing
 from worldkit.errors import FormatError, InvalidTypeError, InvalidValueError, StateError
-from worldkit.results import RESULT_FORMAT
+from worldkit.results import RESULT_FORMAT, stores
 from worldkit.results.dataset import AnyVariable
-
-# What a sweep store holds besides its results: a flag per run, and which sweep made it.
-DONE = "done"
-SWEEP = "worldkit_sweep"
+from worldkit.results.seal import is_damaged, seal
 
 _CHEAP_COPY = 2**29
 
@@ -47,6 +44,7 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
     with replacing(path) as draft:
         try:
             _write(stamped.assign(empty), draft)
+            seal(draft)
         except (TypeError, ValueError) as error:
             raise InvalidValueError(
                 f"netCDF cannot hold this dataset, so {os.fspath(path)!r} was not written: {error}"
@@ -54,16 +52,18 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
 
 
 def _write(ds: xr.Dataset, path: Path) -> None:
+    numbers = (k for k, v in ds.variables.items() if v.dtype.kind in "biuf" and v.ndim and v.size)
+    options: Any = {"engine": "h5netcdf", "encoding": {k: {"fletcher32": True} for k in numbers}}
     # HDF5 can crash the interpreter when a write fails, so it is kept away from a full disk:
     # it writes to memory where a second copy is cheap, and otherwise only where there is room.
     if ds.nbytes <= _CHEAP_COPY:
         # A view left in a traceback crashes Python 3.12's garbage collector, so it is released.
-        with ds.compute().to_netcdf(engine="h5netcdf") as view, path.open("wb") as file:
+        with ds.compute().to_netcdf(**options) as view, path.open("wb") as file:
             file.write(view)
     elif shutil.disk_usage(path.parent).free < ds.nbytes * 1.1:
         raise OSError(errno.ENOSPC, "")
     else:
-        ds.to_netcdf(path, engine="h5netcdf")
+        ds.to_netcdf(path, **options)
 
 
 def load(path: str | os.PathLike[str]) -> xr.Dataset:
@@ -72,18 +72,23 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
     Raises
     ------
     FormatError
-        If it is not a worldkit result, or comes from a newer worldkit.
+        If it is damaged, is not a worldkit result, or comes from a newer worldkit.
     StateError
         If it is the store of a sweep that has not finished.
     """
     path = Path(path).expanduser()
     if path.is_dir():
-        return _finished(_open_store(path), path)
+        return _load_store(path)
     # Opened here, so that a missing or forbidden file gets Python's own plain error.
     with path.open("rb") as file:
+        if is_damaged(file):
+            raise FormatError(f"{str(path)!r} is damaged: its checksum does not match.")
         try:
+            file.seek(0)
             ds = xr.load_dataset(file, engine="h5netcdf", phony_dims="access")
-        except (OSError, ValueError, KeyError, RuntimeError) as error:
+        except MemoryError:
+            raise
+        except Exception as error:  # HDF5 and its readers fail in many ways.
             raise FormatError(
                 f"{str(path)!r} is not a netCDF file, or is damaged. "
                 "load() reads what save() wrote; for a scenario, use load_scenario()."
@@ -92,43 +97,27 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
     return _as_it_was(ds)
 
 
-def _open_store(path: Path) -> xr.Dataset:
+def _load_store(path: Path) -> xr.Dataset:
+    not_ours = FormatError(f"The folder {str(path)!r} is not the store of a sweep.")
     if not (path / "zarr.json").is_file():
-        raise FormatError(f"The folder {str(path)!r} is not the store of a sweep.")
-    need_zarr()
+        raise not_ours
+    stores.need_zarr()
     try:
-        ds: xr.Dataset = xr.open_zarr(path, consolidated=False)
-    except (ValueError, KeyError) as error:
-        raise FormatError(f"The store {str(path)!r} is damaged: {error}") from error
-    check_format(ds.attrs, path)
-    if SWEEP not in ds.attrs or DONE not in ds:
-        raise FormatError(f"The folder {str(path)!r} is not the store of a sweep.")
-    return ds
-
-
-def need_zarr() -> None:
-    try:
-        import dask.array  # noqa: F401
-        import zarr  # noqa: F401
-    except ImportError as error:
-        raise ImportError(
-            "A sweep store needs Zarr and Dask. In your clone of worldkit, run: "
-            'pip install ".[cluster]"'
-        ) from error
-
-
-def _finished(store: xr.Dataset, path: Path) -> xr.Dataset:
-    done = store[DONE].to_numpy()
+        attrs = json.loads((path / "zarr.json").read_bytes()).get("attributes", {})
+        notes = stores.notes_of(attrs) if stores.SWEEP in attrs else None
+    except ValueError as error:
+        raise stores.damaged(path, error) from error
+    check_format(attrs, path)
+    if notes is None:
+        raise not_ours
+    done = stores.check_whole(path, notes)
     if not done.all():
         raise StateError(
             f"The sweep in {str(path)!r} has finished {done.sum():,} of {done.size:,} runs. "
             "Call it again with the same store to run the rest. To look at it now, use "
-            f"xarray.open_zarr(path, consolidated=False), where {DONE!r} marks the finished runs."
+            "xarray.open_zarr(path, consolidated=False), where 'done' marks the finished runs."
         )
-    # Zarr lists variables in any order.
-    order = json.loads(store.attrs.pop(SWEEP))["layout"]["variables"]
-    ds = store[list(order)]
-    return _as_it_was(ds.assign_coords({name: c.variable.load() for name, c in ds.coords.items()}))
+    return _as_it_was(stores.open_finished(path, notes))
 
 
 def check_format(attrs: Mapping[str, Any], path: Path) -> None:

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import warnings
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -69,14 +70,21 @@ class TurnLog:
             head = {"format": LOG_FORMAT, "arena": arenas[column], "column": column}
             rows = zip(*(values[each.name][:, column].tolist() for each in _VARIABLES), strict=True)
             lines = [
-                json.dumps(head | {"round": first + i} | dict(zip(_FIELDS, row, strict=True)))
-                + "\n"
+                _checksummed(head | {"round": first + i} | dict(zip(_FIELDS, row, strict=True)))
                 for i, row in enumerate(rows)
                 if here[i, column] and first + i >= due
             ]
             path = self._folder / folder_name(arenas[column]) / "turns.jsonl"
             self._written[column] = first + rounds, _append(path, size, "".join(lines).encode())
         self.next_round = first + rounds
+
+
+def _checksummed(turn: dict[str, Any]) -> str:
+    return json.dumps(turn | {"crc32": _checksum(turn)}) + "\n"
+
+
+def _checksum(turn: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(turn, sort_keys=True).encode())
 
 
 def _append(path: Path, size: int, lines: bytes) -> int:
@@ -108,16 +116,19 @@ def _turns(path: Path) -> Iterator[dict[str, Any]]:
             if not line.strip():
                 continue
             try:
-                turn = _DEFAULTS | json.loads(line)
+                turn = dict(json.loads(line))
                 newer = turn["format"] > LOG_FORMAT
                 if not newer:
+                    if "crc32" in turn and turn.pop("crc32") != _checksum(turn):
+                        raise ValueError("damaged")
+                    turn = _DEFAULTS | turn
                     whole = {field: float(turn[field]) for field in _FIELDS}
                     whole |= {field: _count(turn[field]) for field in ("round", "column")}
                     yield whole | {"arena": str(turn["arena"])}
             except (ValueError, KeyError, TypeError, OverflowError):
                 if line.endswith(b"\n"):
                     raise FormatError(
-                        f"Line {number} of {path} is not a turn of a worldkit log."
+                        f"Line {number} of {path} is damaged, or not a turn of a worldkit log."
                     ) from None
                 warnings.warn(
                     f"{path} was cut off in line {number}, which is left out.", stacklevel=2

@@ -1,13 +1,16 @@
 """Numbers worked out from a dataset: the effect of a branch, and a scorecard."""
 
+import warnings
 from typing import TypeVar
 
+import numpy as np
 import xarray as xr
 
 from worldkit.errors import InvalidTypeError, InvalidValueError
 
 BASELINE = "baseline"
 _EFFECT = "effect on "
+_NOTHING = 1e-9
 
 Futures = TypeVar("Futures", xr.Dataset, xr.DataArray)
 
@@ -105,13 +108,30 @@ def _where_it_took_part(score: xr.DataArray, ds: xr.Dataset) -> xr.DataArray:
     return score if took_part.all() else score.where(took_part)
 
 
+def _exhausted(ds: xr.Dataset) -> xr.DataArray:
+    """The rounds from which an arena that can hold a stock has none for good."""
+    stock = ds["arena_stock"]
+    scale = ds["arena_capacity"].max("round") if "arena_capacity" in ds else stock.max("round")
+    # A stock that is only ever taken by shares nears 0 and never gets there.
+    left = stock > _NOTHING * scale.where(np.isfinite(scale), stock.max("round"))
+    return (scale > 0) & (ds["round"] > ds["round"].where(left).max("round").fillna(-1))
+
+
 def _survived(ds: xr.Dataset) -> xr.DataArray:
-    return _where_it_took_part((ds["arena_collapsed"] == 0).all("round"), ds)
+    survived = (ds["arena_collapsed"] == 0).all("round")
+    if "arena_stock" not in ds:
+        warnings.warn(
+            "Without `arena_stock`, `survived` is true even of an arena that was fished to 0. "
+            "Add it to the sweep's `variables`.",
+            stacklevel=4,
+        )
+        return survived
+    return _where_it_took_part(survived & ~(_exhausted(ds) & _present(ds)).any("round"), ds)
 
 
 def _survival_rounds(ds: xr.Dataset) -> xr.DataArray:
     present = _present(ds)
-    closed = present & (ds["arena_running"] == 0)
+    closed = present & ((ds["arena_running"] == 0) | _exhausted(ds))
     # Status is taken at a round's end, so an arena played unless it was closed the round before.
     played = present & ~closed.shift(round=1, fill_value=True)
     rounds = ds["round"] - ds["round"].shift(round=1, fill_value=0)

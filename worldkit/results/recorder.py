@@ -40,6 +40,9 @@ class Recorder:
     It does not know how far it has been written: readers say which round the world is in.
     """
 
+    # The first round that `tracks` still holds.
+    _tracked_from = 0
+
     def __init__(self) -> None:
         self.blocks: list[Block] = []
         self.tracks: dict[str, list[float]] = {}
@@ -66,6 +69,14 @@ class Recorder:
         twin.blocks = [block.up_to(last) for block in self.blocks if block.first <= last]
         twin.tracks = {name: values[: last + 1] for name, values in self.tracks.items()}
         return twin
+
+    def forget(self, round: int) -> None:
+        """Drop what can be dropped from before this round."""
+        self.blocks = [block for block in self.blocks if block.last >= round]
+        self.tracks = {
+            name: each[round - self._tracked_from :] for name, each in self.tracks.items()
+        }
+        self._tracked_from = round
 
     def _pieces(self, first: int, last: int) -> Iterator[tuple[Block, slice, slice]]:
         """Each block in a span, with the span's rounds in the block and in the span."""
@@ -107,10 +118,12 @@ class Recorder:
         return [block.columns[name].item(round - block.first) for name in names]
 
     def track(self, name: str, round: int, value: float) -> None:
-        values = self.tracks.setdefault(name, [])
+        values, round = self.tracks.setdefault(name, []), round - self._tracked_from
         values[round:] = [math.nan] * (round - len(values)) + [value]
 
     def tracked(self, name: str, first: int, last: int) -> Array:
         """NaN stands for what has yet to be measured, as when a tracked function is the reader."""
-        known = self.tracks.get(name, [])[first : last + 1]
+        known = self.tracks.get(name, [])[
+            first - self._tracked_from : last + 1 - self._tracked_from
+        ]
         return np.array(known + [math.nan] * (last + 1 - first - len(known)))

@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numba import literal_unroll
 
-from worldkit.kernel.columns import Row, Tables
+from worldkit.kernel.columns import Floats, Row, Tables
+from worldkit.kernel.directory import UNHELD
 from worldkit.kernel.events import CLOSE, COLLAPSED, MAX_TURNS, log
 from worldkit.kernel.jit import compiled, inlined
 from worldkit.kernel.pointers import call, prefetch
@@ -17,6 +18,7 @@ from worldkit.kernel.views import brief_players
 
 STRATEGY_RAISED, BAD_ACTION, ENGINE_RAISED, BAD_OUTCOME = range(1, 5)
 _LOOK_AHEAD = 256
+_HUGE = 1e9
 
 
 @compiled
@@ -113,6 +115,22 @@ def _pay(t: Tables, arena: Row, start: int, bound: bool) -> tuple[float, float, 
 
 
 @compiled
+def _means_of_huge(actions: Floats, others: Floats, asked: float) -> float:
+    """Mend the others' means where the sum overflowed or one ask swamped it, and give the mean."""
+    n, mean, top, rest = len(actions), 0.0, 0, 0.0
+    for place in range(n):
+        mean += actions[place] / n
+        top = place if actions[place] > actions[top] else top
+    for place in range(n if n > 1 else 0):
+        rest += actions[place] / (n - 1) * (place != top)
+        if asked == math.inf:
+            others[place] = (mean - actions[place] / n) * (n / (n - 1))
+    if asked == math.inf or asked - actions[top] < 1e-6 * asked:
+        others[top] = rest
+    return mean if asked == math.inf else asked / n
+
+
+@compiled
 def settle(t: Tables, arena_row: int, start: int) -> bool:
     """Pay the players and enter the turn in the arena's books."""
     arena = t.arenas[arena_row]
@@ -122,6 +140,9 @@ def settle(t: Tables, arena_row: int, start: int) -> bool:
     for place in range(n):
         others[place] = (asked - actions[place]) / company
         negative |= harvests[place] < 0.0
+    mean_action = asked / n if n else 0.0
+    if asked > _HUGE:
+        mean_action = _means_of_huge(actions, others, asked)
     # Two calls, so that each is compiled without the other's work.
     if arena.tightest >= 0:
         harvest, payoff, wealth = _pay(t, arena, start, True)
@@ -132,7 +153,9 @@ def settle(t: Tables, arena_row: int, start: int) -> bool:
     stock = within_capacity(arena, arena.new_stock)
     arena.growth = stock - (arena.stock - harvest)
     arena.stock, arena.harvest, arena.payoff, arena.wealth = stock, harvest, payoff, wealth
-    arena.mean_action = asked / n if n else 0.0
+    arena.mean_action = mean_action
+    if arena.new_stock > 0.0 and not arena.capacity:
+        t.cautions[UNHELD] = arena_row + 1
     return True
 
 

@@ -1,1 +1,1 @@
-"""Changes to a whole world between rounds."""
+"""What is done to a whole world between rounds."""

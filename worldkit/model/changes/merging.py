@@ -100,9 +100,10 @@ def _succeed(
     store.player_details.put(new, arrival=arrival)
     if governor is not None:
         store.governance[new] = governor
-    for members in store.signatures.values():
-        if old in members:
-            members[new] = None
+    for pact in store.lookup.find(store, "signature", old):
+        if old in store.signatures.get(pact, ()):
+            store.signatures[pact][new] = None
+            store.lookup.note("signature", pact, [new])
     for each in components.values():
         world.ecs.set(entity_of("player", new), each)
     return Player._at(store, new)

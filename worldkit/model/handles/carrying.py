@@ -12,7 +12,7 @@ from worldkit.kernel.random import key_of
 from worldkit.kernel.tables import SPECS
 from worldkit.limits import MAX_ARENAS
 from worldkit.model.handles.connections import drop_connections
-from worldkit.model.handles.pact import Pact, drop_pact, pact_key, pact_name, put_pact
+from worldkit.model.handles.pact import Pact, drop_pact, pact_name, put_pact
 from worldkit.model.state import population
 from worldkit.model.state.containers import raw
 from worldkit.model.state.entities import entity_of
@@ -149,20 +149,28 @@ def _carry(arena: "Arena", target: Store) -> int:
             (message, offset + int(arrivals.searchsorted(stamp)))
             for message, stamp in source.mail[old]
         ]
-    if source.governance or source.pacts:
+    if source.governance or len(source.pacts):
         moved = dict(zip(residents.tolist(), rows.tolist(), strict=True))
-        target.governance |= {moved[r]: g for r, g in source.governance.items() if r in moved}
+        target.governance |= {
+            moved[r]: source.governance[r] for r in moved if r in source.governance
+        }
         _carry_pacts(source, old, target, row, moved)
 
     # The old store keeps its weak references, by which it knows what comes back.
-    for (kind, key), handle in list(source.handles.items()):
-        if kind == "player":
-            comes = handle._row >= 0 and source.players.rows["arena"][handle._row] == old
-        else:
-            its_pact = kind == "pact" and key.startswith(pact_key(source, old, ""))
-            comes = handle is arena or its_pact
-        if handle._store is source and handle._alive and comes:
+    keys = [("pact", source.name_of("pact", pact)) for pact in source.pacts_of(old).tolist()]
+    if len(source.handles) > len(residents):
+        keys += [("player", each) for each in source.names_of("player", residents)]
+    else:
+        homes, held = source.players.rows["arena"], source.handles.items()
+        keys += [
+            k
+            for k, h in held
+            if k[0] == "player" and h._store is source and h._row >= 0 and homes[h._row] == old
+        ]
+    for kind, key in keys:
+        if (handle := source.handles.get((kind, key))) and handle._store is source:
             handle._point_at(target, target.find(kind, key), key)
+    arena._point_at(target, row, name)
     return row
 
 

@@ -12,7 +12,7 @@ from worldkit import checks
 from worldkit.errors import InvalidTypeError, InvalidValueError
 from worldkit.kernel.random import key_of
 from worldkit.kernel.tables import LinkSettings, RouteSettings, TreatySettings
-from worldkit.model.handles.handle import Adjustable, resolve
+from worldkit.model.handles.handle import Adjustable, resolve, resolve_all
 from worldkit.model.state.store import Store
 
 if TYPE_CHECKING:
@@ -49,6 +49,7 @@ class _OneWay(Adjustable):
         fields |= {"word": store.words.add(f"route {key}" if kind == "route" else key)}
         fields |= {"key": key_of(kind, key)} if kind == "route" else {}
         row = store.add(kind, key, **fields, source=ends[0], target=ends[1])
+        store.lookup.note(kind, row, ends)
         store.edited()
         return cls._at(store, row)
 
@@ -121,7 +122,7 @@ def add_treaty(
     if store.is_alive("treaty", store.find("treaty", name)):
         raise InvalidValueError(f"{title} is already {store.where}. Choose another name.")
     listed = arenas if isinstance(arenas, Iterable) and not isinstance(arenas, str) else [arenas]
-    parties = tuple(resolve(store, "arena", arena) for arena in listed)
+    parties = tuple(resolve_all(store, "arena", listed))
     if len(parties) < 2 or len(set(parties)) < len(parties):
         raise InvalidValueError(
             f"{title} needs two or more arenas, each once, not {shorten(arenas)}."
@@ -136,6 +137,7 @@ def add_treaty(
         ) from None
     row = store.add("treaty", name, **fields, word=store.words.add(name))
     store.parties[row], store.terms[row] = parties, written
+    store.lookup.note("treaty", row, parties)
     store.edited()
     return Treaty._at(store, row)
 
@@ -149,9 +151,8 @@ def drop(store: Store, kind: str, row: int) -> None:
 
 
 def drop_connections(store: Store, arena: int) -> None:
-    for kind in ("link", "route"):
-        rows = store.table(kind).rows
-        for row in np.flatnonzero((rows["source"] == arena) | (rows["target"] == arena)).tolist():
-            drop(store, kind, row)
-    for row in [row for row, parties in store.parties.items() if arena in parties]:
-        drop(store, "treaty", row)
+    for kind in ("link", "route", "treaty"):
+        for row in store.lookup.find(store, kind, arena):
+            # A treaty's name, and so its row, may since have gone to one between others.
+            if kind != "treaty" or arena in store.parties.get(row, ()):
+                drop(store, kind, row)

@@ -1,7 +1,8 @@
 """Handles: the objects that users hold, each standing for one row of a store."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
+from functools import partial
 from reprlib import repr as shorten
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
@@ -146,6 +147,12 @@ def resolve(store: Store, kind: str, thing: Any) -> int:
             raise InvalidValueError(f"{thing._title} is not {store.where}.")
         return thing._live_row
     return store.row_of(kind, plain_name(store, kind, thing))
+
+
+def resolve_all(store: Store, kind: str, things: Iterable[Any]) -> list[int]:
+    """Their rows. Those of a set come in the world's order."""
+    row_of = partial(resolve, store, kind)
+    return list(map(row_of, checks.in_order(things, row_of)))
 
 
 def plain_name(store: Store, kind: str, thing: Any) -> Any:

@@ -9,7 +9,7 @@ from worldkit.errors import InvalidTypeError, InvalidValueError
 from worldkit.kernel.columns import Array
 from worldkit.kernel.random import key_of
 from worldkit.kernel.tables import PactSettings
-from worldkit.model.handles.handle import Adjustable, Directory, resolve
+from worldkit.model.handles.handle import Adjustable, Directory, resolve, resolve_all
 from worldkit.model.handles.player import Player
 from worldkit.model.state.store import Store
 
@@ -105,6 +105,7 @@ def change_signature(store: Store, pact: int, row: int, sign: bool, cause: str) 
     if sign:
         _check_resident(store, arena, row)
         members[row] = None
+        store.lookup.note("signature", pact, [row])
     else:
         del members[row]
     if store.plan:
@@ -118,8 +119,10 @@ def put_pact(
     key = pact_key(store, arena, name)
     fields = {**terms, "arena": arena, "signed": members is not None, "key": key_of("pact", key)}
     row = store.add("pact", key, **fields, word=store.words.add(name))
+    store.lookup.note("pact", row, [arena])
     if members is not None:
         store.signatures[row] = dict.fromkeys(members)
+        store.lookup.note("signature", row, store.signatures[row])
     store.edited()
     return row
 
@@ -128,8 +131,10 @@ def add_pact(arena: "Arena", name: str | None, members: Any, terms: Mapping[str,
     store, here = arena._store, arena._live_row
     store.check_editable()
     if name is None:
-        names = (f"pact-{n}" for n in range(len(store.pacts) + 1))
-        name = next(each for each in names if store.find("pact", pact_key(store, here, each)) < 0)
+        n = store.lookup.numbered_pacts.get(here, 0)
+        while store.find("pact", pact_key(store, here, f"pact-{n}")) >= 0:
+            n += 1
+        name, store.lookup.numbered_pacts[here] = f"pact-{n}", n
     name = checks.name("A pact's name", name)
     if name in arena.pacts:
         raise InvalidValueError(f"{arena._title} already has a pact {name!r}. Choose another name.")
@@ -140,7 +145,7 @@ def add_pact(arena: "Arena", name: str | None, members: Any, terms: Mapping[str,
                 f"Pact {name!r} has members={shorten(members)}. "
                 'Pass "residents" or a list of players.'
             )
-        rows = [resolve(store, "player", member) for member in members]
+        rows = resolve_all(store, "player", members)
         for row in rows:
             _check_resident(store, here, row)
     return Pact._at(store, put_pact(store, here, name, encoded, rows))

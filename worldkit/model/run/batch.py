@@ -1,18 +1,23 @@
 """Run one world under many seeds, without leaving compiled code between them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
 from threading import Event
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from worldkit.errors import RoundError, StateError
+from worldkit.errors import LimitError, RoundError
 from worldkit.kernel.columns import Array
+from worldkit.limits import MAX_ROUNDS
+from worldkit.model.changes import forking
 from worldkit.model.export import scenario
-from worldkit.model.run import history, running
+from worldkit.model.run import cautions, history, running
 from worldkit.model.run.plan import plan_for
 from worldkit.model.run.seed_runner import SeedRunner
+from worldkit.model.run.single_runs import CompiledRun, SingleRun, SteppedRun, Stopped, held
+from worldkit.model.run.thinning import LEAST_WINDOW, thin, thinned
+from worldkit.model.state.store import PastNeeded
 from worldkit.results import dataset
 from worldkit.results.schema import PUBLIC, RECORDED
 
@@ -23,24 +28,6 @@ if TYPE_CHECKING:
 _SCRATCH_BYTES = 2**22
 # Setting up a runner costs several runs of a small world. A large one's only takes memory.
 _WORTH_KEEPING = 10_000
-
-
-@contextmanager
-def protected(world: "World") -> Iterator[None]:
-    """Refuse edits to a world while a user's function is meant to be editing its fork."""
-    store = world._store
-    store.busy = True
-    try:
-        yield
-    except StateError as error:
-        if "middle of a round" not in str(error):
-            raise
-        raise StateError(
-            "A branch may edit only the fork that it is given, as in fork.arenas['lake'], and not "
-            "the original world or its arenas and players."
-        ) from None
-    finally:
-        store.busy = False
 
 
 class Batch:
@@ -64,20 +51,23 @@ class Batch:
         All the variables that this world has, and those of them that were asked for.
     compiled : bool
         Whether runs release the GIL, so that threads help.
+    cautions : list of str
+        Warnings about the world itself.
     seconds : float
         A rough guess at how long a compiled run takes, for cutting work into tasks.
     """
 
     def __init__(
         self,
-        world: "World",
+        original: "World",
         rounds: int,
         variables: Iterable[str] | None = None,
         every: int = 1,
         *,
         past: bool = False,
     ) -> None:
-        self.world = world = world.fork()
+        self.world = world = deepcopy(original)
+        self.cautions = forking.strays(world, original) or forking.strays(world)
         store = world._store
         self._start = 0 if past else store.round
         self._length = store.round - self._start + rounds + 1
@@ -89,7 +79,15 @@ class Batch:
         self._recorded = [each for each in RECORDED if each.name in self.variables]
         self._widths = store.widths()
         self._seed_bytes = 8 * self._length * sum(self._widths[each.dim] for each in self._recorded)
-        history.check_bytes(store, max(self._seed_bytes, 8 * self._length), rounds)
+        if store.round + rounds > MAX_ROUNDS:
+            raise LimitError(
+                f"A run has at most {MAX_ROUNDS:,} rounds, not {store.round + rounds:,}."
+            )
+        if self.variables == ["final_gini"]:
+            every = self._length
+        # The kept rounds' numbers are held a few times over, whatever else is.
+        row_bytes = max(self._seed_bytes // self._length, 32)
+        history.check_bytes(store, (self._length // every + 1) * row_bytes, rounds)
         self._kept = np.append(np.arange(0, self._length - 1, every), self._length - 1)
         self.rounds: Array = self._start + self._kept
         played = store.recorder.read(store.variables, self._widths, self._start, store.round)
@@ -100,6 +98,11 @@ class Batch:
         # Each runner makes its own plan, and this one's scratch would only wait in memory.
         store.plan = None
         self._idle: list[SeedRunner] = []
+        # A run with Python in it records everything, and not only what was asked for.
+        row_bytes = row_bytes if self.compiled else history.row_bytes(store)
+        self._window = max(_SCRATCH_BYTES // row_bytes, LEAST_WINDOW)
+        self._is_long = self._length > self._window and (every > 1 or not self.compiled)
+        self._needs_past = False
         self.seconds = 2e-8 * (rounds + 1) * (len(store.players) + 4 * len(store.arenas) + 4)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -136,16 +139,40 @@ class Batch:
 
     def run(
         self, seeds: Sequence[int], out: Mapping[str, Array], stop: Event | None = None
-    ) -> None:
+    ) -> list[str]:
         """Fill `out`, which is shaped as `empty(len(seeds))` and fastest when contiguous.
 
-        Once `stop` is set it returns within moments, with `out` unfinished. A `RoundError` has the
-        `seed` of the run that failed.
+        It gives the warnings that the runs call for. Once `stop` is set it returns within moments,
+        with `out` unfinished. A `RoundError` has the `seed` of the run that failed.
         """
-        seeds, stop = list(seeds), stop or Event()
+        seeds, stop, found = list(seeds), stop or Event(), []
+        runner = None
+        if self.compiled:
+            try:
+                runner = self._idle.pop()
+            except IndexError:
+                runner = SeedRunner(self.world._store)
+        if runner and not self._is_long:
+            self._run_together(runner, seeds, out, stop)
+        else:
+            for place, seed in enumerate(seeds):
+                found += self._run_alone(
+                    runner, seed, {k: v[place : place + 1] for k, v in out.items()}, stop
+                )
+        if runner:
+            found += cautions.after_rounds(runner.store)
+            if len(runner.store.players) + len(runner.store.arenas) <= _WORTH_KEEPING:
+                self._idle.append(runner)
+        return found
+
+    def _run_together(
+        self, runner: SeedRunner, seeds: list[int], out: Mapping[str, Array], stop: Event
+    ) -> None:
+        """Play whole runs, many to a call of the kernel."""
+        store, span = self.world._store, range(self._start, self._start + self._length)
         direct = {each.name for each in self._recorded if self._fits(each, out[each.name])}
-        scratch = 8 * len(self.world._store.players) * ("final_gini" in self.variables)
-        scratch += self._seed_bytes * (len(direct) < len(self._recorded))
+        players = len(store.players) * ("final_gini" in self.variables)
+        scratch = 8 * players + self._seed_bytes * (len(direct) < len(self._recorded))
         step = max(_SCRATCH_BYTES // max(scratch, 1), 1)
         for start in range(0, len(seeds), step):
             part = {name: out[name][start : start + step] for name in self.variables}
@@ -154,78 +181,62 @@ class Batch:
             for name, played in self._played.items():
                 if name not in direct:
                     raw[name] = np.empty((len(some), self._length, *played.shape[1:]), played.dtype)
-            play = self._play_compiled if self.compiled else self._play_stepped
-            ends = play(some, raw, part, stop)
+            wealth = np.empty((len(some), players))
+            ends = runner.play(span, raw, self._recorded, stop, some, wealth) - self._start
             if stop.is_set():
                 return
-            self._finish(raw, part, ends, direct)
+            if "final_gini" in out:
+                # `take` keeps each run contiguous, so its sums round as those of a run alone do.
+                part["final_gini"][:] = dataset.gini(wealth.take(store.alive("player"), axis=1))
+            early = np.flatnonzero(ends < self._length - 1).tolist()
+            for each in self._recorded:
+                values = raw[each.name]
+                values[:, : len(self._played[each.name])] = self._played[each.name]
+                for run in early:
+                    values[run, ends[run] + 1 :] = held(values[run, ends[run]], each.column.flow)
+                if each.name not in direct:
+                    part[each.name][:] = self._shown(
+                        each.name, thin(values, self._kept, each.column.flow)
+                    )
+
+    def _run_alone(
+        self, runner: SeedRunner | None, seed: int, out: Mapping[str, Array], stop: Event
+    ) -> list[str]:
+        """Play one run a window at a time."""
+        if runner:
+            run: SingleRun = CompiledRun(
+                self.world, self._recorded, self._start, stop, runner, seed
+            )
+        else:
+            forgetful = self._is_long and not self._needs_past
+            run = SteppedRun(self.world, self._recorded, self._start, stop, seed, forgetful)
+        flows, done = {each.name for each in self._recorded if each.column.flow}, 0
+        try:
+            for rows in thinned(run.play, self._kept, flows, self._window):
+                for name in rows.keys() & out.keys():
+                    out[name][:, done : done + len(rows[name])] = self._shown(
+                        name, rows[name][None]
+                    )
+                done += max(map(len, rows.values()), default=0)
+        except Stopped:
+            return []
+        except PastNeeded:
+            self._needs_past = True
+            return self._run_alone(runner, seed, out, stop)
+        except RoundError as error:
+            error.seed = seed
+            raise
+        if "final_gini" in out:
+            out["final_gini"][:] = history.final_gini(run.store)
+        return cautions.after_rounds(run.store)
+
+    def _shown(self, name: str, values: Array) -> Array:
+        """Recorded values as the dataset has them."""
+        dim = PUBLIC[name].dim if name in PUBLIC else ""
+        values = values[..., self._columns[dim]] if dim else values
+        return history.arena_names(self.world._store, values) if name == "player_arena" else values
 
     def _fits(self, variable: Any, target: Array) -> bool:
         shape = (self._length, *self._played[variable.name].shape[1:])
         alike = target.shape[1:] == shape and target.dtype == variable.column.dtype
         return alike and target.flags.c_contiguous
-
-    def _play_compiled(
-        self, seeds: list[int], raw: dict[str, Array], out: dict[str, Array], stop: Event
-    ) -> Array:
-        store, first = self.world._store, self._start
-        try:
-            runner = self._idle.pop()
-        except IndexError:
-            runner = SeedRunner(store, first, first + self._length - 1)
-        wealth = np.empty((len(seeds), len(store.players) if "final_gini" in out else 0))
-        ends = runner.play(seeds, raw, self._recorded, wealth, stop)
-        if len(store.players) + len(store.arenas) <= _WORTH_KEEPING:
-            self._idle.append(runner)
-        if "final_gini" in out and not stop.is_set():
-            # `take` keeps each run contiguous, so its sums round as those of a run alone do.
-            out["final_gini"][:] = dataset.gini(wealth.take(store.alive("player"), axis=1))
-        return ends - first
-
-    def _play_stepped(
-        self, seeds: list[int], raw: dict[str, Array], out: dict[str, Array], stop: Event
-    ) -> Array:
-        first, ends = self._start, np.zeros(len(seeds), int)
-        for run, seed in enumerate(seeds):
-            world = self.world.fork(seed=seed)
-            store = world._store
-            try:
-                history.record_opening(world, describe=False)
-                while store.round < first + self._length - 1 and not store.closed:
-                    if stop.is_set():
-                        return ends
-                    running.finish(running.play(world, 1))
-            except RoundError as error:
-                error.seed = seed
-                raise
-            ends[run] = store.round - first
-            played = store.recorder.read(self._recorded, self._widths, first, store.round)
-            for name, rows in played.items():
-                raw[name][run, : len(rows)] = rows
-            for name in store.tracks.keys() & out.keys():
-                tracked = store.recorder.tracked(name, first, store.round)
-                out[name][run] = tracked[np.minimum(self._kept, ends[run])]
-            if "final_gini" in out:
-                out["final_gini"][run] = history.final_gini(store)
-        return ends
-
-    def _finish(
-        self, raw: dict[str, Array], out: dict[str, Array], ends: Array, direct: set[str]
-    ) -> None:
-        early = np.flatnonzero(ends < self._length - 1).tolist()
-        for each in self._recorded:
-            values = raw[each.name]
-            values[:, : len(self._played[each.name])] = self._played[each.name]
-            for run in early:
-                last = values[run, ends[run]]
-                values[run, ends[run] + 1 :] = last - last if each.column.flow else last
-            if each.name in direct:
-                continue
-            if each.column.flow and len(self._kept) < self._length:
-                values = np.add.reduceat(values, np.append(0, self._kept[:-1] + 1), axis=1)
-            else:
-                values = values[:, self._kept]
-            values = values[..., self._columns[each.dim]] if each.dim else values
-            if each.name == "player_arena":
-                values = history.arena_names(self.world._store, values)
-            out[each.name][:] = values

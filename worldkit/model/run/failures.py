@@ -52,7 +52,7 @@ def run_engine(store: Store, machine: Machine, arena: int, start: int) -> Any:
     span = slice(start, start + view.n_players)
     arrays = [machine.tables[name][span] for name in ("actions", "harvests", "payoffs")]
     arrays[0].flags.writeable = False
-    return engine.definition.function(view, *arrays, rng, *engine._arguments)
+    return engine.definition._as_python(view, *arrays, rng, *engine._arguments)
 
 
 def explain(store: Store, machine: Machine, whole_turn: bool) -> RoundError:

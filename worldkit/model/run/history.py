@@ -1,7 +1,6 @@
 """Connect a world to its record: the opening row, room for more, and reading it back."""
 
 import json
-import warnings
 from numbers import Real
 from reprlib import repr as shorten
 from typing import TYPE_CHECKING, Any
@@ -30,13 +29,14 @@ if TYPE_CHECKING:
 _BLOCK_BYTES = 2**28
 
 
-def _row_bytes(store: Store) -> int:
+def row_bytes(store: Store) -> int:
     sizes = store.widths()
     return 8 * sum(sizes[each.dim] for each in store.variables)
 
 
 def check_size(store: Store, rounds: int) -> None:
-    check_bytes(store, (store.round + rounds + 1) * _row_bytes(store), rounds)
+    past = 0 if store.forgetful else store.round
+    check_bytes(store, (past + rounds + 1) * row_bytes(store), rounds)
 
 
 def check_bytes(store: Store, size: int, rounds: int) -> None:
@@ -45,7 +45,7 @@ def check_bytes(store: Store, size: int, rounds: int) -> None:
         raise LimitError(
             f"{rounds:,} more rounds would make the record of world {store.name!r} "
             f"{size / 2**30:,.1f} GiB, and the limit is {MAX_RECORD_BYTES / 2**30:g} GiB. "
-            f"Use fewer rounds, {leaner}or wk.sweep with fewer `variables`."
+            f"Use fewer rounds, {leaner}or wk.sweep with fewer `variables` or with `every`."
         )
 
 
@@ -58,7 +58,10 @@ def make_room(store: Store, plan: Plan, now: int, last: int) -> None:
     if block is None:
         check_size(store, 1)
         # A loop of ticks gets blocks that grow with its past, and no block is larger than this.
-        rows = min(max(last - now, now // 4, 64), max(_BLOCK_BYTES // _row_bytes(store), 1))
+        rows = min(
+            max(last - now, 0 if store.forgetful else now // 4, 64),
+            max(_BLOCK_BYTES // row_bytes(store), 1),
+        )
         block = store.recorder.add(Block.empty(now + 1, rows, variables, sizes))
     plan.machine.record_into(block.columns, variables)
     plan.machine.job["first_round"], plan.machine.job["until"] = block.first, block.last
@@ -92,18 +95,6 @@ def record_opening(world: "World", describe: bool = True) -> None:
     except BaseException:
         store.recorder = Recorder()
         raise
-
-
-def warn_of_overflow(store: Store) -> None:
-    arenas = store.arenas.rows
-    for row in np.flatnonzero(~np.isfinite(arenas["wealth"]) & (arenas["alive"] == 1))[:1]:
-        warnings.warn(
-            f"Wealth in arena {store.name_of('arena', row)!r} has grown past what a float can "
-            "hold, so it is recorded as infinite or NaN. Fines that escalate for hundreds of "
-            "offences do this: lower the escalation, or exclude repeat offenders.",
-            RuntimeWarning,
-            stacklevel=3,
-        )
 
 
 def _measure(world: "World", name: str, measure: Any) -> float:

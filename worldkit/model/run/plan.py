@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from itertools import chain
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
+from worldkit.definitions.functions import Definition
 from worldkit.definitions.meta_agents import BuiltIn, is_compiled, player_orders
 from worldkit.definitions.settings import encode
 from worldkit.kernel.columns import Array
@@ -73,11 +75,14 @@ class Plan:
         alive = store.alive("arena")
         played = store.strategies.rows["function"][store.players.rows["strategy"][seats]]
         counts = np.bincount(played, minlength=len(store.functions))
+        # Users' functions, each with the version of it that this plan calls.
+        self._versions: list[tuple[Definition[Any], str]] = []
         functions = np.zeros(len(store.functions), TABLES["functions"])
         for slot in {*np.flatnonzero(counts).tolist(), *arenas["function"][alive].tolist()}:
             function = store.functions[slot]
             if function and compiled:
                 functions["address"][slot] = function[0]._address(function[1])
+                self._versions += [(function[0], function[0]._seen)] * (not function[0].built_in)
         functions["played"] = counts > 0
         in_python = functions["address"] == 0
         self.python_players = bool(counts[in_python].any())
@@ -149,6 +154,11 @@ class Plan:
         self.machine.job["ban_room"] = n * each_player.count(EXCLUDE) + scheduled
 
     @property
+    def is_outdated(self) -> bool:
+        """Whether something that a user's function reads has changed since it was compiled."""
+        return any(definition._version() != version for definition, version in self._versions)
+
+    @property
     def needs_python(self) -> bool:
         return self.python_players or bool(self.python_engines) or self.python_governors
 
@@ -161,7 +171,7 @@ class Plan:
 
 def plan_for(store: Store, last: int = 0) -> Plan:
     """The plan for playing up to the round `last`."""
-    if store.plan is None:
+    if store.plan is None or (store.plan._versions and store.plan.is_outdated):
         store.plan = Plan(store, last=last)
     store.plan.load_schedule(store, last)
     return store.plan

@@ -65,7 +65,6 @@ def prepare(world: "World", rounds: int) -> Plan:
     if world._log:
         world._log.open()
     history.record_opening(world)
-    store.started = True
     return plan
 
 
@@ -90,10 +89,13 @@ def play(world: "World", rounds: int, report: Any = None) -> Steps[None]:
     store, plan = world._store, prepare(world, rounds)
     clock = store.clock[0]
     first = now = store.round
+    started, store.started = store.started, True
     last, budget, saved_at, driver = first + rounds, 1, None, None
     try:
         while now < last and not clock["closed"]:
-            plan = store.plan or plan_for(store, last)
+            if driver or not store.plan:
+                # Python had a part in the last round, and may have changed anything.
+                plan = plan_for(store, last)
             history.make_room(store, plan, now, last)
             if needs_python(world, plan):
                 driver = driver if driver and driver.plan is plan else SteppedDriver(world, plan)
@@ -116,6 +118,7 @@ def play(world: "World", rounds: int, report: Any = None) -> Steps[None]:
             if report:
                 report(now - first)
     finally:
+        store.started = started or store.round > first
         if clock["closed"]:
             world._note_closing()
         if world._log:

@@ -1,7 +1,7 @@
 """A machine that plays one start again and again, under one seed after another."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from threading import Event
 
@@ -18,47 +18,52 @@ from worldkit.results.schema import Variable
 
 
 class SeedRunner:
-    """Plays a copy of `store` up to the round `last`, for one thread at a time.
+    """Plays a copy of `store`, for one thread at a time."""
 
-    A run's record has a row for each round from `first`, and those already played are left alone.
-    """
-
-    def __init__(self, store: Store, first: int, last: int) -> None:
-        self._store = store = store.as_it_stands()
+    def __init__(self, store: Store) -> None:
+        self.store = store = store.as_it_stands()
         store.words, store.bans = copy(store.words), store.bans[: store.clock["bans"][0]]
         self._plan, self._budget = Plan(store), 1
-        job = self._plan.machine.job
-        job["first_round"], job["until"] = first, last
-        job["rows_per_run"], job["quiet"], job["event_room"] = last + 1 - first, 1, 0
+        self._plan.machine.job["quiet"], self._plan.machine.job["event_room"] = 1, 0
         self._plan.machine.run(step.SAVE, 0)
+
+    def begin(self, seed: int) -> None:
+        self._plan.machine.run(step.RESTORE, 0)
+        self.store.clock["seed"] = seed
 
     def play(
         self,
-        seeds: list[int],
+        span: range,
         record: Mapping[str, Array],
         variables: Iterable[Variable],
-        wealth: Array,
         stop: Event,
+        seeds: Sequence[int] = (),
+        wealth: Array | None = None,
     ) -> Array:
-        """Fill `record` and the players' final `wealth`, and give each run's last round."""
-        store, machine = self._store, self._plan.machine
-        runs = np.zeros(len(seeds), TABLES["runs"])
-        runs["seed"] = seeds
-        machine.attach(runs=runs, final_wealth=wealth)
+        """Play on to the end of `span`, with a row of `record` for each of its rounds.
+
+        With `seeds`, do so from the start for each, fill in the players' final `wealth`, and give
+        each run's last round. The rows of rounds that were played before are left alone.
+        """
+        machine, runs = self._plan.machine, np.zeros(len(seeds), TABLES["runs"])
+        job, runs["seed"] = machine.job, seeds
+        job["first_round"], job["until"], job["rows_per_run"] = span[0], span[-1], len(span)
+        job["run"] = 0
+        machine.attach(runs=runs, final_wealth=np.zeros(0) if wealth is None else wealth)
         machine.record_into(record, variables)
-        machine.run(step.RESTORE, 0)
-        store.clock["seed"], machine.job["run"] = seeds[0], 0
+        if seeds:
+            self.begin(seeds[0])
         while not stop.is_set():
             began = time.perf_counter()
             status = machine.run(step.ROUND, self._budget)
             if status == step.FINISHED:
                 break
             if status == step.FAILED:
-                error = explain(store, machine, whole_turn=True)
-                error.seed = seeds[int(machine.job["run"])]
+                error = explain(self.store, machine, whole_turn=True)
+                error.seed = int(self.store.clock["seed"][0])
                 raise error
             if status == step.NEEDS_ROOM:
-                self._plan.make_room(store)
+                self._plan.make_room(self.store)
             else:
                 self._budget = running.next_budget(self._budget, time.perf_counter() - began)
         return runs["last_round"]

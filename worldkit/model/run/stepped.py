@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from worldkit import checks
 from worldkit.definitions.meta_agents import BuiltIn, is_compiled
 from worldkit.errors import WorldkitError
 from worldkit.kernel import round as step
@@ -133,7 +134,7 @@ class SteppedDriver:
         if not isinstance(answer, Iterable) or isinstance(answer, str):
             return [] if answer is None else [answer]
         try:
-            return list(answer)
+            return checks.in_order(answer)
         except Exception as error:
             raise round_error(self.store, who, error) from error
 

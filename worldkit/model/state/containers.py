@@ -118,6 +118,9 @@ class WeakValues(Generic[K, V]):
         # The callback is passed the dead reference, which `pop` takes as its default.
         self._refs[key] = ref(value, partial(self._refs.pop, key))
 
+    def __len__(self) -> int:
+        return len(self._refs)
+
     def get(self, key: K) -> V | None:
         found = self._refs.get(key)
         return None if found is None else found()

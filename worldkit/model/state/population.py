@@ -111,10 +111,8 @@ def dismiss(store: Store, rows: Array) -> None:
         release_policy(store, strategy)
     store.vacate("player", rows)
     if store.governance or store.signatures:
-        gone = set(rows.tolist())
-        for row in gone:
+        for row in rows.tolist():
             store.governance.pop(row, None)
-        for members in store.signatures.values():
-            for row in members.keys() & gone:
-                del members[row]
-    store.edited(reseat=True)
+            for pact in store.lookup.find(store, "signature", row):
+                store.signatures.get(pact, {}).pop(row, None)
+    store.edited()

@@ -67,11 +67,13 @@ _TEXT: Any = pd.Series(["text"]).dtype
 
 
 def events_frame(store: Store) -> pd.DataFrame:
+    store.check_remembers()
     columns = _event_columns(store, store.events[: store.clock["events"][0]])
     return _frame(columns, ("kind", "arena", "player", "target", "cause"))
 
 
 def messages_frame(store: Store) -> pd.DataFrame:
+    store.check_remembers()
     names = [each.name for each in fields(Message)]
     columns: dict[str, Any] = {n: [getattr(m, n) for m in store.transcript] for n in names}
     columns |= {name: np.array(columns[name], np.int64) for name in names[:2]}

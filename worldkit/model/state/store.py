@@ -14,12 +14,14 @@ from worldkit.definitions.parameters import pack, unpack
 from worldkit.ecs import EntityId
 from worldkit.errors import StateError, unknown
 from worldkit.kernel.columns import Array, declared
+from worldkit.kernel.directory import CAUTIONS, TABLES
 from worldkit.kernel.events import EVENTS, FIRST_WORDS
 from worldkit.kernel.machine import set_apart
 from worldkit.kernel.tables import SPECS, STATE
 from worldkit.model.state import parts
 from worldkit.model.state.containers import Names, Table, WeakValues, copy_rows, enlarged, raw
 from worldkit.model.state.entities import row_named
+from worldkit.model.state.lookup import Lookup
 from worldkit.model.state.messages import Message
 from worldkit.model.state.parts import Part, by_row, part, same, users_objects, value
 from worldkit.model.state.roster import NameRun, Roster
@@ -48,6 +50,10 @@ def _texts(names: Mapping[str, Names]) -> dict[str, list[str]]:
     return {kind: each.texts for kind, each in names.items()}
 
 
+class PastNeeded(BaseException):
+    """The user's code has asked for what a sweep was dropping. It passes their `except`s."""
+
+
 class Store:
     """The tables of `kernel/tables.py`, and beside them what is not a number.
 
@@ -72,7 +78,7 @@ class Store:
     words: Names = part(lambda: Names(FIRST_WORDS), shared=True, saved=(list, Names))
     roster: Roster = part(Roster, shared=True, saved=None)
     # Python agents share the first function, which has no definition.
-    functions: list[Function | None] = part(lambda: [None], shared=True, saved=None)
+    functions: list[Function | None] = users_objects(lambda: [None], saved=None)
     # A Strategy or a Python agent for each row of `strategies`.
     policies: list[Any] = users_objects(list, saved=None, formerly="minds")
     governance: dict[int, Any] = users_objects(dict)
@@ -106,9 +112,13 @@ class Store:
     # These are worked out again, and belong to no copy.
     handles: "WeakValues[tuple[str, str], Handle]"
     _strategy_rows: dict[tuple[Strategy, int], int]
+    lookup: Lookup
+    cautions: Array
     plan: "Plan | None" = None
     busy = False
     _seats: Array | None = None
+    _vacant_seats = False  # Some who are in `_seats` have left, and nobody has come.
+    forgetful = False  # Its past is being dropped as it runs, by a sweep that keeps few rounds.
 
     # What differs between two stores that will run alike.
     _incidental = ("logged_under", "scenario")
@@ -116,7 +126,8 @@ class Store:
     def __new__(cls, *_: object) -> Self:
         # Here and not in `__init__`, because handles reach a store while it is being unpickled.
         store = super().__new__(cls)
-        store.handles, store._strategy_rows = WeakValues(), {}
+        store.handles, store._strategy_rows, store.lookup = WeakValues(), {}, Lookup()
+        store.cautions = np.zeros(len(CAUTIONS), TABLES["cautions"])
         return store
 
     def __init__(self, name: str = "") -> None:
@@ -150,6 +161,10 @@ class Store:
                 f"World {self.name!r} is closed ({self.close_reason}). Build a new one, or "
                 "restore a snapshot."
             )
+
+    def check_remembers(self) -> None:
+        if self.forgetful:
+            raise PastNeeded
 
     def edited(self, *, replan: bool = True, reseat: bool = False) -> None:
         """Drop whatever was worked out from the state before a change between rounds."""
@@ -186,6 +201,7 @@ class Store:
         for name in TABLES_OF[kind]:
             for field, absent in ROWS[name].absent.items():
                 getattr(self, name).rows[field][rows] = absent
+        self._vacant_seats |= kind == "player"
 
     def is_alive(self, kind: str, row: int) -> bool:
         if row < 0:
@@ -230,7 +246,8 @@ class Store:
 
     def seats(self) -> Array:
         """Players' rows by arena and then arrival. An arena's are from its `first` to `last`."""
-        if self._seats is None:
+        if self._seats is None or self._vacant_seats:
+            self._vacant_seats = False
             rows, arenas = self.alive("player"), self.arenas.rows
             keys = self.player_details.rows["arrival"][rows], self.players.rows["arena"][rows]
             arenas["last"] = np.cumsum(arenas["players"])
@@ -245,12 +262,16 @@ class Store:
         arenas["wealth"][alive] = sums[alive + 1]
 
     def residents(self, arena: int) -> Array:
-        seats, record = self.seats(), self.arenas.rows[arena]
-        return seats[record["first"] : record["last"]].astype(np.int64)
+        seats, record = (
+            self.seats() if self._seats is None else self._seats,
+            self.arenas.rows[arena],
+        )
+        rows: Array = seats[record["first"] : record["last"]].astype(np.int64)
+        return rows[self.players.rows["arena"][rows] >= 0] if self._vacant_seats else rows
 
     def pacts_of(self, arena: int) -> Array:
-        pacts = self.pacts.rows
-        return np.flatnonzero((pacts["arena"] == arena) & (pacts["alive"] == 1))
+        rows = np.array(self.lookup.find(self, "pact", arena), int)
+        return rows[self.pacts.rows["alive"][rows] == 1]
 
     def install(self, chosen: Configured) -> tuple[int, int]:
         """Keep a strategy's or engine's function and values, and say where each is."""
@@ -314,6 +335,7 @@ class Store:
 
     def kernel_tables(self) -> dict[str, Array]:
         tables = {n: getattr(self, n).rows if n in ROWS else getattr(self, n) for n in STATE}
+        tables["cautions"] = self.cautions
         return tables | {"labels": set_apart(len(self.names["label"]), SPECS["labels"].dtype)}
 
     def load_tables(self, stored: Mapping[str, Array]) -> None:

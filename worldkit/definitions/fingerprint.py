@@ -1,5 +1,7 @@
 """A digest of what an object is made of, which is the same in every process.
 
+It alone decides whether a user's code has changed: for compiling, for stores and for clusters.
+
 A pickle will not do. It differs with the order of sets, with which equal strings happen to be
 one object, and with the temporary file name that each notebook kernel gives to a cell.
 """
@@ -7,19 +9,19 @@ one object, and with the temporary file name that each notebook kernel gives to 
 import copyreg
 import dis
 import hashlib
-import sys
-import sysconfig
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
+from itertools import pairwise
 from pathlib import Path
 from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from worldkit.definitions.functions import Configured
+from worldkit.definitions import references
+from worldkit.definitions.references import is_users
 
+_SETS_LINE = ("STORE_NAME", "__firstlineno__")
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, range, type(...))
 # Python's own bookkeeping on a class, some of which appears only once it has been copied.
 _NOT_BEHAVIOUR = {
@@ -72,12 +74,10 @@ class _Digester:
         elif names := getattr(type(value), "_incidental", None):
             state = value.__getstate__()
             yield [(name, state[name]) for name in sorted(state.keys() - set(names))]
-        elif isinstance(value, Configured):
-            yield value.definition, value.values
         elif isinstance(value, ModuleType):
-            yield value.__name__
+            yield value.__name__, references.members_of(value) if is_users(value) else None
         elif isinstance(value, CodeType):
-            yield value.co_code, value.co_consts, value.co_names, value.co_varnames
+            yield _code_digest(value)
         elif isinstance(value, FunctionType):
             yield from _function_parts(value)
         elif isinstance(value, type):
@@ -102,33 +102,36 @@ def _array_parts(array: np.ndarray[Any, Any]) -> Iterator[Any]:
 
 
 def _function_parts(function: FunctionType) -> Iterator[Any]:
-    yield function.__qualname__
-    for cell in function.__closure__ or ():
-        with suppress(ValueError):  # The variable has not been assigned.
-            yield cell.cell_contents
-    if _is_library(function.__globals__.get("__name__")):
-        yield function.__module__
+    cells = references.cells_of(function).values()
+    if not is_users(function):
+        yield function.__module__, function.__qualname__, *cells
         return
-    yield function.__code__, function.__defaults__, function.__kwdefaults__
-    steps = list(_instructions(function.__code__))
-    attributes = sorted({step.argval for step in steps if step.opcode in dis.hasname})
-    for name in sorted({step.argval for step in steps if step.opname == "LOAD_GLOBAL"}):
-        used = function.__globals__.get(name)
-        yield used
-        if isinstance(used, ModuleType) and not _is_library(used.__name__):
-            yield [vars(used).get(attribute) for attribute in attributes]
+    yield function.__qualname__
+    yield _code_digest(function.__code__)
+    yield function.__defaults__
+    yield function.__kwdefaults__
+    used = [*cells, *references.globals_of(function).values(), *references.imported_by(function)]
+    opened = set()
+    for each in used:
+        if not isinstance(each, ModuleType) or not is_users(each):
+            yield each
+        elif each not in opened:
+            opened.add(each)
+            used += references.members_of(each, function).values()
 
 
-def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _instructions(constant)
+@lru_cache(maxsize=4096)
+def _code_digest(code: CodeType) -> bytes:
+    steps = [(step.opname, step.argval) for step in dis.get_instructions(code)]
+    # From Python 3.13 a class's body stores the number of its first line.
+    kept = [step for step, then in pairwise([*steps, None]) if then != _SETS_LINE]
+    arguments = code.co_varnames, code.co_argcount, code.co_kwonlyargcount
+    return _Digester().digest((kept, arguments, code.co_exceptiontable))
 
 
 def _class_parts(kind: type) -> Iterator[Any]:
     yield kind.__qualname__
-    if not _is_library(kind.__module__):
+    if is_users(kind):
         yield kind.__bases__
         yield {name: part for name, part in vars(kind).items() if name not in _NOT_BEHAVIOUR}
 
@@ -149,16 +152,3 @@ def _object_parts(value: Any) -> Iterator[Any]:
         return
     for part in [reduced] if isinstance(reduced, str) else reduced:
         yield list(part) if isinstance(part, Iterator) else part
-
-
-@cache
-def _is_library(module: str | None) -> bool:
-    package = (module or "__main__").partition(".")[0]
-    if package == "worldkit" or package in sys.builtin_module_names:
-        return True
-    file = getattr(sys.modules.get(module or ""), "__file__", None)
-    if package == "__main__" or file is None:
-        return False
-    path = Path(file)
-    installed = {"site-packages", "dist-packages"} & set(path.parts)
-    return bool(installed) or path.is_relative_to(sysconfig.get_path("stdlib"))

@@ -1,0 +1,37 @@
+"""Warnings about rounds that were played, and whose numbers may not be what was meant.
+
+They are gathered as texts, so that a sweep can bring them back from its threads or its cluster.
+"""
+
+import warnings
+from collections.abc import Iterable
+
+from worldkit.kernel.departures import take_notes
+from worldkit.model.state.store import Store
+
+
+def after_rounds(store: Store) -> list[str]:
+    """Those called for since the last time."""
+    found = [f"{note} Run it with compiled=False to see Python's answer." for note in take_notes()]
+    if not any(noted := store.cautions.tolist()):
+        return found
+    (overflowed, unheld), store.cautions[:] = noted, 0
+    if overflowed:
+        found.append(
+            f"Wealth in arena {store.name_of('arena', overflowed - 1)!r} has grown past what a "
+            "float can hold, so it is recorded as infinite or NaN. Fines that escalate for "
+            "hundreds of offences do this: lower the escalation, or exclude repeat offenders."
+        )
+    if unheld and "capacity" not in (engine := store.engine(unheld - 1)).parameters:
+        found.append(
+            f"The engine {engine.name} returned a stock, but it has no parameter called "
+            f"`capacity`, so arena {store.name_of('arena', unheld - 1)!r} holds none and stays at "
+            "0. Give it one, as in capacity=100.0."
+        )
+    return found
+
+
+def give(cautions: Iterable[str], depth: int = 0) -> None:
+    """Warn, at the line that called the caller, or `depth` calls further out."""
+    for each in cautions:
+        warnings.warn(each, RuntimeWarning, stacklevel=3 + depth)
