@@ -8,6 +8,7 @@ dependencies:
   - python>=3.11
   - annotated-types>=0.6
   - anywidget>=0.9
+  - chardet>=7.2
   - cloudpickle>=3.0
   - dask-core>=2025.1
   - distributed>=2025.1
@@ -21,6 +22,7 @@ dependencies:
   - matplotlib-base>=3.9
   - numba>=0.61
   - numpy>=2.0
+  - openpyxl>=3.1
   - pandas>=2.2
   - pip
   - psutil>=5.9
@@ -32,4 +34,5 @@ dependencies:
   - xarray>=2025.9
   - zarr>=3.0
   - pip:
+      - clevercsv>=0.8.4
       - -e .

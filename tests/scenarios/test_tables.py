@@ -7,6 +7,8 @@ import worldkit as wk
 from worldkit import engines, strategies
 from worldkit.scenarios import dumps
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*got the default")
+
 FILES = {
     "arenas": """name,engine,capacity,growth,factor,stock,max_turns,scheduler
 lake,logistic,100,0.3,,80,,
@@ -53,6 +55,7 @@ HABITS = {
     "indexed by name": lambda text: read(text, index_col=0),
     "notes": lambda text: read(text).assign(Notes="from the 2019 survey"),
     "percent": lambda text: read(text.replace("0.05", "5%")),
+    "decimal comma": lambda text: read(text.replace("0.05", '"0,05"')),
     "bracketed series": lambda text: read(text.replace("1 2.5 3", '"[1,2.5, 3]"')),
 }
 
@@ -70,9 +73,9 @@ def test_habits_make_no_difference(habit):
     [
         ("arenas", ",", ";", "wrong separator.*sep=';'"),
         ("links", ",", "\t", r"wrong separator.*sep='\\t'"),
-        ("links", ",0.05", ',"0,05"', "row 2.*rate is '0,05'.*decimal comma"),
+        ("arenas", ",100,", ',"1,300",', "row 2.*could be 1300 or 1.3.*decimal="),
         ("links", "0.05", "0,05", "more cells than the header.*decimal comma"),
-        ("players", "1 2.5 3", '"1 2,5 3"', "values is '2,5'.*decimal comma"),
+        ("players", "1 2.5 3", '"1,2,3"', "values is '1,2,3'.*one number or several"),
         ("arenas", "name,", "Our lakes,,,,,,,\nname,", "header is not in the first line"),
         ("arenas", "name,", "title,", "needs a column 'name'"),
         ("arenas", "capacity", "capasity", "Did you mean 'capacity'"),
@@ -85,7 +88,7 @@ def test_habits_make_no_difference(habit):
         ("arenas", "geometric", "geometrik", "row 3.*Did you mean 'geometric'"),
         ("arenas", "\n7,", "\nlake,", "already an arena 'lake'"),
         ("arenas", "\n7,", "\n,", "row 3: name is empty"),
-        ("arenas", "random\n", "random\nTotal,,150\n", "row 4.*row of totals"),
+        ("arenas", "random\n", "random\nTotal,,160\n", "row 4.*row of totals"),
         ("players", "lake", "lak", "Did you mean 'lake'"),
         ("players", "2.5,,", ",,", "needs a value for 'amount'"),
         ("players", "replay,", "replay,2", "One name cannot serve n=2"),
@@ -120,6 +123,7 @@ def test_too_many_players_are_refused():
         wk.from_tables(read(FILES["arenas"]), players)
 
 
-def test_a_path_is_not_a_table():
-    with pytest.raises(wk.InvalidTypeError, match="read_csv"):
-        wk.from_tables("arenas.csv")
+@pytest.mark.parametrize("table", [{"name": ["lake"]}, "name\nlake"])
+def test_a_table_is_a_dataframe_or_a_path(table):
+    with pytest.raises(wk.InvalidTypeError, match="DataFrame, or the path"):
+        wk.from_tables(table)

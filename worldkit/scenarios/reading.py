@@ -28,7 +28,10 @@ def located(where: str = "") -> Iterator[None]:
 def definition_of(role: Role, kind: str, built_in_only: bool = False) -> Definition[Any]:
     known = {k: each for k, each in catalogue(role).items() if each.built_in or not built_in_only}
     if kind not in known:
-        own = f" For one of your own, define it with @wk.{role} and then call wk.load_scenario."
+        own = (
+            f" For one of your own, define it with @wk.{role} and then call wk.load_scenario or "
+            "wk.from_tables, or give `worldkit run` its file with --import."
+        )
         raise FormatError(f"{unknown(role, kind, known)}{'' if built_in_only else own}")
     return known[kind]
 

@@ -1,30 +1,79 @@
 """Build a world from tables, such as the sheets of a spreadsheet."""
 
 import os
-from typing import Any
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
 from worldkit import checks
-from worldkit.definitions.functions import catalogue
+from worldkit.definitions.functions import Definition, catalogue
+from worldkit.definitions.settings import Settings
 from worldkit.errors import FormatError, unknown
 from worldkit.limits import MAX_ARENAS, MAX_PLAYERS
 from worldkit.model.handles.arena import Arena
+from worldkit.model.handles.connections import Link, Route
 from worldkit.model.world import World
+from worldkit.scenarios.headings import Headings
+from worldkit.scenarios.matrices import connections
 from worldkit.scenarios.reading import Role, check_count, definition_of, located
-from worldkit.scenarios.sheets import Row, Spellings, fold, read_sheet
+from worldkit.scenarios.rows import YEAR, InputTable, Row, Spellings, TableKind, fold
+from worldkit.scenarios.sheets import TableReader
+from worldkit.scenarios.years import gather, warn_of_years
+
+TableSource: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
 _ARENA = ("name", "engine", "stock", *Arena._settings)
 _PLAYERS = ("arena", "strategy", "n", "name", "label", "wealth")
-_LINKS = ("source", "target", "rate")
+_ENDS = ("source", "target")
 
 
 def _parameters(role: Role) -> list[str]:
-    return [each.name for one in catalogue(role).values() for each in one.parameters]
+    return [fold(each.name) for one in catalogue(role).values() for each in one.parameters]
 
 
-def _function(role: Role, kinds: Spellings, row: Row, own: tuple[str, ...]) -> Any:
-    definition = definition_of(role, kinds.match(row.text(role) or "logistic"))
+def _kind(
+    title: str,
+    needed: tuple[str, ...],
+    words: tuple[str, ...],
+    numbers: list[str],
+    settings: Settings,
+    limit: int | None = None,
+) -> TableKind:
+    words += tuple(name for name, each in settings.items() if each.options)
+    rest = dict.fromkeys(name for name in (*numbers, *settings) if name not in words)
+    return TableKind(title, needed, words, tuple(rest), limit)
+
+
+def _kinds() -> list[TableKind]:
+    """These are made afresh, because users define strategies and engines as they go."""
+    engines, strategies = ["stock", *_parameters("engine")], _parameters("strategy")
+    who = ("arena", "strategy", "name", "label")
+    return [
+        _kind("arenas", ("name",), ("name", "engine"), engines, Arena._settings, MAX_ARENAS),
+        _kind("players", who[:2], who, ["n", "wealth", YEAR, *strategies], {}, MAX_PLAYERS),
+        _kind("links", (*_ENDS, "rate"), _ENDS, [], Link._settings),
+        _kind("routes", (*_ENDS, "probability"), _ENDS, [], Route._settings),
+    ]
+
+
+def _settings(row: Row, declared: Settings) -> dict[str, Any]:
+    row.note_defaults(declared)
+    return {
+        name: Spellings(each.options).match(row.text(name)) if each.options else row.number(name)
+        for name, each in declared.items()
+        if name in row.cells
+    }
+
+
+def _definition(role: Role, kinds: Spellings, row: Row) -> Definition[Any]:
+    return definition_of(role, kinds.match(row.text(role) or "logistic"))
+
+
+def _function(definition: Definition[Any], row: Row, own: tuple[str, ...]) -> Any:
     parameters = {fold(each.name): each for each in definition.parameters}
     for column in row.cells:
         if column in own and column in parameters:
@@ -40,21 +89,24 @@ def _function(role: Role, kinds: Spellings, row: Row, own: tuple[str, ...]) -> A
         if column in row.cells:
             given[each.name] = row.series(column) if each.series else row.number(column)
         elif each.default is None:
-            raise FormatError(f"The {role} {definition.name!r} needs a value for {each.name!r}.")
+            raise FormatError(
+                f"The {definition.role} {definition.name!r} needs a value for {each.name!r}."
+            )
+    row.note_defaults(parameters)
     return definition(**given)
 
 
-def _add_arenas(world: World, rows: list[Row]) -> None:
+def _add_arenas(world: World, table: InputTable) -> None:
+    if not table.rows:
+        raise FormatError(f"{table.where} has no rows. Give it one for each arena.")
     kinds = Spellings(catalogue("engine"))
-    for row in rows:
+    for row in table.rows:
         with located(row.where):
-            numbers = {"stock", *Arena._settings} - {"scheduler"}
-            settings = {name: row.number(name) for name in row.cells if name in numbers}
-            if scheduler := row.text("scheduler"):
-                settings["scheduler"] = fold(scheduler)
-            world.add_arena(
-                Arena(row.text("name"), _function("engine", kinds, row, _ARENA), **settings)
-            )
+            row.require(table.kind.needed)
+            row.note_defaults(["engine", "stock"])
+            engine = _function(_definition("engine", kinds, row), row, _ARENA)
+            settings = _settings(row, Arena._settings)
+            world.add_arena(Arena(row.text("name"), engine, stock=row.number("stock"), **settings))
 
 
 def _count(row: Row) -> int:
@@ -65,45 +117,93 @@ def _count(row: Row) -> int:
         return n
 
 
-def _add_players(world: World, arenas: Spellings, rows: list[Row]) -> None:
-    kinds = Spellings(catalogue("strategy"))
-    for row in rows:
+def _add_players(world: World, table: InputTable, source: Any) -> None:
+    arenas = Spellings(world.arenas)
+    strategy_of = partial(_definition, "strategy", Spellings(catalogue("strategy")))
+    try:
+        table.rows = gather(table, list(world.arenas), strategy_of)
+    except FormatError as error:
+        # A DataFrame's index of years was once passed over, so such a table still has to load.
+        index = source.index.names if isinstance(source, pd.DataFrame) else ()
+        complete = all(row.cells.keys() >= {"arena", "strategy"} for row in table.rows)
+        if not complete or YEAR not in (fold(str(name)) for name in index):
+            raise
+        table.warnings.append(f"{error} Each row became a player, and all play in round 1.")
+        table.rows = [
+            replace(row, cells={k: v for k, v in row.cells.items() if k != YEAR})
+            for row in table.rows
+        ]
+    check_count("players", sum(map(_count, table.rows)), MAX_PLAYERS)
+    for row in table.rows:
         n = _count(row)
         with located(row.where):
+            row.require(table.kind.needed)
             arena = world.arenas[arenas.match(row.text("arena"))]
-            strategy = _function("strategy", kinds, row, _PLAYERS)
+            strategy = _function(strategy_of(row), row, _PLAYERS)
             wealth, label = row.number("wealth", 0.0), row.text("label") or None
+            row.note_defaults(["wealth", "label"])
             if name := row.text("name"):
                 arena.add_player(strategy, name=name, wealth=wealth, label=label)
             else:
+                row.note_defaults(["n"])
                 arena.add_players(strategy, n, wealth=wealth, label=label)
+    warn_of_years(table, strategy_of)
+
+
+def _connect(world: World, table: InputTable, add: Any, declared: Settings) -> None:
+    arenas = Spellings(world.arenas)
+    for row in connections(table, world.arenas) if table.is_matrix else table.rows:
+        with located(row.where):
+            row.require(table.kind.needed)
+            add(*(arenas.match(row.text(end)) for end in _ENDS), **_settings(row, declared))
 
 
 def from_tables(
-    arenas: pd.DataFrame,
-    players: pd.DataFrame | None = None,
-    links: pd.DataFrame | None = None,
+    arenas: TableSource,
+    players: TableSource | None = None,
+    links: TableSource | None = None,
+    routes: TableSource | None = None,
     *,
+    columns: Mapping[str, str | Mapping[str, str | None] | None] | None = None,
+    ignore_unknown: bool = False,
+    decimal: Literal[".", ","] | None = None,
+    encoding: str | None = None,
     name: str = "world",
     seed: int = 0,
     record: str = "arenas",
     portable_reputation: bool = False,
     log_dir: str | os.PathLike[str] | None = None,
 ) -> World:
-    """Build a world from a row for each arena, group of players and link.
+    """Build a world from a row for each arena, group of players, link and route.
+
+    Each table is a DataFrame, or the path of a CSV or Excel file. Prefer the path: pandas reads
+    `1.300` as 1.3 and `#DIV/0!` as missing, and leaves no trace of either.
 
     Letter case, surrounding spaces, the order of columns and blank rows make no difference, and
     an empty cell means the default. Names keep the spelling of the row that gives them.
 
     Parameters
     ----------
-    arenas : DataFrame
+    arenas : DataFrame or path
         `name`; optionally `engine`, `stock`, any setting of `Arena`, and the engines' parameters.
-    players : DataFrame, optional
+        A workbook's sheets named players, links and routes stand in for the tables not given.
+    players : DataFrame or path, optional
         `arena`, `strategy` and the strategies' parameters; optionally `n`, `label`, `wealth`, and
-        `name` for a single player.
-    links : DataFrame, optional
-        `source`, `target` and `rate`.
+        `name` for a single player. With a column `year`, a player's rows make one series.
+    links : DataFrame or path, optional
+        `source`, `target` and `rate`. Or a matrix: `source`, and a column for each target.
+    routes : DataFrame or path, optional
+        `source`, `target` and `probability`; optionally any setting of `World.add_route`. Or a
+        matrix, as for `links`.
+    columns : dict, optional
+        From your headings to worldkit's, as in `{"K": "capacity"}`, or to None to leave a column
+        out. `{"players": {"lake": "arena"}}` renames in one table only.
+    ignore_unknown : bool
+        Leave out the columns that worldkit does not know, which are otherwise refused.
+    decimal : {".", ","}, optional
+        The decimal mark of numbers that are text. By default each table's own numbers show it.
+    encoding : str, optional
+        That of the CSV files, such as "cp1250", if it is not UTF-8, UTF-16 or Windows-1252.
     name, seed, record, portable_reputation, log_dir
         As for `World`.
 
@@ -111,6 +211,11 @@ def from_tables(
     ------
     FormatError, LimitError
         Each names the table, the row and the cause.
+
+    Warns
+    -----
+    UserWarning
+        If a missing value got the default, a row was left out, or a cell could mean two things.
 
     Examples
     --------
@@ -123,19 +228,29 @@ def from_tables(
     world = World(
         name, seed=seed, record=record, portable_reputation=portable_reputation, log_dir=log_dir
     )
-    places = read_sheet("arenas", arenas, _ARENA[:1], [*_ARENA, *_parameters("engine")], MAX_ARENAS)
-    groups = read_sheet(
-        "players", players, _PLAYERS[:2], [*_PLAYERS, *_parameters("strategy")], MAX_PLAYERS
+    if decimal is not None:
+        checks.choice("from_tables", "decimal", decimal, [".", ","])
+    if encoding is not None:
+        checks.text("The encoding", encoding)
+    kinds = _kinds()
+    headings = Headings(
+        kinds, columns, checks.flag("from_tables", "ignore_unknown", ignore_unknown)
     )
-    flows = read_sheet("links", links, _LINKS, _LINKS)
-    if not places:
-        raise FormatError("The arenas table has no rows. Give it one for each arena.")
-    check_count("players", sum(map(_count, groups)), MAX_PLAYERS)
+    reader = TableReader(headings, decimal, encoding)
+    places = reader.read(kinds[0], arenas)
     _add_arenas(world, places)
-    names = Spellings(world.arenas)
-    _add_players(world, names, groups)
-    for row in flows:
-        with located(row.where):
-            source, target = (names.match(row.text(end)) for end in ("source", "target"))
-            world.add_link(source, target, rate=row.number("rate"))
+
+    def read(kind: TableKind, source: Any, *names: str) -> InputTable:
+        in_workbook = source is None and reader.has_sheet(arenas, kind)
+        return reader.read(kind, arenas if in_workbook else source, names)
+
+    groups = read(kinds[1], players)
+    flows, moves = read(kinds[2], links, *world.arenas), read(kinds[3], routes, *world.arenas)
+    headings.check_all_seen()
+    _add_players(world, groups, players)
+    _connect(world, flows, world.add_link, Link._settings)
+    _connect(world, moves, world.add_route, Route._settings)
+    for table in (places, groups, flows, moves):
+        for message in table.messages():
+            warnings.warn(message, stacklevel=2)
     return world
