@@ -40,7 +40,9 @@ def test_with_no_arguments_it_sums_up_the_river(worldkit):
 
 
 def test_the_manual_shows_what_it_prints(worldkit):
-    assert f"```text\n{worldkit('run')[1]}```" in (ROOT / "docs" / "command-line.md").read_text()
+    assert f"```text\n{worldkit('run')[1]}```" in (ROOT / "docs" / "command-line.md").read_text(
+        "utf-8"
+    )
 
 
 @pytest.mark.skipif(not ALBACORE.exists(), reason="the albacore catches are not in ../shared/data")
@@ -171,3 +173,69 @@ def test_the_wheel_ships_the_notebooks(tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         names = set(archive.namelist())
     assert {"worldkit/cli.py", "worldkit/notebooks/01_a_first_world.ipynb"} <= names
+
+
+OWN_SCENARIO = """format = 1
+[[arenas]]
+name = "well"
+engine = { kind = "seep", capacity = 50 }
+players = [{ strategy = { kind = "sip", amount = 2 } }]
+"""
+OWN_RULES = """import worldkit as wk
+from sip_sizes import TIMES
+
+@wk.strategy(compiled=False)
+def sip(me, arena, rng, amount):
+    return TIMES * amount
+
+@wk.engine(compiled=False)
+def seep(arena, actions, harvest, payoff, rng, capacity=10.0):
+    return arena.stock - wk.serve(arena, actions, harvest, rng) + 1
+
+if __name__ == "__main__":
+    raise SystemExit("not this part")
+"""
+
+
+@pytest.mark.parametrize("more", [[], ["--seeds", "2"]])
+def test_it_imports_your_own_strategies_and_engines(tmp_path, more):
+    (tmp_path / "code").mkdir()
+    files = {
+        "a.toml": OWN_SCENARIO,
+        "code/my rules.py": OWN_RULES,
+        "code/sip_sizes.py": "TIMES = 3",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    command = [sys.executable, "-m", "worldkit", "run", tmp_path / "a.toml", "--rounds", "4", *more]
+    command += ["--import", tmp_path / "code" / "my rules.py", "--out", tmp_path / "a.nc"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert (wk.load(tmp_path / "a.nc").total_stock.sel(round=4) == 30).all()
+
+
+@pytest.mark.parametrize(
+    ("code", "arguments", "message"),
+    [
+        ("", ["a.toml"], "its file with --import"),
+        ("x = 1", ["mine.py"], "pass this file to --import"),
+        ("", ["--import", "mien.py"], "'mien.py', but it must be an existing .py file"),
+        ("", ["--import", "mine.py", "--out", "mine.py"], "would overwrite your code"),
+        ("", ["a.toml", "--import", "mine.py"], "mine.py defines no strategy or engine"),
+        ("x = 1\n1 / 0", ["--import", "mine.py"], "mine.py, line 2: ZeroDivisionError"),
+        ("x = 1\ndef (", ["--import", "mine.py"], "(mine.py, line 2)"),
+        ("raise SystemExit(0)", ["--import", "mine.py"], "mine.py, line 1: SystemExit"),
+        (
+            "import worldkit as wk\n@wk.strategy\ndef constant(me, arena, rng): return 1.0",
+            ["--import", "mine.py"],
+            "'constant', but in a scenario that name always means the built-in",
+        ),
+    ],
+)
+def test_trouble_with_your_own_code_is_named(worldkit, monkeypatch, code, arguments, message):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    Path("a.toml").write_text(OWN_SCENARIO, encoding="utf-8")
+    Path("mine.py").write_text(code, encoding="utf-8")
+    status, _, err = worldkit("run", *arguments)
+    assert status == 1
+    assert message in err

@@ -3,10 +3,12 @@
 import argparse
 import errno
 import os
+import runpy
 import shutil
 import signal
 import subprocess
 import sys
+import traceback
 import warnings
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
@@ -23,6 +25,10 @@ from worldkit.errors import unknown
 
 _SHOWN_ARENAS = 40
 _FIGURES = (".png", ".pdf", ".svg")
+_NO_SCENARIOS = {
+    ".py": "For its strategies and engines, name a scenario and pass this file to --import.",
+    **dict.fromkeys((".csv", ".xlsx"), "Make one with wk.from_tables and wk.save_scenario."),
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -51,6 +57,14 @@ def _parser() -> argparse.ArgumentParser:
         nargs="?",
         metavar="SCENARIO",
         help=f"a TOML file, or an example: {', '.join(wk.scenarios.EXAMPLES)} (default: river)",
+    )
+    run.add_argument(
+        "--import",
+        dest="imports",
+        action="append",
+        default=[],
+        metavar="FILE.py",
+        help="run this file first, for the strategies and engines that it defines",
     )
     run.add_argument("--rounds", type=_whole(0), default=100, metavar="N", help="default: 100")
     run.add_argument("--seed", type=_whole(0), metavar="S", help="in place of the scenario's seed")
@@ -84,6 +98,34 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _import(name: str) -> None:
+    """Run a file of the user's, whose strategies and engines then enter the catalogue."""
+    path = Path(name).expanduser().resolve()
+    if path.suffix != ".py" or not path.is_file():
+        raise wk.InvalidValueError(f"--import is {name!r}, but it must be an existing .py file.")
+    before = [*wk.catalogue("strategy").values(), *wk.catalogue("engine").values()]
+    # It may import its neighbours. They come last, so that none stands in for a library.
+    sys.path.append(str(path.parent))
+    try:
+        # Under this name its `if __name__ == "__main__"` part is not run.
+        defined = runpy.run_path(str(path), run_name="__imported__")
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {each.lineno}" for each in frames if each.filename == str(path)]
+        place = name + "".join(lines[-1:])
+        raise wk.InvalidValueError(f"{place}: {type(error).__name__}: {error}") from None
+    own = [each for each in defined.values() if isinstance(each, wk.Definition)]
+    for each in own:
+        known = wk.catalogue("engine" if each.role == "engine" else "strategy")
+        if not each.built_in and known[each.name].built_in:
+            raise wk.InvalidValueError(
+                f"{name} defines the {each.role} {each.name!r}, but in a scenario that name always "
+                "means the built-in one. Rename yours."
+            )
+    if before == [*wk.catalogue("strategy").values(), *wk.catalogue("engine").values()] and not own:
+        _say(f"{name} defines no strategy or engine. Mark them with @wk.strategy or @wk.engine.")
+
+
 def _world(scenario: str | None) -> wk.World:
     examples = wk.scenarios.EXAMPLES
     if scenario is None:
@@ -92,7 +134,12 @@ def _world(scenario: str | None) -> wk.World:
         return examples[scenario]()
     if scenario.isidentifier() and not Path(scenario).exists():
         raise unknown("file or example", scenario, [*examples, *map(str, Path().glob("*.toml"))])
-    return wk.load_scenario(scenario)
+    try:
+        return wk.load_scenario(scenario)
+    except wk.FormatError:
+        if instead := _NO_SCENARIOS.get(Path(scenario).suffix.lower()):
+            raise wk.FormatError(f"{scenario} is not a scenario file. {instead}") from None
+        raise
 
 
 def _check_outputs(given: argparse.Namespace) -> None:
@@ -102,6 +149,7 @@ def _check_outputs(given: argparse.Namespace) -> None:
             f"--plot is {given.plot!r}, but it must end in one of {', '.join(_FIGURES)}."
         )
     taken = {Path(given.scenario).expanduser().resolve(): "the scenario"} if given.scenario else {}
+    taken |= {Path(name).expanduser().resolve(): "your code" for name in given.imports}
     for option, name in (("--out", given.out), ("--plot", given.plot)):
         if name is None:
             continue
@@ -162,6 +210,8 @@ def _summary(world: wk.World, ds: xr.Dataset, rounds: int) -> str:
 
 def _run(given: argparse.Namespace) -> int:
     _check_outputs(given)
+    for name in given.imports:
+        _import(name)
     world = _world(given.scenario)
     if given.seeds:
         first = given.seed or 0
