@@ -22,7 +22,7 @@ dependencies:
   - matplotlib-base>=3.9
   - numba>=0.61
   - numpy>=2.0
-  - openpyxl>=3.1
+  - openpyxl>=3.1.5
   - pandas>=2.2
   - pip
   - psutil>=5.9

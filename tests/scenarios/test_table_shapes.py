@@ -45,6 +45,7 @@ def replaying(*values):
         ("[100,200,300]", [100, 200, 300]),
         ("[1,2.5, 3,]", [1, 2.5, 3]),
         ("1, 2, 3", [1, 2, 3]),
+        ("[1 ,2 ,3]", [1, 2, 3]),
         ("1;2;", [1, 2]),
     ],
 )
@@ -146,6 +147,7 @@ CONSTANT = pd.DataFrame({"arena": "sea", "strategy": "constant", "amount": [5, 6
         CONSTANT.assign(notes=YEARS),
         CONSTANT.set_axis(YEARS),
         CONSTANT.set_axis(pd.Index(YEARS, name="year")),
+        CONSTANT.set_axis(pd.Index([2001, 2002, "Total"], name="year")),
     ],
 )
 def test_years_that_became_players_get_a_warning(table):

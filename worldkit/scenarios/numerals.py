@@ -17,7 +17,9 @@ _GAP = re.compile(r"^\s*(;|,\s)|[;,]\s*[;,]|\t *\t")
 
 
 def _pattern(mark: str) -> re.Pattern[str]:
-    plain = rf"(?:\d+[{mark}]?\d*|[{mark}]\d+)(?:e[+-]?\d{{1,3}})?|inf"
+    # A comma with no digit on one side of it is more likely a separator.
+    digits = r"\d+\.?\d*|\.\d+" if mark == "." else r"\d+(?:,\d+)?"
+    plain = rf"(?:{digits})(?:e[+-]?\d{{1,3}})?|inf"
     grouped = rf"[1-9]\d{{0,2}}(?P<gap>[{_OTHER[mark]}{_GROUPING}])\d{{3}}(?:(?P=gap)\d{{3}})*"
     return re.compile(rf"([+-]?(?>{grouped}(?:[{mark}]\d+)?(?!\d)|{plain}))\s*(%?)", re.IGNORECASE)
 
@@ -39,8 +41,8 @@ def readings(text: str) -> dict[str, float]:
 def _words(text: str) -> list[str]:
     # A no-break space marks thousands, unless it is all that keeps the numbers apart.
     gap = r",?[ \t\r\n;]+" if re.search(r"[ \t\r\n;]", text) else r",?\s+"
-    words = [each.strip() for each in re.split(gap, text)]
-    return [part for each in words for part in ([each] if readings(each) else each.split())]
+    words = ([each] if readings(each) else re.split(r",?\s+", each) for each in re.split(gap, text))
+    return [part for parts in words for part in parts if part]
 
 
 def split_series(text: str, mark: str | None) -> tuple[list[str], str]:

@@ -166,7 +166,7 @@ class Row:
 
 def _check_unmasked(column: str, value: Any) -> None:
     """NumPy would turn a masked value into 0."""
-    is_series = isinstance(value, list | tuple) or getattr(value, "ndim", 0)
+    is_series = isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
     for place, each in enumerate(value if is_series else ()):
         if each is np.ma.masked:
             raise FormatError(

@@ -73,7 +73,9 @@ def without_stray_rows(table: InputTable) -> list[Row]:
     rows, needed = table.rows, table.kind.needed
     if len(rows) < 2:
         return rows
-    if table.kind.title == "players" and all(YEAR in row.cells for row in rows[1:-1] or rows[:1]):
+    dated = table.kind.title == "players" and all(YEAR in r.cells for r in rows[1:-1] or rows[:1])
+    # A DataFrame of complete players has to load whatever its index of years holds.
+    if dated and (table.from_file or any(set(needed) - row.cells.keys() for row in rows)):
         needed = (YEAR,)
     _check_units(table, needed)
     sums, are_arenas = _sums_matched(table), table.kind.title == "arenas"
