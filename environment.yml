@@ -5,7 +5,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11
+  - python>=3.11,<3.15
   - annotated-types>=0.6
   - anywidget>=0.9
   - chardet>=7.2
@@ -19,6 +19,7 @@ dependencies:
   - httpx>=0.28
   - ipywidgets>=8.1
   - jupyterlab>=4.2
+  - llvmlite>=0.44
   - matplotlib-base>=3.9
   - numba>=0.61
   - numpy>=2.0
@@ -30,9 +31,10 @@ dependencies:
   - scipy>=1.13
   - tomli-w>=1.1
   - tqdm>=4.66
+  - traitlets>=5.14
   - uvicorn>=0.30
   - xarray>=2025.9
-  - zarr>=3.0
+  - zarr>=3.1.3
   - pip:
       - clevercsv>=0.8.4
       - -e .

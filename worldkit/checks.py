@@ -2,18 +2,33 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+import reprlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import accumulate
 from numbers import Integral, Real
-from reprlib import repr as shorten
 from typing import Any
 from uuid import UUID
 
 import numpy as np
 
-from worldkit.errors import InvalidTypeError, InvalidValueError, unknown
+from worldkit.errors import InvalidTypeError, InvalidValueError, LimitError, unknown
 from worldkit.limits import MAX_NAME_LENGTH
 
 _UNWRITABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028\u2029]")
+_NOT_BRACKETS = re.compile(r'"(?:[^"\\]++|\\.)*+"|[^][{}"]++')
+
+
+class _Short(reprlib.Repr):
+    def repr_int(self, x: int, level: int) -> str:
+        # Python refuses to print an integer of thousands of digits.
+        if x.bit_length() > 1024:
+            sign = "negative " * (x < 0)
+            return f"<a {sign}number of about {int(math.log10(abs(x))) + 1:,} digits>"
+        return super().repr_int(x, level)
+
+
+shorten = _Short().repr
 
 
 def _span(low: float, high: float) -> str:
@@ -34,8 +49,13 @@ def number(
     value = scalar(value)
     if isinstance(value, bool) or not isinstance(value, Real):
         raise InvalidTypeError(f"{owner} has {name}={shorten(value)}, but it must be a number.")
-    # An integer can be too large for a float.
-    result = math.inf if isinstance(value, int) and abs(value) > 1e308 else float(value)
+    try:
+        result = float(value)
+    except OverflowError:
+        raise InvalidValueError(
+            f"{owner} has {name}={shorten(value)}, but it must be a finite number"
+            f"{_span(low, high)}, and that is too large for a float."
+        ) from None
     if not (low <= result <= high and math.isfinite(result)):
         hint = ""
         if (low, high) == (0, 1) and 1 < result <= 100:
@@ -102,10 +122,18 @@ def name_of(kind: str, thing: Any) -> Any:
     return thing.id if kind in ("link", "route") else thing.name
 
 
+def _printable(value: object) -> object:
+    try:
+        repr(value)
+    except (ValueError, RecursionError):
+        return shorten(value)
+    return value
+
+
 def choice(owner: str, kind: str, value: object, options: Sequence[str]) -> int:
     """The position of `value` among `options`."""
     if not isinstance(value, str) or value not in options:
-        raise InvalidValueError(f"{owner}: {unknown(kind, value, options)}")
+        raise InvalidValueError(f"{owner}: {unknown(kind, _printable(value), options)}")
     return options.index(value)
 
 
@@ -115,6 +143,23 @@ def flag(owner: str, name: str, value: object) -> bool:
             f"{owner} has {name}={shorten(value)}, but it must be True or False."
         )
     return bool(value)
+
+
+def json_depth(written: str) -> int:
+    """How deeply the lists and objects of valid JSON are nested."""
+    steps = (1 if each in "[{" else -1 for each in _NOT_BRACKETS.sub("", written))
+    return max(accumulate(steps), default=0)
+
+
+@contextmanager
+def writable_terms() -> Iterator[None]:
+    """Explain why writing a world ran out of nested calls. Nothing else in one is deep."""
+    try:
+        yield
+    except RecursionError:
+        raise LimitError(
+            "A treaty's terms are nested too deeply to be written. Use world.snapshot()."
+        ) from None
 
 
 def instance(value: object) -> None:

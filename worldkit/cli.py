@@ -296,11 +296,10 @@ def _serve(given: argparse.Namespace) -> int:
     from worldkit.interop import create_app
 
     app = create_app(log_dir=given.log_dir)
-    import uvicorn
+    from worldkit.interop.server.connections import serve
 
     _say("Worlds live in memory and are lost when the server stops. The API is shown at /docs.")
-    # Worlds are in one process's memory, whatever WEB_CONCURRENCY says.
-    uvicorn.run(app, host=given.host, port=given.port, workers=1)
+    serve(app, given.host, given.port)
     return 0
 
 

@@ -8,6 +8,8 @@ MAX_SERIES_LENGTH = 10_000_000
 MAX_ROUNDS = 1_000_000_000
 MAX_RECORD_BYTES = 8 * 2**30
 MAX_SCENARIO_BYTES = 64 * 2**20
+# Reading a treaty's terms takes one of Python's 1,000 nested calls for each level.
+MAX_TERMS_DEPTH = 500
 
 # A larger world runs as usual, but its dataset has no `scenario` attribute. Entries are groups of
 # players, links, routes, treaties, pacts and scheduled changes. Values are players, signatures and

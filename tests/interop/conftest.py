@@ -1,9 +1,26 @@
+import os
+
 import pytest
 
 import worldkit as wk
+from tests.interop.answering import answering
 from tests.interop.serving import Owner, serving
 from worldkit.interop import create_app
 from worldkit.interop.server import examples
+
+
+@pytest.fixture(autouse=True)
+def _no_real_proxy(monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    # With any such variable set, Python does not ask Windows or macOS for the system's proxy.
+    monkeypatch.setenv("NO_PROXY", "unused.invalid")
+
+
+@pytest.fixture
+def server():
+    with answering() as server:
+        yield server
 
 
 @pytest.fixture(scope="package")

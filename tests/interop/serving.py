@@ -1,19 +1,26 @@
 """Real servers on loopback, and a client for one world."""
 
+import re
+import subprocess
+import sys
 import threading
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 import uvicorn
 
 import worldkit as wk
 
+ROOT = Path(__file__).parents[2]
+
 
 @contextmanager
-def serving(app):
+def serving(app, **options):
     """A client of `app`, which runs in this process so that tests can reach into it."""
-    server = uvicorn.Server(uvicorn.Config(app, host="127.0.0.1", port=0, log_config=None))
+    config = uvicorn.Config(app, host="127.0.0.1", port=0, log_config=None, **options)
+    server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run)
     thread.start()
     try:
@@ -25,6 +32,27 @@ def serving(app):
     finally:
         server.should_exit = True
         thread.join()
+
+
+@contextmanager
+def serve_command(folder):
+    """`worldkit serve` as a process, and its port. Its output goes to `output.txt`."""
+    command = [sys.executable, "-m", "worldkit", "serve", "--port", "0", "--log-dir", folder]
+    output = folder / "output.txt"
+    with output.open("wb") as file:
+        process = subprocess.Popen(command, cwd=ROOT, stdout=file, stderr=file)
+    try:
+        deadline = time.monotonic() + 120
+        while not (found := re.search(rb"running on http://(.+):(\d+) ", output.read_bytes())):
+            assert process.poll() is None, output.read_bytes()
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        assert found[1] == b"127.0.0.1"
+        yield process, int(found[2])
+        assert b"Traceback" not in output.read_bytes()
+    finally:
+        process.kill()
+        process.wait()
 
 
 def connect(port):

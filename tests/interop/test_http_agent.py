@@ -2,64 +2,14 @@ import asyncio
 import json
 import socket
 import threading
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import xarray as xr
 
 import worldkit as wk
-from tests.interop.worlds import ponds
+from tests.interop.answering import replying, seat
 from worldkit import strategies
 from worldkit.interop import HttpAgent, http_agent
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        self.view = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append(self)
-        # The agent hangs up on a reply that is late or too long.
-        with suppress(ConnectionError):
-            self.server.answer(self)
-
-    def reply(self, body, status=200, **headers):
-        self.send_response(status)
-        for name, value in headers.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
-
-    def log_message(self, *args):
-        pass
-
-
-class Server(ThreadingHTTPServer):
-    request_queue_size = 256
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/decide"
-        self.requests, self.over = [], threading.Event()
-        self.answer = replying(2)
-
-
-def replying(*reply, **headers):
-    return lambda request: request.reply(*reply, **headers)
-
-
-@pytest.fixture
-def server():
-    with Server() as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield server
-        server.over.set()
-        server.shutdown()
-
-
-def seat(agent, n=1):
-    world = ponds()
-    world.arenas["east"].add_players(agent, n=n, label="remote")
-    return world
 
 
 def test_the_view_is_posted_in_the_documented_shape(server):
@@ -233,7 +183,9 @@ def test_a_fault_fails_the_round_and_changes_nothing(fault, server):
 def test_with_a_fallback_a_fault_plays_that_and_logs_why(fault):
     settings, words = fault
     world = seat(HttpAgent(**settings, fallback=0))
-    xr.testing.assert_equal(world.run_rounds(1), seat(strategies.constant(0)).run_rounds(1))
+    with pytest.warns(RuntimeWarning, match="played its fallback") as caught:
+        xr.testing.assert_equal(world.run_rounds(1), seat(strategies.constant(0)).run_rounds(1))
+    assert words in str(caught.pop(RuntimeWarning).message)
     (note,) = world.events().query("kind == 'note'").itertuples()
     assert (note.round, note.arena, note.player, note.value) == (1, "east", "east-3", 0)
     assert note.cause.startswith(f"fallback: {settings['url']} ")
@@ -241,10 +193,13 @@ def test_with_a_fallback_a_fault_plays_that_and_logs_why(fault):
     assert world.messages().empty
 
 
-def test_credentials_reach_the_server_and_nothing_that_is_shown(server):
+def test_credentials_reach_the_server_and_nothing_that_is_shown(server, caplog):
     server.answer = replying(1, 403)
     agent = HttpAgent(server.url.replace("//", "//me:hush@") + "?token=hush", fallback=0)
-    (note,) = [event for event in seat(agent).tick().events if event.kind == "note"]
+    with pytest.warns(RuntimeWarning) as caught, caplog.at_level("INFO"):
+        (note,) = [event for event in seat(agent).tick().events if event.kind == "note"]
+    assert "hush" not in str(caught.pop(RuntimeWarning).message)
+    assert f"POST {server.url}?" in caplog.text
     assert note.cause == f"fallback: {server.url} answered with status 403"
     assert repr(agent) == f"HttpAgent({server.url!r}, timeout=30.0, fallback=0.0)"
     assert server.requests[0].path == "/decide?token=hush"

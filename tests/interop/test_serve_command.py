@@ -2,19 +2,15 @@
 
 import re
 import signal
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 import xarray as xr
 
 import worldkit as wk
-from tests.interop.serving import Owner, connect
+from tests.interop.serving import ROOT, Owner, connect, serve_command
 from worldkit import cli, engines, governance, strategies
-
-ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(scope="module")
@@ -24,25 +20,13 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def client(folder):
-    command = [sys.executable, "-m", "worldkit", "serve", "--port", "0", "--log-dir", folder]
-    output = folder / "output.txt"
-    with output.open("w") as file:
-        process = subprocess.Popen(command, cwd=ROOT, stdout=file, stderr=file)
-    try:
-        deadline = time.monotonic() + 120
-        while not (found := re.search(r"running on http://(.+):(\d+) ", output.read_text())):
-            assert process.poll() is None, output.read_text()
-            assert time.monotonic() < deadline
-            time.sleep(0.05)
-        assert found[1] == "127.0.0.1"
-        with connect(found[2]) as client:
+    with serve_command(folder) as (process, port):
+        with connect(port) as client:
             yield client
-        process.send_signal(signal.SIGINT)
-        assert process.wait(60) == 0
-        assert "Traceback" not in output.read_text()
-    finally:
-        process.kill()
-        process.wait()
+        # Windows cannot send Ctrl-C to one process.
+        if sys.platform != "win32":
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 0
 
 
 def test_calls_over_http_give_the_dataset_of_the_same_calls_in_python(client, folder, tmp_path):
@@ -101,7 +85,7 @@ def test_calls_over_http_give_the_dataset_of_the_same_calls_in_python(client, fo
     owner.ok("DELETE")
     logged = wk.read_logs(folder, world_id=owner.id)
     xr.testing.assert_equal(logged.arena_stock, expected.arena_stock)
-    written = [path.read_text() for path in folder.rglob("*") if path.is_file()]
+    written = [path.read_text("utf-8") for path in folder.rglob("*") if path.is_file()]
     assert not any(owner.key in text for text in written)
 
 
@@ -117,7 +101,7 @@ def test_a_posted_scenario_file_runs_as_it_does_here(client, tmp_path, name):
 
 
 def test_the_manuals_client_works(client, tmp_path, monkeypatch):
-    page = (ROOT / "docs" / "outside-players.md").read_text()
+    page = (ROOT / "docs" / "outside-players.md").read_text("utf-8")
     (code,) = re.findall(r"```py\n(import httpx\n.*?)```", page, re.DOTALL)
     monkeypatch.chdir(tmp_path)
     names = {"wk": wk}

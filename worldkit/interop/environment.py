@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from numbers import Integral
-from reprlib import repr as shorten
 from typing import Any, TypeAlias
 from uuid import UUID
 
@@ -15,6 +14,7 @@ from pettingzoo import ParallelEnv
 
 import worldkit as wk
 from worldkit import checks
+from worldkit.checks import shorten
 from worldkit.errors import unknown
 
 Build: TypeAlias = Callable[..., wk.World] | wk.World

@@ -3,14 +3,16 @@
 import asyncio
 import functools
 import ssl
+import sys
 from dataclasses import KW_ONLY, dataclass
+from typing import Any, SupportsIndex
 from weakref import WeakValueDictionary
 
 import httpx
 
 import worldkit as wk
 from worldkit import checks
-from worldkit.interop import protocol
+from worldkit.interop import addresses, agent_warnings, protocol
 
 MAX_REPLY_BYTES = 2**16
 # Each request holds a socket, and a process may be allowed as few as 256 open files.
@@ -39,13 +41,15 @@ class HttpAgent:
     Parameters
     ----------
     url : str
-        An http or https address. Its password and query stay out of reprs, errors and events.
+        An http or https address. Its password and query stay out of reprs, errors and events,
+        and a snapshot or pickle that holds a password warns. A proxy is never used for this
+        machine's own addresses.
     timeout : float
         Seconds from sending the request to having the whole reply.
     fallback : float, optional
-        The action to play, with a `"note"` event that says why, when the server is down or late,
-        or its reply is an error, unusable or over 64 KiB. Without one, the round fails with a
-        `RoundError` and is undone.
+        The action to play when the server is down or late, or its reply is an error, unusable or
+        over 64 KiB. A `"note"` event says why, and the first in a call gives a `RuntimeWarning`.
+        Without one, the round fails with a `RoundError` and is undone.
 
     Examples
     --------
@@ -59,7 +63,7 @@ class HttpAgent:
     fallback: float | None = None
 
     def __post_init__(self) -> None:
-        _check_url(self.url)
+        addresses.check_url(self.url)
         vars(self)["timeout"] = checks.positive("HttpAgent", "timeout", self.timeout)
         if self.fallback is not None:
             vars(self)["fallback"] = checks.number("HttpAgent", "fallback", self.fallback, 0)
@@ -71,6 +75,7 @@ class HttpAgent:
         except ReplyError as error:
             if self.fallback is None:
                 raise
+            agent_warnings.fallback_played(httpx.URL(self.url), view, self.fallback, error)
             return wk.Decision(self.fallback, note=f"fallback: {error}")
 
     async def _ask(self, view: wk.View) -> wk.Decision:
@@ -84,22 +89,46 @@ class HttpAgent:
             raise self._failure(f"gave an unusable reply. {error}") from None
         return decision
 
+    def _client(self, url: httpx.URL) -> httpx.AsyncClient:
+        try:
+            return httpx.AsyncClient(
+                auth=(url.username, url.password) if url.username or url.password else None,
+                verify=_certificates(),
+                # httpx times each read alone, which would let a reply trickle in for ever.
+                timeout=None,
+                follow_redirects=False,
+                trust_env=not addresses.is_this_machine(url.host),
+            )
+        except OSError as error:
+            problem = f"the certificates of SSL_CERT_FILE or SSL_CERT_DIR cannot be read ({error})"
+        except ImportError:
+            problem = "a SOCKS proxy is set, which needs: pip install socksio"
+        except (ValueError, httpx.InvalidURL):
+            # httpx's own words can quote the proxy's password.
+            problem = "a proxy setting is invalid. See HTTP_PROXY, HTTPS_PROXY, ALL_PROXY, NO_PROXY"
+        raise self._failure(f"was not asked: {problem}")
+
     async def _post(self, content: bytes) -> bytes:
         # With a client for each request, an agent holds nothing that cannot be copied or pickled.
-        # httpx times each read alone, which would let a reply trickle in for ever.
-        client = httpx.AsyncClient(verify=_certificates(), timeout=None, follow_redirects=False)
+        client = self._client(url := httpx.URL(self.url))
+        # httpx logs the URL that it is given, password and all.
+        url = url.copy_with(userinfo=b"")
         try:
             async with (
                 client,
                 asyncio.timeout(self.timeout),
-                client.stream("POST", self.url, content=content, headers=_HEADERS) as response,
+                client.stream("POST", url, content=content, headers=_HEADERS) as response,
             ):
                 return await self._read(response)
         except TimeoutError:
             raise self._failure(f"did not answer within {self.timeout:g} s") from None
-        except (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError) as error:
-            problem = "could not be reached" if isinstance(error, httpx.ConnectError) else "failed"
-            raise self._failure(f"{problem} ({str(error) or type(error).__name__})") from error
+        except ReplyError:
+            raise
+        # httpx lets some errors through as they are, such as that of a proxy on port 99999.
+        except Exception as error:
+            cause = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
+            problem = "could not be reached" if isinstance(cause, httpx.ConnectError) else "failed"
+            raise self._failure(f"{problem} ({str(cause) or type(cause).__name__})") from error
 
     async def _read(self, response: httpx.Response) -> bytes:
         if not response.is_success:
@@ -119,6 +148,11 @@ class HttpAgent:
     def _address(self) -> str:
         return str(httpx.URL(self.url).copy_with(userinfo=b"", query=None, fragment=None))
 
+    def __reduce_ex__(self, version: SupportsIndex) -> str | tuple[Any, ...]:
+        if addresses.holds_secret(url := httpx.URL(self.url)):
+            agent_warnings.secret_pickled(url, int(version), sys._getframe(1))
+        return super().__reduce_ex__(version)
+
     def __repr__(self) -> str:
         return f"HttpAgent({self._address!r}, timeout={self.timeout}, fallback={self.fallback})"
 
@@ -127,22 +161,3 @@ class HttpAgent:
 def _certificates() -> ssl.SSLContext:
     """Loading them takes longer than a request to a nearby server."""
     return httpx.create_ssl_context()
-
-
-def _check_url(url: object) -> None:
-    # The address is not shown, since one that cannot be parsed cannot have its password removed.
-    example = "such as 'http://localhost:8080/decide'"
-    if not isinstance(url, str):
-        raise wk.InvalidTypeError(
-            f"HttpAgent's url must be text {example}, not {type(url).__name__}."
-        )
-    try:
-        parts = httpx.URL(url)
-        usable = parts.scheme in ("http", "https") and parts.host and 0 <= (parts.port or 0) < 2**16
-    except (httpx.InvalidURL, UnicodeError):
-        usable = False
-    if not usable:
-        raise wk.InvalidValueError(
-            f"HttpAgent's url must begin with http:// or https:// and have a valid host and port, "
-            f"{example}."
-        )

@@ -5,7 +5,6 @@ from bisect import insort
 from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from datetime import UTC, datetime
-from reprlib import repr as shorten
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -13,6 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from worldkit import checks
+from worldkit.checks import shorten
 from worldkit.definitions.meta_agents import arenas_named_by, as_governor, is_compiled
 from worldkit.definitions.perturbations import Migrate, Perturbation
 from worldkit.definitions.settings import spelt_out
@@ -41,6 +41,7 @@ from worldkit.model.run.running import TickResult
 from worldkit.model.state import messages, reports
 from worldkit.model.state.messages import Message
 from worldkit.model.state.store import Store
+from worldkit.results import warning
 from worldkit.results.logs import TurnLog
 
 T = TypeVar("T")
@@ -239,7 +240,7 @@ class World:
         arenas : list of Arena or str
         **settings
         terms : optional
-            For your own meta-agents. It must fit in JSON.
+            For your own meta-agents. It must fit in JSON, nested 500 deep at most.
         name : str, optional
         """
         return connections.add_treaty(self._store, arenas, name, terms, settings)
@@ -411,12 +412,14 @@ class World:
             If the world is closed.
         """
         logged = self._store.clock["events"][0]
+        warning.begin_call()
         running.finish(running.play(self, 1))
         return self._result(logged)
 
     async def tick_async(self) -> TickResult:
         """Play one round, awaiting async agents on the caller's own event loop."""
         logged = self._store.clock["events"][0]
+        warning.begin_call()
         await running.finish_async(running.play(self, 1))
         return self._result(logged)
 
@@ -435,6 +438,7 @@ class World:
         """
         n = checks.whole("run_rounds", "n", n)
         if n:
+            warning.begin_call()
             with running.progress_bar(self.name, n, progress) as report:
                 running.finish(running.play(self, n, report))
             cautions.give(cautions.after_rounds(self._store))
@@ -476,6 +480,12 @@ class World:
         """Every message sent, in order: `round turn arena kind sender recipient text`."""
         return reports.messages_frame(self._store)
 
+    def _count(self, listing: str) -> int:
+        return reports.count(self._store, listing)
+
+    def _page(self, listing: str, offset: int, limit: int) -> pd.DataFrame:
+        return reports.page(self._store, listing, slice(offset, offset + limit))
+
     def views(self) -> Mapping[str, View]:
         """What each player would see if the next turn opened now, by name. It changes nothing."""
         return preview(self._store)
@@ -485,7 +495,8 @@ class World:
 
         It writes and refuses what `save_scenario` does.
         """
-        return script.as_script(scenario.starting_design(self))
+        with checks.writable_terms():
+            return script.as_script(scenario.starting_design(self))
 
     def fork(self, *, seed: int | None = None) -> "World":
         """An independent copy with the same past, a new id and no turn log.
@@ -495,6 +506,9 @@ class World:
         round.
         """
         seed = None if seed is None else checks.seed(seed)
+        if seed is None:
+            # A sweep begins with such a fork. Its runs fork with a seed, and warn as one call.
+            warning.begin_call()
         twin = deepcopy(self)
         cautions.give(forking.strays(twin, self))
         if seed is not None:
@@ -513,6 +527,7 @@ class World:
     def snapshot(self) -> bytes:
         """All of the world's state, for `restore`. Systems are code, and are left out."""
         self._check_between_rounds()
+        warning.begin_call()
         return snapshots.dump(self)
 
     def restore(self, data: bytes) -> None:

@@ -5,13 +5,13 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import MISSING, fields
-from reprlib import repr as shorten
 from typing import Any
 
+from worldkit.checks import shorten
 from worldkit.definitions.meta_agents import META_AGENTS
 from worldkit.definitions.perturbations import PERTURBATIONS
-from worldkit.errors import FormatError, unknown
-from worldkit.limits import MAX_ARENAS, MAX_PLAYERS
+from worldkit.errors import FormatError, LimitError, unknown
+from worldkit.limits import MAX_ARENAS, MAX_PLAYERS, MAX_TERMS_DEPTH
 from worldkit.model.export.design import Entry, Seating, seat_groups
 from worldkit.model.handles.arena import Arena
 from worldkit.model.world import World
@@ -96,6 +96,10 @@ def _add_treaty(world: World, entry: Entry) -> None:
             settings["terms"] = json.loads(entry["terms_json"])
         except (TypeError, ValueError) as error:
             raise FormatError(f"terms_json must be JSON in a string: {error}") from None
+        except RecursionError:
+            raise LimitError(
+                f"terms_json is nested too deeply. The limit is {MAX_TERMS_DEPTH} levels."
+            ) from None
     world.add_treaty(**settings)
 
 
@@ -136,7 +140,8 @@ def from_dict(
 ) -> World:
     """As `loads`, for a scenario that has been parsed already, for example from JSON."""
     with located():
-        layout.check_format(_table(design))
+        layout.check_numbers(_table(design))
+        layout.check_format(design)
         check_keys(design, ["format"], [*WORLD_OPTIONS, *SECTIONS])
         world = World(**{k: design[k] for k in WORLD_OPTIONS if k in design}, log_dir=log_dir)
     layout.check_room(world, design, max_arenas, max_players, max_entries)
@@ -158,7 +163,8 @@ def extend(
     The options are those of `loads`, and the limits count what the world has already.
     """
     world._check_editable()
-    check_keys(_table(sections), [], SECTIONS)
+    layout.check_numbers(_table(sections))
+    check_keys(sections, [], SECTIONS)
     layout.check_room(world, sections, max_arenas, max_players, max_entries)
     # Whatever is going to be refused is refused on the copy.
     for target in (world.fork(), world):

@@ -1,13 +1,14 @@
 """Scenario files: how a world starts, as TOML."""
 
+import json
 import os
 import re
 import tomllib
 from pathlib import Path
-from reprlib import repr as shorten
 
 from worldkit import checks
 from worldkit._atomic import replacing
+from worldkit.checks import shorten
 from worldkit.errors import FormatError, InvalidTypeError, LimitError
 from worldkit.limits import MAX_ARENAS, MAX_PLAYERS, MAX_SCENARIO_BYTES
 from worldkit.model.export.design import Entry
@@ -18,6 +19,8 @@ from worldkit.scenarios.reading import located
 
 # tomllib needs memory quadratic in the parts of a dotted key. No name has room for this many.
 _LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){101}""")
+# tomllib gives up at some 300 levels, and sooner when it is called from deep in a program.
+_DEEPEST_TOML = 100
 _HINTS = {
     r"=\s*-?\d+,\d+\s*(#.*)?$|=\s*-?\d+,\d+\s*[,}]": "Write decimals with a point, as in 0.05.",
     r"[“”‘’]": "Use straight quotes.",  # noqa: RUF001
@@ -34,6 +37,8 @@ def _parse(text: str) -> Entry:
     try:
         return tomllib.loads(text)
     except ValueError as error:
+        if "integer string conversion" in str(error):
+            raise FormatError("A number has thousands of digits, far too large.") from None
         found, lines = re.search(r"at line (\d+)", str(error)), text.split("\n")
         line = lines[int(found[1]) - 1 if found else -1].strip()[:200]
         hint = next((f" {hint}" for sign, hint in _HINTS.items() if re.search(sign, line)), "")
@@ -114,9 +119,18 @@ def _readable(text: str) -> str:
     return text
 
 
+def _text(design: Entry) -> str:
+    for treaty in design.get("treaties", ()):
+        if checks.json_depth(terms := json.dumps(treaty.get("terms"))) > _DEEPEST_TOML:
+            del treaty["terms"]
+            treaty["terms_json"] = terms
+    return _readable(as_toml(design))
+
+
 def dumps(world: World) -> str:
     """The text that `save_scenario` writes."""
-    return _readable(as_toml(starting_design(_checked(world))))
+    with checks.writable_terms():
+        return _text(starting_design(_checked(world)))
 
 
 def load_scenario(
@@ -159,6 +173,7 @@ def save_scenario(world: World, path: str | os.PathLike[str]) -> None:
     StateError
         If it has run and no longer remembers its start.
     """
-    text = _readable(as_toml(starting_design(_checked(world))))
+    with checks.writable_terms():
+        text = _text(starting_design(_checked(world)))
     with replacing(path) as draft:
         draft.write_bytes(text.encode())

@@ -1,9 +1,11 @@
 """Check which keys a scenario has, and how large it is. The model checks the values."""
 
 from collections.abc import Collection, Iterator
-from reprlib import repr as shorten
+from itertools import repeat
+from typing import Any
 
 from worldkit import checks
+from worldkit.checks import shorten
 from worldkit.errors import FormatError, unknown
 from worldkit.limits import MAX_ARENAS, MAX_PLAYERS
 from worldkit.model.export.design import FORMAT, Entry
@@ -17,6 +19,8 @@ from worldkit.scenarios.reading import check_count, located
 WORLD_OPTIONS = ("name", "seed", "record", "portable_reputation")
 SECTIONS = ("arenas", "links", "routes", "treaties", "meta_agents", "schedule")
 _LAST_NUMBER = 999_999_999
+# Python prints no integer from here on, though TOML can hold one in hexadecimal.
+_UNPRINTABLE = 10**4300
 # For each list of tables, the keys that it needs and those that it may have.
 _KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "arenas": (("name",), ("engine", "stock", *Arena._settings, "closed", "players", "pacts")),
@@ -59,6 +63,21 @@ def entries(owner: Entry, section: str) -> Iterator[tuple[str, Entry]]:
 def where(section: str, place: int, entry: Entry) -> str:
     name = entry.get("name")
     return f"{section} entry {place + 1}" + (f" ({shorten(name)})" if isinstance(name, str) else "")
+
+
+def check_numbers(design: Entry) -> None:
+    """Refuse an integer that no key takes and no message could show, wherever it is."""
+    waiting: list[tuple[Any, Any]] = [("The scenario", design)]
+    seen = {id(design)}
+    while waiting:
+        key, holder = waiting.pop()
+        pairs = holder.items() if isinstance(holder, dict) else zip(repeat(key), holder)
+        for name, value in pairs:
+            if isinstance(value, int) and abs(value) >= _UNPRINTABLE:
+                raise FormatError(f"The key {shorten(name)} has {shorten(value)}, far too large.")
+            if isinstance(value, dict | list) and id(value) not in seen:
+                seen.add(id(value))
+                waiting.append((name, value))
 
 
 def check_format(design: Entry) -> None:

@@ -36,7 +36,7 @@ class Allowance:
 
     def __init__(self, world: wk.World) -> None:
         self._world, self._ever = world, _census(world)
-        self._events = self._sent = 0
+        self._sent = 0
 
     @contextmanager
     def sending(self, size: int) -> Iterator[None]:
@@ -70,23 +70,18 @@ class Allowance:
             )
         events = _most_events(self._world)
         cost = self._bytes_per_round(self._ever) + events * _BYTES_PER_EVENT
-        if rounds * cost > (room := self._room(self._ever, needed=rounds * cost)):
+        if rounds * cost > (room := self._room(self._ever)):
             fit = max(room // cost, 0)
             advice = f"Ask for {fit:,} or fewer" if fit else "Download it and start another world"
             raise wk.LimitError(f"With {rounds:,} more rounds, {_too_large()}. {advice}.")
-        self._events += rounds * events
 
     def _bytes_per_round(self, ever: Census) -> int:
         dims = [dim for dim in ever if dim != "player" or self._world.record == "players"]
         return _BYTES_PER_COLUMN[""] + sum(_BYTES_PER_COLUMN[dim] * len(ever[dim]) for dim in dims)
 
-    def _room(self, ever: Census, needed: int = 0) -> int:
+    def _room(self, ever: Census) -> int:
         dataset = (self._world.global_clock + 1) * self._bytes_per_round(ever)
-        room = limits.MAX_RECORD_BYTES - dataset
-        # Counting the events takes time, so the upper bound stands until it is in the way.
-        if room - self._events * _BYTES_PER_EVENT < needed:
-            self._events = len(self._world.events())
-        return room - self._events * _BYTES_PER_EVENT
+        return limits.MAX_RECORD_BYTES - dataset - self._world._count("events") * _BYTES_PER_EVENT
 
 
 def _too_large() -> str:

@@ -3,6 +3,7 @@
 Routes read their own bodies, so that the key is checked first and the size is checked as it comes.
 """
 
+import asyncio
 from typing import Any, NamedTuple, TypeVar
 
 import pydantic
@@ -85,6 +86,15 @@ class Body(NamedTuple):
 
 
 async def read_body(request: Request) -> Body:
+    try:
+        async with asyncio.timeout(limits.MAX_WAIT_SECONDS):
+            return await _receive(request)
+    except TimeoutError:
+        problem = f"The body did not arrive within {limits.MAX_WAIT_SECONDS:g} seconds."
+        raise HTTPException(408, problem, headers={"Connection": "close"}) from None
+
+
+async def _receive(request: Request) -> Body:
     content = bytearray()
     async for chunk in request.stream():
         content += chunk

@@ -1,9 +1,9 @@
 """The routes. Their docstrings are the OpenAPI page's text."""
 
+import json
 from collections.abc import Callable
 from typing import Annotated, Any
 
-import pandas as pd
 import pydantic_core
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
@@ -49,7 +49,13 @@ world = APIRouter(prefix="/v1/worlds/{world_id}", dependencies=[Depends(_owned)]
 
 
 def _json(data: Any, status: int = 200) -> Response:
-    return Response(pydantic_core.to_json(data, inf_nan_mode="null"), status, media_type=JSON)
+    try:
+        content = pydantic_core.to_json(data, inf_nan_mode="null")
+    except ValueError:
+        # pydantic writes neither deep nesting nor half a surrogate pair, and terms may have both.
+        written = json.dumps(data, default=pydantic_core.to_jsonable_python)
+        content = json.dumps(json.loads(written, parse_constant=lambda _: None)).encode()
+    return Response(content, status, media_type=JSON)
 
 
 async def _change(
@@ -184,26 +190,25 @@ async def run_rounds(hosted: Owned, body: Body) -> Response:
     return await hosted.run(lambda: _json(hosted.run_rounds(n)))
 
 
-def _listing(name: str, frame: Callable[[wk.World], pd.DataFrame], description: str) -> None:
+def _listing(name: str, description: str) -> None:
     async def page(
         hosted: Owned,
         offset: Annotated[int, Query(ge=0)] = 0,
         limit: Annotated[int, Query(ge=1, le=limits.MAX_PAGE_ROWS)] = limits.MAX_PAGE_ROWS,
     ) -> Response:
         def work() -> Response:
-            rows = frame(hosted.world)
-            first = min(offset, len(rows))
-            shown = rows.iloc[first : first + limit].to_dict("records")
-            return _json({"total": len(rows), name: shown})
+            total = hosted.world._count(name)
+            rows = hosted.world._page(name, min(offset, total), limit)
+            return _json({"total": total, name: rows.to_dict("records")})
 
         return await hosted.run(work)
 
     world.get(f"/{name}", name=f"list_{name}", description=description)(page)
 
 
-_listing("players", lambda each: each.players_frame().reset_index(), "The players as they stand.")
-_listing("events", wk.World.events, "What has happened, in order.")
-_listing("messages", wk.World.messages, "Every message sent, in order.")
+_listing("players", "The players as they stand.")
+_listing("events", "What has happened, in order.")
+_listing("messages", "Every message sent, in order.")
 
 
 @world.get("/dataset", response_class=Response, responses={200: {"content": {NETCDF: {}}}})

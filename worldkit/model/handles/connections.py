@@ -3,15 +3,16 @@
 import itertools
 import json
 from collections.abc import Iterable, Mapping
-from reprlib import repr as shorten
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from worldkit import checks
-from worldkit.errors import InvalidTypeError, InvalidValueError
+from worldkit.checks import shorten
+from worldkit.errors import InvalidTypeError, InvalidValueError, LimitError
 from worldkit.kernel.random import key_of
 from worldkit.kernel.tables import LinkSettings, RouteSettings, TreatySettings
+from worldkit.limits import MAX_TERMS_DEPTH
 from worldkit.model.handles.handle import Adjustable, resolve, resolve_all
 from worldkit.model.state.store import Store
 
@@ -110,6 +111,22 @@ def _plain(value: object) -> object:
     raise TypeError(f"JSON has no {type(value).__name__}")
 
 
+def _written(title: str, terms: Any) -> str:
+    try:
+        written = json.dumps(terms, allow_nan=False, default=_plain)
+    except (TypeError, ValueError) as error:
+        raise InvalidTypeError(
+            f"{title} has terms that cannot be saved ({error}). Use text, numbers, lists and dicts."
+        ) from None
+    except RecursionError:
+        written = None
+    if written is None or checks.json_depth(written) > MAX_TERMS_DEPTH:
+        raise LimitError(
+            f"{title} has terms that are nested too deeply. The limit is {MAX_TERMS_DEPTH} levels."
+        )
+    return written
+
+
 def add_treaty(
     store: Store, arenas: Any, name: str | None, terms: Any, settings: Mapping[str, Any]
 ) -> Treaty:
@@ -129,12 +146,7 @@ def add_treaty(
         )
     fields = Treaty._encode(title, settings)
     _check_measurable(title, settings)
-    try:
-        written = json.dumps(terms, allow_nan=False, default=_plain)
-    except (TypeError, ValueError) as error:
-        raise InvalidTypeError(
-            f"{title} has terms that cannot be saved ({error}). Use text, numbers, lists and dicts."
-        ) from None
+    written = _written(title, terms)
     row = store.add("treaty", name, **fields, word=store.words.add(name))
     store.parties[row], store.terms[row] = parties, written
     store.lookup.note("treaty", row, parties)

@@ -66,33 +66,56 @@ def _frame(columns: dict[str, Any], texts: tuple[str, ...], index: Any = None) -
 _TEXT: Any = pd.Series(["text"]).dtype
 
 
-def events_frame(store: Store) -> pd.DataFrame:
+def events_frame(store: Store, part: slice = slice(None)) -> pd.DataFrame:
     store.check_remembers()
-    columns = _event_columns(store, store.events[: store.clock["events"][0]])
+    columns = _event_columns(store, store.events[: store.clock["events"][0]][part])
     return _frame(columns, ("kind", "arena", "player", "target", "cause"))
 
 
-def messages_frame(store: Store) -> pd.DataFrame:
+def messages_frame(store: Store, part: slice = slice(None)) -> pd.DataFrame:
     store.check_remembers()
-    names = [each.name for each in fields(Message)]
-    columns: dict[str, Any] = {n: [getattr(m, n) for m in store.transcript] for n in names}
+    names, shown = [each.name for each in fields(Message)], store.transcript[part]
+    columns: dict[str, Any] = {n: [getattr(m, n) for m in shown] for n in names}
     columns |= {name: np.array(columns[name], np.int64) for name in names[:2]}
     return _frame(columns, tuple(names[2:]))
 
 
 def players_frame(store: Store, rows: Array) -> pd.DataFrame:
     players, standing = store.players.rows, store.standing.rows
-    policies = np.array([name_of_policy(policy) for policy in store.policies], object)
+    used = players["strategy"][rows]
+    if len(rows) < len(store.policies):
+        policies = np.array([name_of_policy(store.policies[n]) for n in used.tolist()], object)
+    else:
+        policies = np.array([name_of_policy(policy) for policy in store.policies], object)[used]
     columns = {
         "arena": store.names_of("arena", players["arena"][rows]),
         "label": store.names_of("label", players["label"][rows]),
-        "strategy": policies[players["strategy"][rows]],
+        "strategy": policies,
         "wealth": players["wealth"][rows],
         "reputation": standing["reputation"][rows],
         "offences": standing["offences"][rows].astype(np.int64),
     }
     index = pd.Index(store.names_of("player", rows), name="player", dtype=_TEXT)
     return _frame(columns, ("arena", "label", "strategy"), index)
+
+
+def count(store: Store, listing: str) -> int:
+    """How many "players", "events" or "messages" there are."""
+    if listing == "players":
+        return int(store.arenas.rows["players"].sum())
+    return int(store.clock["events"][0]) if listing == "events" else len(store.transcript)
+
+
+def page(store: Store, listing: str, part: slice) -> pd.DataFrame:
+    """Some rows of a listing, built without the others."""
+    if listing != "players":
+        return (events_frame if listing == "events" else messages_frame)(store, part)
+    # Only once somebody has left do the rows have to be searched.
+    everybody = count(store, listing) == len(store.players)
+    rows = (
+        np.arange(*part.indices(len(store.players))) if everybody else store.alive("player")[part]
+    )
+    return players_frame(store, rows).reset_index()
 
 
 def arenas_frame(store: Store) -> pd.DataFrame:
