@@ -13,14 +13,13 @@ import warnings
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import NoReturn
 
 import pandas as pd
 import xarray as xr
 
 import worldkit as wk
-from worldkit._atomic import replacing
+from worldkit._atomic import check_writable, replacing
 from worldkit.errors import unknown
 
 _SHOWN_ARENAS = 40
@@ -167,7 +166,7 @@ def _check_outputs(given: argparse.Namespace) -> None:
                 raise OSError(errno.ENOENT, "Its folder does not exist")
             if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
                 raise OSError(errno.EACCES, "That is not a file that can be replaced")
-            TemporaryFile(dir=path.parent).close()
+            check_writable(path.parent)
         except OSError as error:
             raise OSError(error.errno, error.strerror, f"{option} {name}") from None
 

@@ -1,13 +1,12 @@
 """Fallbacks and written passwords are told of: each time, and without a flood."""
 
 import copy
-import math
-import pickle
 import re
 import warnings
 from contextlib import contextmanager
 
 import pytest
+from distributed import Client
 
 import worldkit as wk
 from tests.interop.answering import replying, seat
@@ -15,18 +14,11 @@ from tests.interop.serving import ROOT
 from worldkit.interop import HttpAgent
 
 
-@pytest.fixture(autouse=True)
-def _nothing_heard_yet(monkeypatch):
-    monkeypatch.setattr("worldkit.results.warning._topics", {})
-    monkeypatch.setattr("worldkit.results.warning._PAUSE_SECONDS", math.inf)
-
-
 @contextmanager
 def shown():
-    """What a user with Python's usual once-per-location filter would see."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
-        warnings.filterwarnings("default", ".*(fallback|HttpAgent)")
+        warnings.filterwarnings("always", ".*(fallback|HttpAgent)")
         yield caught
 
 
@@ -71,20 +63,36 @@ def test_each_call_that_plays_fallbacks_warns_once(failing, server, call):
         server.answer = replying(1)
         call(failing)
     assert [each.category for each in caught] == [RuntimeWarning] * 3
-    assert f"fallback of 0.5, because {server.url} answered with status 500" in str(
-        caught[0].message
-    )
+    assert f"decisions: {server.url} answered with status 500" in str(caught[0].message)
+    assert caught[0].filename == __file__
 
 
-def test_a_loop_of_ticks_warns_less_and_less_until_a_pause(failing, monkeypatch):
+def test_a_loop_of_ticks_warns_once_under_pythons_usual_filter(failing):
     world = seat(failing, 2)
     with shown() as caught:
+        warnings.filterwarnings("default", ".*fallback")
         for _ in range(20):
             world.tick()
-        monkeypatch.setattr("worldkit.results.warning._PAUSE_SECONDS", -1)
+    assert len(caught) == 1
+
+
+def test_a_fallback_in_a_round_that_is_undone_is_not_told_of(failing, server):
+    world, broken = seat(failing), [0]
+    world.track("x", lambda w: 1 / broken[0] if w.global_clock else 0)
+    with shown() as caught:
+        with pytest.raises(wk.RoundError):
+            world.tick()
+        broken[0], server.answer = 1, replying(1)
         world.tick()
-    rounds = [int(re.match(r"In round (\d+)", str(each.message))[1]) for each in caught]
-    assert rounds == [1, 2, 3, 4, 8, 16, 21]
+    assert caught == []
+
+
+def test_a_cluster_sends_the_warning_back(failing):
+    with (
+        Client(processes=False, n_workers=1, dashboard_address=None) as client,
+        pytest.warns(RuntimeWarning, match="fallbacks.*status 500"),
+    ):
+        wk.sweep(lambda: seat(failing), seeds=2, rounds=1, client=client)
 
 
 def test_agents_with_paths_of_their_own_share_a_warning(failing):
@@ -94,16 +102,6 @@ def test_agents_with_paths_of_their_own_share_a_warning(failing):
     with shown() as caught:
         world.tick()
     assert len(caught) == 1
-
-
-def test_as_an_error_the_warning_undoes_the_round_every_time(failing):
-    world = seat(failing)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("error", ".*fallback")
-        for _ in range(6):
-            with pytest.raises(wk.RoundError, match="status 500"):
-                world.tick()
-    assert world.global_clock == 0
 
 
 @pytest.mark.parametrize(
@@ -119,13 +117,6 @@ def test_each_snapshot_with_a_secret_warns_once_at_the_users_line(url):
     assert "hush" not in str(caught[0].message)
     world.restore(snapshots[1])
     assert world.players["east-3"].strategy.url == f"http://{url}"
-
-
-@pytest.mark.parametrize("version", [2, 4, 5])
-def test_a_pickle_with_a_password_warns(version):
-    agent = HttpAgent("http://me:hush@localhost:8")
-    with pytest.warns(UserWarning, match="has a password"):
-        assert pickle.loads(pickle.dumps(agent, version)) == agent
 
 
 def test_what_writes_no_secret_does_not_warn(server, tmp_path):

@@ -11,7 +11,6 @@ from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial, update_wrapper
-from reprlib import repr as shorten
 from types import FunctionType, MappingProxyType
 from typing import Any, Generic, Literal, Self, TypeVar, overload
 from weakref import WeakValueDictionary
@@ -21,6 +20,7 @@ import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from worldkit import checks
+from worldkit.checks import shorten
 from worldkit.definitions.diagnosis import draws_unseeded, in_plain_words
 from worldkit.definitions.fingerprint import fingerprint
 from worldkit.definitions.helpers import Copier, helpers_of

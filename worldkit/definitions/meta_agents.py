@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from functools import cache
-from reprlib import repr as shorten
 from typing import Any, ClassVar
 
 from worldkit import checks
+from worldkit.checks import shorten
 from worldkit.definitions.settings import Settings, annotated_settings, check_fields
 from worldkit.errors import InvalidTypeError
 from worldkit.kernel.calls import compile_governor

@@ -5,13 +5,13 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from reprlib import repr as shorten
 from typing import Annotated, Any, TypeAlias, get_args, get_origin
 
 import numpy as np
 from annotated_types import Ge, Gt, Le
 
 from worldkit import checks
+from worldkit.checks import shorten
 from worldkit.errors import InvalidTypeError, InvalidValueError, LimitError
 from worldkit.kernel.columns import Floats
 from worldkit.limits import MAX_SERIES_LENGTH

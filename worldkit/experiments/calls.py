@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from functools import partial
-from reprlib import repr as shorten
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +13,7 @@ import pandas as pd
 import xarray as xr
 
 from worldkit import checks
+from worldkit.checks import shorten
 from worldkit.definitions.perturbations import Perturbation
 from worldkit.definitions.references import instructions
 from worldkit.errors import InvalidTypeError, InvalidValueError, unknown

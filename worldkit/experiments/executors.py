@@ -10,7 +10,6 @@ from contextlib import suppress
 from functools import partial
 from io import BytesIO
 from queue import SimpleQueue
-from reprlib import repr as shorten
 from threading import Event, Thread
 from typing import Any, cast
 
@@ -21,6 +20,7 @@ from numba.core.serialize import custom_reduce
 from numpy.typing import NDArray
 
 from worldkit import checks
+from worldkit.checks import shorten
 from worldkit.definitions.fingerprint import fingerprint
 from worldkit.definitions.references import is_users
 from worldkit.errors import InvalidTypeError, InvalidValueError, RoundError

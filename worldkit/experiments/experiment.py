@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from platform import python_version_tuple
-from reprlib import repr as shorten
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from worldkit import checks
 from worldkit._version import __version__
+from worldkit.checks import shorten
 from worldkit.definitions.fingerprint import fingerprint
 from worldkit.errors import InvalidTypeError, InvalidValueError, StateError, WorldkitError, unknown
 from worldkit.experiments.grid import Cell, Grid

@@ -116,6 +116,9 @@ class ZarrResults:
                     raise _different(self._path, WORLDS)
             self.done += fits
             block = block[fits:]
+            if again and self.is_checked and self._saved < self._grid.runs:
+                # Only now may an older store be touched.
+                _conform(self._group, self._grid, self._layout, self._saved)
             if self.done == self._end or time.monotonic() - self._saved_at > SAVE_SECONDS:
                 self.save()
 
@@ -142,10 +145,11 @@ class ZarrResults:
         return stores.StoredArray(self._path, _folder(self._group, name))
 
     def _grow(self) -> None:
-        if not self.is_checked and _recorded_layout(self._group, None).absorb(self._layout):
-            raise _different(self._path, WORLDS)
         self.save()
-        _conform(self._group, self._grid, self._layout, self._saved)
+        if self.is_checked:
+            _conform(self._group, self._grid, self._layout, self._saved)
+        elif _recorded_layout(self._group, None).absorb(self._layout):
+            raise _different(self._path, WORLDS)
         self._end = self.done
 
     def _start_chunk(self) -> None:

@@ -243,6 +243,8 @@ def _names(world: wk.World, players: Any) -> list[str]:
         players = [players]
     # A handle is taken by its name, since it belongs to the caller's world and not to this fork.
     names = [world.players[getattr(each, "name", each)].name for each in players]
+    if isinstance(players, set | frozenset):
+        names.sort()
     if not names:
         raise wk.InvalidValueError("parallel_env has no players to drive. Name at least one.")
     return list(dict.fromkeys(names))

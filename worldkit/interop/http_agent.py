@@ -3,16 +3,15 @@
 import asyncio
 import functools
 import ssl
-import sys
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, SupportsIndex
 from weakref import WeakValueDictionary
 
 import httpx
 
 import worldkit as wk
 from worldkit import checks
-from worldkit.interop import addresses, agent_warnings, protocol
+from worldkit.interop import addresses, protocol
 
 MAX_REPLY_BYTES = 2**16
 # Each request holds a socket, and a process may be allowed as few as 256 open files.
@@ -42,13 +41,13 @@ class HttpAgent:
     ----------
     url : str
         An http or https address. Its password and query stay out of reprs, errors and events,
-        and a snapshot or pickle that holds a password warns. A proxy is never used for this
+        and a snapshot that holds a password warns. A proxy is never used for this
         machine's own addresses.
     timeout : float
         Seconds from sending the request to having the whole reply.
     fallback : float, optional
         The action to play when the server is down or late, or its reply is an error, unusable or
-        over 64 KiB. A `"note"` event says why, and the first in a call gives a `RuntimeWarning`.
+        over 64 KiB. A `"note"` event says why, and the run or sweep gives a `RuntimeWarning`.
         Without one, the round fails with a `RoundError` and is undone.
 
     Examples
@@ -75,7 +74,6 @@ class HttpAgent:
         except ReplyError as error:
             if self.fallback is None:
                 raise
-            agent_warnings.fallback_played(httpx.URL(self.url), view, self.fallback, error)
             return wk.Decision(self.fallback, note=f"fallback: {error}")
 
     async def _ask(self, view: wk.View) -> wk.Decision:
@@ -148,10 +146,12 @@ class HttpAgent:
     def _address(self) -> str:
         return str(httpx.URL(self.url).copy_with(userinfo=b"", query=None, fragment=None))
 
-    def __reduce_ex__(self, version: SupportsIndex) -> str | tuple[Any, ...]:
+    def _secrets_held(self) -> Iterator[str]:
         if addresses.holds_secret(url := httpx.URL(self.url)):
-            agent_warnings.secret_pickled(url, int(version), sys._getframe(1))
-        return super().__reduce_ex__(version)
+            yield (
+                f"The URL of the HttpAgent for {url.netloc.decode()} has a password or key in it, "
+                "which this snapshot holds as plain text. Share it only with those who may know."
+            )
 
     def __repr__(self) -> str:
         return f"HttpAgent({self._address!r}, timeout={self.timeout}, fallback={self.fallback})"

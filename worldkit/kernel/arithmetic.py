@@ -1,8 +1,8 @@
 """A numba compiler for users' functions, under which arithmetic is Python's or says that it is not.
 
 A power of two whole numbers becomes a float, as in Python when the exponent is negative, and
-`round` breaks ties as Python does. What
-cannot be made alike goes on as numba has it, and leaves a note: see `departures.py`.
+`round` breaks ties as Python does. What cannot be made alike goes on as numba has it, and leaves a
+note: see `departures.py`.
 """
 
 import math

@@ -41,7 +41,6 @@ from worldkit.model.run.running import TickResult
 from worldkit.model.state import messages, reports
 from worldkit.model.state.messages import Message
 from worldkit.model.state.store import Store
-from worldkit.results import warning
 from worldkit.results.logs import TurnLog
 
 T = TypeVar("T")
@@ -412,14 +411,12 @@ class World:
             If the world is closed.
         """
         logged = self._store.clock["events"][0]
-        warning.begin_call()
         running.finish(running.play(self, 1))
         return self._result(logged)
 
     async def tick_async(self) -> TickResult:
         """Play one round, awaiting async agents on the caller's own event loop."""
         logged = self._store.clock["events"][0]
-        warning.begin_call()
         await running.finish_async(running.play(self, 1))
         return self._result(logged)
 
@@ -438,7 +435,6 @@ class World:
         """
         n = checks.whole("run_rounds", "n", n)
         if n:
-            warning.begin_call()
             with running.progress_bar(self.name, n, progress) as report:
                 running.finish(running.play(self, n, report))
             cautions.give(cautions.after_rounds(self._store))
@@ -506,9 +502,6 @@ class World:
         round.
         """
         seed = None if seed is None else checks.seed(seed)
-        if seed is None:
-            # A sweep begins with such a fork. Its runs fork with a seed, and warn as one call.
-            warning.begin_call()
         twin = deepcopy(self)
         cautions.give(forking.strays(twin, self))
         if seed is not None:
@@ -525,10 +518,19 @@ class World:
             store.edited()
 
     def snapshot(self) -> bytes:
-        """All of the world's state, for `restore`. Systems are code, and are left out."""
+        """All of the world's state, for `restore`. Systems are code, and are left out.
+
+        It warns if that includes a password, as an `HttpAgent`'s URL may.
+        """
+        secrets: set[str] = set()
+        data = self._snapshot(secrets)
+        cautions.give(sorted(secrets))
+        return data
+
+    def _snapshot(self, secrets: set[str] | None = None) -> bytes:
+        """For bytes that stay in memory."""
         self._check_between_rounds()
-        warning.begin_call()
-        return snapshots.dump(self)
+        return snapshots.dump(self, set() if secrets is None else secrets)
 
     def restore(self, data: bytes) -> None:
         """Become the world in a snapshot, keeping this one's id and systems.

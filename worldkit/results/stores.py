@@ -6,6 +6,7 @@ the store's notes say from which run on each variable has had which shape.
 
 import json
 from collections.abc import Iterator
+from importlib import import_module
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -70,12 +71,9 @@ class StoredArray:
             if not (self._path / name).is_file():
                 raise damaged(self._path, f"the file {name} is missing")
             if read:
-                self[
-                    tuple(
-                        slice(at * size, at * size + 1)
-                        for at, size in zip(place, self.chunks, strict=True)
-                    )
-                ]
+                # Reading one number of a chunk checks all of it.
+                corner = np.multiply(place, self.chunks).tolist()
+                self[tuple(slice(at, at + 1) for at in corner)]
 
 
 def _places(shape: Any, chunks: Any) -> Iterator[tuple[int, ...]]:
@@ -120,8 +118,7 @@ def notes_of(attrs: Any) -> dict[str, Any]:
 
 def open_finished(path: Path, notes: dict[str, Any]) -> xr.Dataset:
     """The lazy dataset, under its variables' own names and in their order."""
-    import dask.array
-
+    from_array = import_module("dask.array").from_array
     folders = notes.get("folders", {})
     timed = ["round"] * any(each["dims"] for each in notes["layout"]["variables"].values())
     check_labels(path, notes, [*notes.get("labels_written", ()), *notes["layout"]["along"], *timed])
@@ -141,6 +138,6 @@ def open_finished(path: Path, notes: dict[str, Any]) -> xr.Dataset:
     data = {}
     for name, array in variables.items():
         stored = ds[folders.get(name, name)].variable
-        lazy = dask.array.from_array(array, array.chunks, name=False, meta=np.empty(0, array.dtype))
+        lazy = from_array(array, array.chunks, name=False, meta=np.empty(0, array.dtype))
         data[name] = xr.Variable(stored.dims, lazy, stored.attrs)
     return xr.Dataset(data, coords, {k: v for k, v in ds.attrs.items() if k != SWEEP})

@@ -1,11 +1,11 @@
 """Take the cells out of a DataFrame, or say why pandas read its file in the wrong shape."""
 
 from collections.abc import Callable
-from reprlib import repr as shorten
 from typing import Any
 
 import pandas as pd
 
+from worldkit.checks import shorten
 from worldkit.errors import FormatError
 from worldkit.scenarios.reading import check_count
 from worldkit.scenarios.rows import TableKind, fold

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
-from reprlib import repr as shorten
 from typing import Any
 
+from worldkit.checks import shorten
 from worldkit.errors import FormatError, InvalidTypeError, InvalidValueError, unknown
 from worldkit.scenarios.rows import YEAR, InputTable, TableKind, fold
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from functools import lru_cache
-from reprlib import repr as shorten
 
+from worldkit.checks import shorten
 from worldkit.errors import FormatError
 
 _SPACES = "\u00a0\u202f\u2009"

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from numbers import Real
-from reprlib import repr as shorten
 from typing import Any
 
 import numpy as np
 
+from worldkit.checks import shorten
 from worldkit.errors import FormatError
 from worldkit.scenarios.numerals import Numerals
 

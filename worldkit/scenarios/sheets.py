@@ -6,12 +6,12 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from reprlib import repr as shorten
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from worldkit.checks import shorten
 from worldkit.errors import FormatError, InvalidTypeError
 from worldkit.scenarios.frames import check_shape, frame_rows
 from worldkit.scenarios.grids import CellGrid, Covered, Uncomputed, is_workbook, read_grids

@@ -2,9 +2,9 @@
 
 import math
 import re
-from reprlib import repr as shorten
 from typing import Any
 
+from worldkit.checks import shorten
 from worldkit.errors import FormatError
 from worldkit.scenarios.numerals import readings, split_series
 from worldkit.scenarios.rows import YEAR, InputTable, Row, fold

@@ -3,7 +3,6 @@
 import logging
 import os
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any
 
 from fastapi import FastAPI, Request
@@ -12,6 +11,7 @@ from fastapi.responses import JSONResponse, RedirectResponse
 from starlette.requests import ClientDisconnect
 
 import worldkit as wk
+from worldkit._atomic import check_writable
 from worldkit.interop._checks import complaints
 from worldkit.interop.server import limits, routes
 from worldkit.interop.server.hosting import Host
@@ -77,7 +77,7 @@ def _writable(log_dir: str | os.PathLike[str]) -> Path:
     folder = Path(log_dir).expanduser().resolve()
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=folder).close()
+        check_writable(folder)
     except OSError as error:
         problem = f"Turn logs cannot be kept there ({error.strerror})"
         raise OSError(error.errno, problem, os.fspath(log_dir)) from None

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
-from reprlib import repr as shorten
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from worldkit import errors
+from worldkit.checks import shorten
 from worldkit.definitions import perturbations as p
 from worldkit.definitions.settings import encode
 from worldkit.kernel import events

@@ -29,10 +29,12 @@ SNAPSHOT_FORMAT = 1
 _ECS = "ecs."
 
 
-def _pickled(world: "World", objects: Any) -> bytes:
+def _pickled(world: "World", objects: Any, secrets: set[str]) -> bytes:
     """Users' objects may hold the world or its handles, and get the restored ones back."""
 
-    def refer(thing: object) -> str | None:
+    def refer(thing: Any) -> str | None:
+        if hasattr(type(thing), "_secrets_held"):
+            secrets.update(thing._secrets_held())
         if isinstance(thing, Handle) and thing._store is world._store:
             return f"{thing._kind} {thing._key}"
         return "world" if thing is world else None
@@ -104,7 +106,8 @@ def _unpadded(rows: Array) -> Array:
     return rows.astype([(name, rows.dtype[name]) for name in names]) if names else rows
 
 
-def dump(world: "World") -> bytes:
+def dump(world: "World", secrets: set[str]) -> bytes:
+    """It adds to `secrets` a warning for each password that it writes."""
     store = world._store
     state, objects = _state(store)
     tables = store.kernel_tables()
@@ -118,7 +121,7 @@ def dump(world: "World") -> bytes:
         plain, objects["components"] = saving.flatten(storage._entities, storage.own_pools())
         arrays |= {_ECS + name: each for name, each in plain.items()}
     arrays["state"] = json.dumps(state, default=asdict).encode()
-    arrays["objects"] = _pickled(world, objects)
+    arrays["objects"] = _pickled(world, objects, secrets)
     return archive.pack("commons", SNAPSHOT_FORMAT, arrays)
 
 

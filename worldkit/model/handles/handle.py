@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from functools import partial
-from reprlib import repr as shorten
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
 from worldkit import checks
+from worldkit.checks import shorten
 from worldkit.definitions.settings import Settings, encode
 from worldkit.ecs import EntityId
 from worldkit.errors import (

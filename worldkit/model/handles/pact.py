@@ -1,10 +1,10 @@
 """Pacts: quotas that bind the players of one arena."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from reprlib import repr as shorten
 from typing import TYPE_CHECKING, Any
 
 from worldkit import checks
+from worldkit.checks import shorten
 from worldkit.errors import InvalidTypeError, InvalidValueError
 from worldkit.kernel.columns import Array
 from worldkit.kernel.random import key_of

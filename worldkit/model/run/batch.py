@@ -81,7 +81,7 @@ class Batch:
         self._seed_bytes = 8 * self._length * sum(self._widths[each.dim] for each in self._recorded)
         if store.round + rounds > MAX_ROUNDS:
             raise LimitError(
-                f"A run has at most {MAX_ROUNDS:,} rounds, not {store.round + rounds:,}."
+                f"A run of {store.round + rounds:,} rounds is past the limit of {MAX_ROUNDS:,}."
             )
         if self.variables == ["final_gini"]:
             every = self._length

@@ -13,6 +13,12 @@ from worldkit.model.state.store import Store
 def after_rounds(store: Store) -> list[str]:
     """Those called for since the last time."""
     found = [f"{note} Run it with compiled=False to see Python's answer." for note in take_notes()]
+    if store.fallback is not None:
+        found.append(
+            f"Some actions are fallbacks, and not an agent's own decisions: {store.fallback}. A "
+            "world lists them all as 'note' events. To stop at a failure, leave out `fallback`."
+        )
+        store.fallback = None
     if not any(noted := store.cautions.tolist()):
         return found
     (overflowed, unheld), store.cautions[:] = noted, 0

@@ -4,11 +4,11 @@ import inspect
 import weakref
 from collections.abc import Awaitable, Generator, Iterable
 from numbers import Real
-from reprlib import repr as shorten
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from worldkit.checks import shorten
 from worldkit.ecs.loop import gather_or_cancel
 from worldkit.errors import WorldkitError
 from worldkit.kernel.columns import Array

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from reprlib import repr as shorten
 from typing import Any
 
 import numpy as np
 
 from worldkit import checks
+from worldkit.checks import shorten
 from worldkit.errors import InvalidTypeError, unknown
 from worldkit.model.changes.orders import Order
 from worldkit.model.handles.handle import resolve
@@ -34,7 +34,7 @@ class Decision:
         its `probability` or `when`. A refusal is logged as an event.
     note : str, optional
         For the record, and seen by no player: it is the `cause` of an event of the kind `"note"`,
-        whose `value` is the action.
+        whose `value` is the action. One that begins with `"fallback:"` also gives a warning.
     """
 
     action: float
@@ -70,6 +70,8 @@ def carry_out(store: Store, row: int, decision: Decision) -> None:
     if decision.note is not None:
         note = checks.text("A note", decision.note)
         store.log("note", arena, row, value=_action(decision), cause=note)
+        if store.fallback is None and note.startswith("fallback:"):
+            store.fallback = note.removeprefix("fallback:").strip().rstrip(".")
 
 
 def _action(decision: Decision) -> float:

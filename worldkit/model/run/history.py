@@ -2,7 +2,6 @@
 
 import json
 from numbers import Real
-from reprlib import repr as shorten
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from worldkit import checks
+from worldkit.checks import shorten
 from worldkit.errors import InvalidTypeError, InvalidValueError, LimitError, RoundError
 from worldkit.kernel import round as step
 from worldkit.kernel.columns import Array

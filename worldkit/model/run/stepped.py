@@ -2,12 +2,12 @@
 
 from collections.abc import AsyncIterable, Iterable
 from numbers import Real
-from reprlib import repr as shorten
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from worldkit import checks
+from worldkit.checks import shorten
 from worldkit.definitions.meta_agents import BuiltIn, is_compiled
 from worldkit.errors import WorldkitError
 from worldkit.kernel import round as step

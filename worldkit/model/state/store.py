@@ -99,6 +99,8 @@ class Store:
     tracks: dict[str, Any] = users_objects(dict)
     recorder: Recorder = part(Recorder, copy=same, saved=None)
     scenario: str | None = value(None, undone=True)  # Kept only while it reproduces the record.
+    # Why an agent first played its fallback, until the user has been told.
+    fallback: str | None = value(None, undone=True, saved=None)
     edited_in: int = value(0, saved=None)  # The last round after which a user changed something.
 
     # The rest are for an arena outside any world.
@@ -121,7 +123,7 @@ class Store:
     forgetful = False  # Its past is being dropped as it runs, by a sweep that keeps few rounds.
 
     # What differs between two stores that will run alike.
-    _incidental = ("logged_under", "scenario")
+    _incidental = ("logged_under", "scenario", "fallback")
 
     def __new__(cls, *_: object) -> Self:
         # Here and not in `__init__`, because handles reach a store while it is being unpickled.
@@ -271,7 +273,7 @@ class Store:
 
     def pacts_of(self, arena: int) -> Array:
         rows = np.array(self.lookup.find(self, "pact", arena), int)
-        return rows[self.pacts.rows["alive"][rows] == 1]
+        return rows.compress(self.pacts.rows["alive"][rows] == 1)
 
     def install(self, chosen: Configured) -> tuple[int, int]:
         """Keep a strategy's or engine's function and values, and say where each is."""

@@ -75,8 +75,8 @@ class Timeline:
 
     def open(self, other: wk.World) -> None:
         """Turn the user's world into `other`. `undo` brings the old one back."""
-        replaced = (self.entries, self.world.snapshot())
-        self.world.restore(other.snapshot())
+        replaced = (self.entries, self.world._snapshot())
+        self.world.restore(other._snapshot())
         self._begin()
         self._replaced = replaced
         self._settle()
@@ -155,7 +155,7 @@ class Timeline:
 
     def _save(self) -> bytes | None:
         try:
-            return self.world.snapshot()
+            return self.world._snapshot()
         except WorldkitError as error:
             # A world whose agents cannot be pickled still plays; it only cannot go back.
             self._unsaveable = str(error)
