@@ -28,8 +28,9 @@ def seeds_run(monkeypatch):
     seen, run = [], Batch.run
 
     def spy(batch, seeds, *rest):
-        run(batch, seeds, *rest)
+        cautions = run(batch, seeds, *rest)
         seen.extend(seeds)
+        return cautions
 
     monkeypatch.setattr(Batch, "run", spy)
     return seen
@@ -73,8 +74,8 @@ def test_an_interrupted_sweep_resumes_wherever_it_stopped(build, runs_a_chunk, s
     def tiring(batch, seeds, *rest):
         if not left:
             raise KeyboardInterrupt
-        run(batch, seeds, *rest)
         left.pop()
+        return run(batch, seeds, *rest)
 
     monkeypatch.setattr(Batch, "run", tiring)
     for tasks in (1, 2):
@@ -176,8 +177,8 @@ class Talker:
     def decide(self, view):
         return 2.5
 
-def build(n{seed}):
-    world = wk.World()
+def build(n, {takes}):
+    world = wk.World({seed})
     lake = world.add_arena(wk.Arena("lake", wk.engines.logistic(growth=0.4)))
     lake.add_players(fisher(), n=n)
     lake.add_player(Talker())
@@ -194,7 +195,7 @@ def builder(source):
 
 
 def test_a_different_sweep_is_refused_and_the_store_left_as_it_was(store):
-    source = STUDY.format(seed="", late="")
+    source = STUDY.format(takes="", seed="", late="")
     same = {"params": {"n": [1, 2]}, "seeds": 2, "rounds": 3, "variables": FEW, "store": store}
     first = wk.sweep(builder(source), **same).compute()
     for change, aspect in [
@@ -250,7 +251,7 @@ def test_a_world_with_systems_is_known_again_in_another_process(store, pytestcon
 
 
 def test_a_change_that_only_later_seeds_meet_is_refused_too(store):
-    source = STUDY.format(seed=", seed", late="if seed: lake.set_stock(50)")
+    source = STUDY.format(takes="seed", seed="seed=seed", late="if seed: lake.set_stock(50)")
     same = {"params": {"n": [1]}, "seeds": 2, "rounds": 3, "variables": FEW, "store": store}
     xr.testing.assert_identical(
         wk.sweep(builder(source), **same), wk.sweep(builder(source), **same)

@@ -8,6 +8,7 @@ import re
 import threading
 import warnings
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial, update_wrapper
@@ -34,7 +35,12 @@ _BUILT_IN_MODULES = ("worldkit.strategies", "worldkit.engines")
 _catalogue: dict[str, dict[str, "Definition[Any]"]] = {"strategy": {}, "engine": {}}
 _sent: "WeakValueDictionary[bytes, Definition[Any]]" = WeakValueDictionary()
 _compiling = threading.Lock()
+_packing: "ContextVar[tuple[Definition[Any], ...]]" = ContextVar("packing", default=())
 _MANY_VERSIONS = 10
+
+
+class _Circular(Exception):
+    """A function that is being pickled leads back to its own definition."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -209,7 +215,19 @@ class Definition(Generic[R]):
         if self.built_in:
             return self.name
         # Compiled code cannot travel, so the function does, and is compiled where it arrives.
-        source = cloudpickle.dumps((self.function, self._makes, self.compiled))
+        if self in (outer := _packing.get()):
+            raise _Circular
+        token = _packing.set((*outer, self))
+        try:
+            source = cloudpickle.dumps((self.function, self._makes, self.compiled))
+        except _Circular:
+            if outer:
+                raise
+            # It reads its own world, so it has to be in the same pickle as that.
+            afresh = {"_callers": {}, "_as_python": self.function, "_seen": ""}
+            return object.__new__, (Definition,), vars(self) | afresh
+        finally:
+            _packing.reset(token)
         _sent[hashlib.sha256(source).digest()] = self
         return _receive, (source,)
 

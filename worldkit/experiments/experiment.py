@@ -16,6 +16,7 @@ from worldkit.definitions.fingerprint import fingerprint
 from worldkit.errors import InvalidTypeError, InvalidValueError, StateError, WorldkitError, unknown
 from worldkit.experiments.grid import Cell, Grid
 from worldkit.experiments.layout import RunLayout
+from worldkit.model.changes.forking import users_code
 from worldkit.model.run.batch import Batch
 from worldkit.model.world import World
 from worldkit.results.dataset import versions
@@ -23,6 +24,7 @@ from worldkit.results.schema import PUBLIC, RESERVED
 
 # Worlds wait for their turn in up to this much memory. Any more are built again when it comes.
 WAITING_BYTES = 2**28
+_SEEDS_WATCHED = 3
 _SEED_NOT_PASSED_ON = (
     "The builder takes `seed`, but gives worlds with the same seed of their own, so those runs "
     "share all their random draws. Pass it on, as in wk.World(seed=seed)."
@@ -69,6 +71,10 @@ class Experiment:
         # Each warning, and the first cell that called for it.
         self.cautions: dict[str, str] = {}
         self._seeds_seen: dict[int, int] = {}
+        # A builder may set a global that a strategy reads. Each world must then have been run
+        # before the next is built.
+        self._one_at_a_time = False
+        self._last_code: set[Any] = set()
 
     def survey(self, identify: bool, check_size: Callable[[RunLayout], None]) -> None:
         """Build each cell's first world. `check_size` may refuse as soon as the result grows."""
@@ -77,7 +83,7 @@ class Experiment:
         builder = fingerprint(self._build) if identify and self._seeded else ""
         ceiling = 0
         for number, cell in enumerate(self.grid.cells):
-            batch = self._batch(cell, int(self.grid.seeds[0]))
+            batch = self._watched_batch(cell, int(self.grid.seeds[0]))
             self.layout.rounds = batch.rounds
             if self.layout.absorb(RunLayout.of(batch)):
                 check_size(self.layout)
@@ -125,24 +131,40 @@ class Experiment:
             WORLDS: fingerprint((builder, worlds)),
         }
 
-    def tasks(self, done: int, size: Callable[[Batch, RunLayout, int], int]) -> Iterator[Task]:
+    def tasks(
+        self, done: int, size: Callable[[Batch, RunLayout, int], int]
+    ) -> Iterator[Task | None]:
         """The runs after the first `done`, in order, in tasks of at most `size` runs.
 
         `size` is told how many runs of the whole grid are left to hand out.
         Worlds are built here, one at a time, so a builder need not be safe in threads.
+        `None` asks for the tasks so far to be finished first.
         """
-        seeds = self.grid.seeds
+        seeds, to_watch = self.grid.seeds, _SEEDS_WATCHED * self._seeded
         while done < self.grid.runs:
             number, start = divmod(done, len(seeds))
             batch = self._waiting.pop(number, None)
-            if batch is None or (self._seeded and start):
-                batch = self._batch(self.grid.cells[number], int(seeds[start]))
+            if batch is None or self._one_at_a_time or (self._seeded and start):
+                watched, to_watch = to_watch > 0 and self._last_code, to_watch - 1
+                if watched or self._one_at_a_time:
+                    yield None
+                build = self._watched_batch if watched else self._batch
+                batch = build(self.grid.cells[number], int(seeds[start]))
             layout = RunLayout.of(batch)
             mine = np.array([batch.world.seed]) if self._seeded else seeds[start:]
             while len(mine):
                 some, mine = np.split(mine, [size(batch, layout, self.grid.runs - done)])
                 yield Task(done, batch, layout, some)
                 done += len(some)
+
+    def _watched_batch(self, cell: Cell, seed: int) -> Batch:
+        """Build, and notice if that changes what the code of the world before it reads."""
+        code = None if self._one_at_a_time else self._last_code
+        before = code and fingerprint(code)
+        batch = self._batch(cell, seed)
+        self._one_at_a_time |= bool(code) and fingerprint(code) != before
+        self._last_code = users_code(batch.world)
+        return batch
 
     def _batch(self, cell: Cell, seed: int) -> Batch:
         more = {"seed": seed} if self._seeded else {}

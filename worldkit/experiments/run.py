@@ -102,9 +102,10 @@ def _blocks(
             if isinstance(error, StopIteration):
                 return
             raise
-        room = results.room(task.first, len(task.seeds), task.layout)
-        pending.append((task, executor.start(task, room)))
-        while len(pending) >= executor.window:
+        if task:
+            room = results.room(task.first, len(task.seeds), task.layout)
+            pending.append((task, executor.start(task, room)))
+        while len(pending) >= (executor.window if task else 1):
             yield from _collect(experiment, *pending.popleft())
 
 
