@@ -47,13 +47,16 @@ def test_the_manual_shows_what_it_prints(worldkit):
 
 @pytest.mark.skipif(not ALBACORE.exists(), reason="the albacore catches are not in ../shared/data")
 def test_the_albacore_fishery_runs_from_a_file(worldkit):
-    Path("albacore.toml").write_text(f"""format = 1
+    Path("albacore.toml").write_text(
+        f"""format = 1
 [[arenas]]
 name = "south-atlantic"
 engine = {{ kind = "schaefer", capacity = 243.4, growth = 0.3197 }}
 [[arenas.players]]
 strategy = {{ kind = "replay", values = {pd.read_csv(ALBACORE).catch.tolist()} }}
-""")
+""",
+        "utf-8",
+    )
     status, out, _ = worldkit("run", "albacore.toml", "--rounds", "23", "--out", "a.nc")
     assert (status, "66.367" in out) == (0, True)
     stocks = wk.load("a.nc").total_stock.values[[1, 10, 23]]
@@ -86,7 +89,7 @@ def test_seeds_make_an_ensemble(worldkit):
     ids=["empty", "closed", "many"],
 )
 def test_unusual_worlds_are_summed_up(worldkit, text, said):
-    Path("a.toml").write_text(f"format = 1\n{text}")
+    Path("a.toml").write_text(f"format = 1\n{text}", "utf-8")
     assert said in worldkit("run", "a.toml")[1]
 
 
@@ -112,11 +115,11 @@ def test_unusual_worlds_are_summed_up(worldkit, text, said):
 )
 def test_a_mistake_gets_one_line_and_changes_nothing(worldkit, line, said):
     text = dumps(river()).replace("rate = 0.05", "rate = 5")
-    Path("bad.toml").write_text(text)
+    Path("bad.toml").write_text(text, "utf-8")
     status, out, err = worldkit(*line.split())
     assert (bool(status), out, len(err.splitlines())) == (True, "", 1)
     assert said in err
-    assert {path.name: path.read_text() for path in Path().iterdir()} == {"bad.toml": text}
+    assert {path.name: path.read_text("utf-8") for path in Path().iterdir()} == {"bad.toml": text}
 
 
 def test_version(worldkit):
@@ -126,7 +129,7 @@ def test_version(worldkit):
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")
 def test_ctrl_c_gets_one_line_and_leaves_no_file(tmp_path):
     text = dumps(river()).replace("n = 3", "n = 100_000")
-    (tmp_path / "long.toml").write_text(text)
+    (tmp_path / "long.toml").write_text(text, "utf-8")
     command = [sys.executable, "-m", "worldkit", "run", tmp_path / "long.toml"]
     with subprocess.Popen(
         [*command, "--rounds", "1000000", "--out", tmp_path / "a.nc"],
@@ -148,14 +151,14 @@ def test_ctrl_c_gets_one_line_and_leaves_no_file(tmp_path):
 def test_lab_copies_what_is_missing_and_opens_jupyterlab_there(worldkit, monkeypatch, tmp_path):
     for name in ("01.ipynb", "papers/a.ipynb", "papers/output/a.pdf", ".ipynb_checkpoints/b"):
         (tmp_path / "shipped" / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "shipped" / name).write_text("theirs")
+        (tmp_path / "shipped" / name).write_text("theirs", "utf-8")
     Path("mine").mkdir()
-    Path("mine/01.ipynb").write_text("my work")
-    Path("jupyterlab.py").write_text("open('opened', 'w').close()")
+    Path("mine/01.ipynb").write_text("my work", "utf-8")
+    Path("jupyterlab.py").write_text("open('opened', 'w').close()", "utf-8")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setattr(cli, "_notebooks", lambda: tmp_path / "shipped")
     assert worldkit("lab", "mine")[:2] == (0, "Copied 1 file to mine, and kept 1 already there.\n")
-    files = {p.as_posix(): p.read_text() for p in Path("mine").rglob("*") if p.is_file()}
+    files = {p.as_posix(): p.read_text("utf-8") for p in Path("mine").rglob("*") if p.is_file()}
     assert files == {"mine/01.ipynb": "my work", "mine/papers/a.ipynb": "theirs", "mine/opened": ""}
 
 

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 SCRIPT = """
 import resource, sys
 import psutil
@@ -39,6 +41,7 @@ print(world.tick().round)
 """
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on address space")
 def test_oversized_input_is_refused_and_the_world_goes_on(tmp_path):
     command = [sys.executable, "-c", SCRIPT, tmp_path / "huge.toml"]
     assert subprocess.check_output(command, text=True).split() == ["LimitError"] * 8 + ["2"]

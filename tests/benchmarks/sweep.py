@@ -3,7 +3,6 @@
 import gc
 import multiprocessing
 import os
-import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -79,6 +78,10 @@ def peak_and_size(variables):
     sweep(True, 2, seeds=2)
     before = psutil.Process().memory_info().rss
     size = sweep(True, 2, variables=variables).nbytes
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset - before, size
+    import resource
+
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit - before, size
 

@@ -1,5 +1,6 @@
+import importlib
 import os
-import signal
+import sys
 import threading
 from pathlib import Path
 
@@ -9,7 +10,10 @@ from distributed import Client
 from jupyter_client.manager import run_kernel
 
 import worldkit as wk
+from tests.cells import Notebook
 from tests.experiments.worlds import archipelago, pond, risky, river, with_python
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +76,7 @@ def test_a_sweep_that_loses_a_worker_finishes_equal_to_an_unbroken_one(client, t
         def decide(self, view):
             if os.getpid() != here and view.round == 3 and not mark.exists():
                 mark.touch()
-                os.kill(os.getpid(), signal.SIGKILL)
+                os._exit(1)
             return 1.0
 
     def build(late):
@@ -131,3 +135,79 @@ def test_a_cells_strategy_and_agent_run_on_two_workers_from_a_real_kernel(pytest
             reply = kernel.execute_interactive(cell, timeout=300, output_hook=note)["content"]
             assert reply["status"] == "ok", "\n".join(reply["traceback"])
     assert "".join(printed) == "True True\n"
+
+
+def harvests(player, client):
+    def build():
+        world = wk.World()
+        world.add_arena(wk.Arena("lake")).add_player(player)
+        return world
+
+    return wk.sweep(build, seeds=4, rounds=1, client=client).total_harvest[:, 1].values.tolist()
+
+
+@pytest.mark.parametrize("expression", ["TAKE", "helper()"])
+def test_workers_play_the_new_value_of_a_global(expression, client):
+    book = Notebook("helper = numba.njit(lambda: TAKE)")
+    book.run(f"@wk.strategy\ndef take(me, arena, rng): return {expression}")
+    for book.TAKE in (1.0, 5.0):
+        assert harvests(book.take(), None) == harvests(book.take(), client) == [book.TAKE] * 4
+
+
+CLASSES = """
+import abc, dataclasses, enum, functools, pathlib, re, typing
+import pandas as pd
+
+class Mood(enum.Enum):
+    WARY = 1
+    BOLD = 2
+
+class Plan(typing.NamedTuple):
+    size: float = 2.0
+
+class Base(abc.ABC):
+    @abc.abstractmethod
+    def decide(self, view): ...
+
+TABLE, WORD, SEEN = pd.DataFrame({"b": [1.0], "a": ["x"]}), re.compile("x"), {"b", "a"}
+
+@dataclasses.dataclass(frozen=True)
+class Fisher(Base):
+    mood: Mood = Mood.BOLD
+    home: pathlib.Path = pathlib.Path("a")
+    @property
+    def zeal(self): return self.mood.value * self.unit()
+    @staticmethod
+    def unit(): return TABLE.b[0] * bool(WORD.match("x") and SEEN)
+    def decide(self, view): return self.zeal + Plan().size
+"""
+
+
+def test_code_that_travels_is_known_again_there(client):
+    assert harvests(Notebook(CLASSES).Fisher(), client) == [4] * 4
+
+
+def test_a_module_that_workers_hold_another_version_of_is_warned_of(client, tmp_path, monkeypatch):
+    source = "TAKE = 1.0\nclass Fisher:\n    def decide(self, view): return TAKE"
+    (tmp_path / "fishers.py").write_text(source, encoding="utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    client.run(lambda folder: sys.path.append(folder), str(tmp_path))
+    fishers = importlib.import_module("fishers")
+    assert harvests(fishers.Fisher(), client) == [1] * 4
+    fishers.TAKE = 5.0
+    with pytest.warns(RuntimeWarning, match="Fisher is not the same on the cluster"):
+        harvests(fishers.Fisher(), client)
+
+
+def test_a_handle_that_code_holds_means_the_copy_there_too(client):
+    def build():
+        world = pond(5.0)
+        arena = world.arenas["pond"]
+        world.track("seen", lambda _: arena.stock)
+        half = wk.strategy(lambda me, _, rng: arena.stock / 20, compiled=False)
+        arena.add_player(half())
+        return world
+
+    runs = wk.sweep(build, seeds=2, rounds=3, client=client)
+    assert (runs.seen == runs.total_stock).all()
+    xr.testing.assert_identical(runs, wk.sweep(build, seeds=2, rounds=3))

@@ -145,10 +145,8 @@ def test_a_sweep_killed_twice_finishes_equal_to_an_unbroken_one(store, pytestcon
     xr.testing.assert_identical(resumed, sweep())
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
 def test_a_full_disk_loses_nothing_that_was_stored(store, monkeypatch):
-    import resource
-
+    resource = pytest.importorskip("resource", reason="needs a limit on file size")
     sweep = partial(wk.sweep, river, seeds=60, rounds=200, variables="total_stock", workers=1)
     expected, limits = sweep(), resource.getrlimit(resource.RLIMIT_FSIZE)
     monkeypatch.setattr("worldkit.experiments.store.SAVE_SECONDS", 0)
@@ -268,22 +266,24 @@ def test_two_sweeps_cannot_write_to_one_store(store, monkeypatch):
 
 
 def test_what_is_not_a_store_is_left_alone(tmp_path):
-    (tmp_path / "notes.txt").write_text("mine")
+    (tmp_path / "notes.txt").write_text("mine", "utf-8")
     for path in (tmp_path, tmp_path / "notes.txt"):
         with pytest.raises(wk.FormatError, match="left alone"):
             wk.sweep(pond, seeds=1, rounds=1, store=path)
     for name in ("../up", "done", "a/b"):
         with pytest.raises(wk.InvalidValueError, match="cannot hold"):
             wk.sweep(lambda **_: pond(), {name: [1]}, seeds=1, rounds=1, store=tmp_path / "new")
-    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("notes.txt", "mine")]
+    assert [(each.name, each.read_text("utf-8")) for each in tmp_path.iterdir()] == [
+        ("notes.txt", "mine")
+    ]
 
 
 def test_a_store_from_a_newer_release_is_refused(store):
     sweep = partial(wk.sweep, pond, seeds=1, rounds=1, variables=FEW, store=store)
     sweep()
-    group = json.loads((store / "zarr.json").read_text())
+    group = json.loads((store / "zarr.json").read_text("utf-8"))
     group["attributes"]["worldkit_format"] += 1
-    (store / "zarr.json").write_text(json.dumps(group))
+    (store / "zarr.json").write_text(json.dumps(group), "utf-8")
     for call in (sweep, partial(wk.load, store)):
         with pytest.raises(wk.FormatError, match="Upgrade worldkit"):
             call()

@@ -253,7 +253,7 @@ def test_dropping_a_handle_runs_no_python_in_which_a_ctrl_c_could_be_lost():
 
 def test_one_worlds_sweep_carries_the_scenario_that_reproduces_it(tmp_path):
     runs = wk.sweep(river, seeds=2, rounds=10)
-    (tmp_path / "river.toml").write_text(runs.attrs["scenario"])
+    (tmp_path / "river.toml").write_text(runs.attrs["scenario"], "utf-8")
     again = wk.load_scenario(tmp_path / "river.toml").fork(seed=1).run_rounds(10)
     assert_same_run(runs.sel(seed=1, drop=True), again)
     assert "scenario" not in wk.sweep(river, GRID, seeds=1, rounds=1).attrs

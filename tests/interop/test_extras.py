@@ -30,7 +30,7 @@ def test_a_missing_extra_says_how_to_install_it(name, package, extra, monkeypatc
     monkeypatch.setitem(sys.modules, package, None)
     with pytest.raises(ImportError, match=rf'needs {package}.* clone .*pip install "\.\[{extra}]"'):
         getattr(wk.interop, name)
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     assert any(each.startswith(package) for each in project["optional-dependencies"][extra])
 
 

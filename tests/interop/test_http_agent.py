@@ -183,7 +183,7 @@ def test_a_fault_fails_the_round_and_changes_nothing(fault, server):
 def test_with_a_fallback_a_fault_plays_that_and_logs_why(fault):
     settings, words = fault
     world = seat(HttpAgent(**settings, fallback=0))
-    with pytest.warns(RuntimeWarning, match="played its fallback") as caught:
+    with pytest.warns(RuntimeWarning, match="Some actions are fallbacks") as caught:
         xr.testing.assert_equal(world.run_rounds(1), seat(strategies.constant(0)).run_rounds(1))
     assert words in str(caught.pop(RuntimeWarning).message)
     (note,) = world.events().query("kind == 'note'").itertuples()

@@ -50,5 +50,5 @@ def test_an_owner_key_reaches_no_output(tmp_path):
         world.summary(),
         world.snapshot(),
     ]
-    outputs += [path.read_text() for path in tmp_path.rglob("*.jsonl")]
+    outputs += [path.read_text("utf-8") for path in tmp_path.rglob("*.jsonl")]
     assert ticket.owner_key not in repr(outputs)

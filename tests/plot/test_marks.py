@@ -136,3 +136,12 @@ def test_phase_draws_samples_as_points():
     (points,) = plot.phase(gain).collections
     assert points.get_offsets().tolist() == [[1, 3], [2, 4]]
     assert points.get_array().tolist() == [5, 6]
+
+
+def test_a_column_of_a_table_of_samples_can_be_the_hue():
+    rules = {"rule": ("run", ["wary", "bold", "wary"]), "rate": ("run", [0.1, 0.2, 0.3])}
+    samples = xr.concat([RUNS, RUNS + 100, RUNS + 20], "run").assign_coords(rules)
+    ax = plot.band(samples, hue="rule")
+    assert [line.get_ydata().tolist() for line in ax.lines] == [[60, 60], [150, 150]]
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["wary", "bold"]
+    assert "2 samples × 101 seeds" in ax.get_title("left")

@@ -106,7 +106,7 @@ def test_what_is_not_a_result_is_refused_by_name(tmp_path):
     save(dataset(), tmp_path / "good.nc")
     (tmp_path / "cut.nc").write_bytes((tmp_path / "good.nc").read_bytes()[:5000])
     (tmp_path / "empty.nc").touch()
-    (tmp_path / "river.toml").write_text("format = 1")
+    (tmp_path / "river.toml").write_text("format = 1", "utf-8")
     (tmp_path / "folder").mkdir()
     xr.Dataset({"rain": 1}).to_netcdf(tmp_path / "weather.nc", engine="h5netcdf")
     for name in ("cut.nc", "empty.nc", "river.toml", "folder", "weather.nc"):

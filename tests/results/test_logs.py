@@ -1,5 +1,4 @@
 import errno
-import resource
 from pathlib import Path
 
 import pytest
@@ -89,7 +88,7 @@ def test_a_log_cut_off_in_mid_line_gives_every_complete_turn(tmp_path, log):
     [('"format": 1', '"format": 2', "Upgrade worldkit"), ('"stock"', "stock", "Line 1 of")],
 )
 def test_a_newer_or_damaged_log_is_refused(tmp_path, log, old, new, message):
-    log.write_text(log.read_text().replace(old, new))
+    log.write_text(log.read_text("utf-8").replace(old, new), "utf-8")
     with pytest.raises(wk.FormatError, match=message):
         wk.read_logs(tmp_path)
 
@@ -108,6 +107,7 @@ def test_an_unwritable_folder_is_found_before_a_round_is_played(tmp_path):
 
 
 def test_a_full_disk_loses_nothing_and_the_log_catches_up(tmp_path):
+    resource = pytest.importorskip("resource", reason="needs a limit on file size")
     world = busy_river(log_dir=tmp_path)
     world.run_rounds(3)
     usual = resource.getrlimit(resource.RLIMIT_FSIZE)
@@ -135,6 +135,6 @@ def test_a_log_of_the_first_format_opens():
 def test_a_round_that_is_no_count_is_refused_at_once(tmp_path, value):
     world_of("lake", log_dir=tmp_path).run_rounds(2)
     (path,) = tmp_path.glob("**/turns.jsonl")
-    path.write_text(path.read_text().replace('"round": 1', f'"round": {value}'))
+    path.write_text(path.read_text("utf-8").replace('"round": 1', f'"round": {value}'), "utf-8")
     with pytest.raises(wk.FormatError, match="Line 2"):
         wk.read_logs(tmp_path)

@@ -74,7 +74,7 @@ def test_another_encoding_is_named_as_the_cause(encoding, tmp_path):
         ("[[routes]]", '[[schedule]]\nkind = "CloseArena"\narena = "upper"\n[[routes]]', "'at'"),
         ("seed = 7", "seed = " + "[" * 2000, "nested too deeply"),
         ("seed = 7", "a" + ".a" * 2000 + " = 1", "dotted parts"),
-        ("seed = 7", "seed = " + "9" * 5000, "not valid TOML"),
+        ("seed = 7", "seed = " + "9" * 5000, "thousands of digits"),
     ],
     ids=lambda text: text[:25],
 )

@@ -216,7 +216,7 @@ def test_what_a_file_cannot_hold_is_refused_and_the_old_file_kept(message, tmp_p
     for write in (world.to_code, lambda: wk.save_scenario(world, path)):
         with pytest.raises(wk.InvalidValueError, match=message):
             write()
-    assert path.read_text() == dumps(river())
+    assert path.read_text("utf-8") == dumps(river())
     assert world.run_rounds(1).sizes["round"] == 2
 
 

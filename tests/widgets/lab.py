@@ -28,7 +28,7 @@ def jupyterlab(folder):
     for name, settings in SETTINGS.items():
         path = folder / "settings" / "@jupyterlab" / f"{name}.jupyterlab-settings"
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(settings))
+        path.write_text(json.dumps(settings), "utf-8")
     homes = {
         "JUPYTER_CONFIG_DIR": "config",
         "JUPYTER_DATA_DIR": "data",
@@ -59,11 +59,11 @@ def jupyterlab(folder):
 def _address(server, runtime, log):
     deadline = time.monotonic() + 120
     while server.poll() is None and time.monotonic() < deadline:
-        if "is running at" in log.read_text():
+        if "is running at" in log.read_text("utf-8"):
             (record,) = runtime.glob("jpserver-*.json")
-            return f"http://127.0.0.1:{json.loads(record.read_text())['port']}"
+            return f"http://127.0.0.1:{json.loads(record.read_text('utf-8'))['port']}"
         time.sleep(0.2)
-    raise RuntimeError(f"JupyterLab did not start:\n{log.read_text()}")
+    raise RuntimeError(f"JupyterLab did not start:\n{log.read_text('utf-8')}")
 
 
 class Notebook:

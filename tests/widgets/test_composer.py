@@ -235,11 +235,11 @@ def test_a_scenario_file_is_saved_and_opened(use, tmp_path):
 
 def test_saving_over_a_strangers_file_takes_a_second_press(use, tmp_path):
     hands, path = use(Composer(river())), tmp_path / "notes.toml"
-    path.write_text("my notes")
+    path.write_text("my notes", "utf-8")
     hands.tab("World")
     hands.fill({"Scenario file": path})
     hands.press("Open file", refused="notes.toml")
     hands.press("Save file", refused="already exists")
-    assert path.read_text() == "my notes"
+    assert path.read_text("utf-8") == "my notes"
     hands.press("Save file")
     assert_plays_alike(wk.load_scenario(path), river())

@@ -130,10 +130,12 @@ def _code_digest(code: CodeType) -> bytes:
 
 
 def _class_parts(kind: type) -> Iterator[Any]:
-    yield kind.__qualname__
-    if is_users(kind):
-        yield kind.__bases__
-        yield {name: part for name, part in vars(kind).items() if name not in _NOT_BEHAVIOUR}
+    if not is_users(kind):
+        yield kind.__qualname__
+        return
+    # Sent to a cluster, a class loses its qualified name and the order of its members.
+    yield kind.__name__, kind.__bases__, getattr(kind, "__match_args__", None)
+    yield {name: vars(kind)[name] for name in sorted(vars(kind).keys() - _NOT_BEHAVIOUR)}
 
 
 def _object_parts(value: Any) -> Iterator[Any]:

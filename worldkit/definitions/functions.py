@@ -16,7 +16,6 @@ from types import FunctionType, MappingProxyType
 from typing import Any, Generic, Literal, Self, TypeVar, overload
 from weakref import WeakValueDictionary
 
-import cloudpickle
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
@@ -24,7 +23,7 @@ from worldkit import checks
 from worldkit.checks import shorten
 from worldkit.definitions.diagnosis import draws_unseeded, in_plain_words
 from worldkit.definitions.fingerprint import fingerprint
-from worldkit.definitions.helpers import Copier, helpers_of
+from worldkit.definitions.helpers import Copier, helpers_of, pickled
 from worldkit.definitions.parameters import LEADING, Parameter, Value, kind_of, read_signature
 from worldkit.definitions.references import mentions
 from worldkit.errors import CompileError, InvalidTypeError, unknown
@@ -215,11 +214,12 @@ class Definition(Generic[R]):
         if self.built_in:
             return self.name
         # Compiled code cannot travel, so the function does, and is compiled where it arrives.
-        if self in (outer := _packing.get()):
+        outer: tuple[Definition[Any], ...] = _packing.get()
+        if self in outer:
             raise _Circular
         token = _packing.set((*outer, self))
         try:
-            source = cloudpickle.dumps((self.function, self._makes, self.compiled))
+            source = pickled((self.function, self._makes, self.compiled))
         except _Circular:
             if outer:
                 raise

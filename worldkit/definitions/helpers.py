@@ -4,15 +4,19 @@ The user's own compiled helper has no bounds checks, and holds the values that i
 when it was first called. So the function is given copies, and the originals are left alone.
 """
 
+from io import BytesIO
 from types import CellType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, cast
 
+import cloudpickle
 import numba
 from numba.core.dispatcher import Dispatcher
+from numba.core.serialize import custom_reduce
 from numba.core.typing.templates import builtin_registry
 from numba.np.ufunc.dufunc import DUFunc
 
 from worldkit.definitions import references
+from worldkit.definitions.fingerprint import fingerprint
 from worldkit.definitions.references import Overlay, is_users
 from worldkit.kernel.arithmetic import LikePython
 
@@ -106,3 +110,19 @@ def _fix_signatures(twin: Any, helper: Any) -> None:
         for signature in helper.nopython_signatures:
             twin.compile(signature)
         twin.disable_compile()
+
+
+class _Sender(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, Dispatcher) and is_users(value.py_func):
+            # A process that knew a helper's id would keep the one that it has, globals and all.
+            state = cast(Any, value)._reduce_states()
+            return custom_reduce(type(value), state | {"uuid": state["uuid"] + fingerprint(value)})
+        return super().reducer_override(value)
+
+
+def pickled(value: object) -> bytes:
+    """As cloudpickle has it, but with helpers that arrive as they are now."""
+    with BytesIO() as file:
+        _Sender(file).dump(value)
+        return file.getvalue()

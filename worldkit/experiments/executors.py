@@ -8,21 +8,17 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import partial
-from io import BytesIO
 from queue import SimpleQueue
 from threading import Event, Thread
-from typing import Any, cast
+from typing import Any
 
-import cloudpickle
 import numpy as np
-from numba.core.dispatcher import Dispatcher
-from numba.core.serialize import custom_reduce
 from numpy.typing import NDArray
 
 from worldkit import checks
 from worldkit.checks import shorten
 from worldkit.definitions.fingerprint import fingerprint
-from worldkit.definitions.references import is_users
+from worldkit.definitions.helpers import pickled
 from worldkit.errors import InvalidTypeError, InvalidValueError, RoundError
 from worldkit.experiments.experiment import Task
 from worldkit.experiments.layout import Arrays
@@ -193,31 +189,20 @@ def run_seeds(sent: bytes, seeds: NDArray[np.int64]) -> Outcome:
         f"{name} is not the same on the cluster as here, because a module that it uses has been "
         "edited or changed since the workers imported it. Restart them, and make what varies a "
         "parameter."
-        for name, version in _versions(batch).items()
-        if versions.get(name) != version
+        for version, name in _versions(batch).items()
+        if version not in versions
     ]
     arrays, cautions = perform(batch, seeds)
     return arrays, differing + cautions
 
 
 def _versions(batch: Batch) -> dict[str, str]:
-    return {each.__qualname__: fingerprint(each) for each in users_code(batch.world)}
-
-
-class _Sender(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, Dispatcher) and is_users(value.py_func):
-            # A worker that knew a helper's id would keep the one that it has, globals and all.
-            state = cast(Any, value)._reduce_states()
-            return custom_reduce(type(value), state | {"uuid": state["uuid"] + fingerprint(value)})
-        return super().reducer_override(value)
+    return {fingerprint(each): each.__name__ for each in users_code(batch.world)}
 
 
 def _pickled(batch: Batch) -> bytes:
     try:
-        with BytesIO() as file:
-            _Sender(file).dump((batch, _versions(batch)))
-            return file.getvalue()
+        return pickled((batch, _versions(batch)))
     except (TypeError, pickle.PicklingError) as error:
         raise InvalidTypeError(
             f"World {batch.world.name!r} cannot be sent to the cluster: {error}. An agent must "

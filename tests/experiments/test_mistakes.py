@@ -1,0 +1,102 @@
+"""Sweeps that are easy to get wrong give the right numbers, or say what is amiss."""
+
+import signal
+import threading
+import time
+from functools import partial
+
+import pandas as pd
+import pytest
+import xarray as xr
+
+import worldkit as wk
+from tests.experiments.worlds import archipelago, assert_same_run, pond
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def test_a_builder_that_forgets_its_seed_still_gives_each_seeds_run():
+    with pytest.warns(UserWarning, match="takes `seed` and never uses it"):
+        runs = wk.sweep(lambda seed: pond(1.0), seeds=30, rounds=5)
+    xr.testing.assert_equal(runs, wk.sweep(lambda: pond(1.0), seeds=30, rounds=5))
+
+
+def test_one_that_uses_it_for_something_else_is_warned_of():
+    with pytest.warns(RuntimeWarning, match="share all their random draws"):
+        wk.sweep(lambda seed: pond(1.0 + seed), seeds=3, rounds=2)
+
+
+def test_a_run_of_a_builder_that_takes_seed_is_repeated_as_the_manual_says():
+    runs = wk.sweep(archipelago, seeds=[3], rounds=5, variables="total_stock")
+    assert_same_run(runs.sel(seed=3, drop=True), archipelago(seed=3).run_rounds(5)[["total_stock"]])
+
+
+@pytest.mark.parametrize("name", ["method", "tolerance", "drop", "indexers"])
+def test_a_parameter_that_sel_would_take_for_an_option_is_warned_of(name):
+    with pytest.warns(UserWarning, match=rf"Write \.sel\({{'{name}'"):
+        wk.sweep(lambda **_: pond(), {name: ["low", "high"]}, seeds=1, rounds=1)
+
+
+def test_a_store_keeps_names_apart_that_some_disks_would_not(tmp_path):
+    params = {"K": [1.0, 2.0], "k": [3.0], "aux": [0], "Done": [0], "Total_stock": [1]}
+    sweep = partial(wk.sweep, lambda K, **_: pond(K), params, seeds=2, rounds=2)
+    xr.testing.assert_identical(sweep(store=tmp_path), sweep())
+    xr.testing.assert_identical(wk.load(tmp_path), sweep())
+    folders = [each.name.casefold() for each in tmp_path.iterdir()]
+    assert len(set(folders)) == len(folders)
+    assert "aux" not in folders
+
+
+def test_a_table_may_have_several_levels_of_index():
+    index = pd.MultiIndex.from_product([["wet", "dry"], [1, 2]], names=["site", "draw"])
+    runs = wk.sweep(pond, pd.DataFrame({"ask": [1, 2, 3, 4]}, index), seeds=1, rounds=1)
+    assert runs.site.values.tolist() == ["wet", "wet", "dry", "dry"]
+    assert runs.total_harvest[:, 0, 1].values.tolist() == [4, 8, 12, 16]
+
+
+def test_an_index_named_after_a_parameter_is_that_parameter():
+    runs = wk.sweep(pond, pd.DataFrame({"ask": [1, 2]}).set_index("ask"), seeds=1, rounds=1)
+    assert runs.total_harvest[:, 0, 1].values.tolist() == [4, 8]
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_fines_that_overflow_warn_in_a_sweep_as_they_do_alone(workers):
+    def build(escalation):
+        world = pond(0.5)
+        world.arenas["pond"].add_pact(0.1, monitoring=1, fine=1, escalation=escalation)
+        return world
+
+    with pytest.warns(RuntimeWarning, match="With escalation=1000: Wealth in arena 'pond'"):
+        wk.sweep(
+            build,
+            {"escalation": [1, 1000]},
+            seeds=2,
+            rounds=200,
+            variables="total_stock",
+            workers=workers,
+        )
+
+
+def test_ctrl_c_stops_threads_whose_agents_are_stuck():
+    freed, entered = threading.Event(), threading.Barrier(2)
+
+    class Stuck:
+        def decide(self, view):
+            if not entered.wait():
+                signal.raise_signal(signal.SIGINT)
+            gave_up = time.monotonic() + 60
+            while not freed.wait(0.01):
+                if time.monotonic() > gave_up:
+                    freed.set()
+            return 1.0
+
+    world = pond()
+    world.arenas["pond"].add_player(Stuck())
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            wk.sweep(lambda: world, seeds=2, rounds=1, workers=2)
+        assert not freed.is_set()
+    finally:
+        freed.set()
+        signal.signal(signal.SIGINT, usual)
