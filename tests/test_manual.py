@@ -42,5 +42,6 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page_and_ci_runs_its_test_command():
     readme, script = PAGES[0].read_text("utf-8"), (ROOT / ".ci" / "run").read_text("utf-8")
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
-    (command,) = [line for line in readme.splitlines() if line.endswith("pytest")]
+    command, on_windows = [line for line in readme.splitlines() if line.endswith("pytest")]
+    assert on_windows.replace("\\Scripts\\", "/bin/").split("; ")[1:] == command.split(" && ")[1:]
     assert all(step in script for step in command.split(" && "))

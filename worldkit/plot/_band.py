@@ -39,7 +39,8 @@ def band(
         The dimension along the bottom.
     hue, col, row : str, optional
         The dimensions that get a colour, a column of panels and a row of panels for each
-        value. A dimension left over becomes `hue`.
+        value. A dimension left over becomes `hue`. These and `x` may also be columns of a
+        sweep's table of samples, and samples that agree in them are pooled.
     interval : "spread" or "error"
         Whether the band holds the middle runs, or is the error of their mean (a normal
         approximation, which is too narrow with under about 30 seeds).

@@ -68,10 +68,11 @@ def scorecard(ds: xr.Dataset) -> xr.Dataset:
     Returns
     -------
     xarray.Dataset
-        For each arena: `survived` (it never collapsed), `survival_rounds` (the rounds it
-        played, a collapse included) and `compliance` (1 − violations / bound; NaN where no
-        pact bound anyone). For each run: `gain` (the rise in mean wealth) and `equality`
-        (1 − Gini). An arena scores NaN in runs that it was no part of.
+        For each arena: `survived` (it neither collapsed nor ran out for good),
+        `survival_rounds` (the rounds until it closed or ran out, that one included) and
+        `compliance` (1 − violations / bound; NaN where no pact bound anyone). For each run:
+        `gain` (the rise in mean wealth) and `equality` (1 − Gini). An arena scores NaN in runs
+        that it was no part of.
     """
     if not isinstance(ds, xr.Dataset):
         raise InvalidTypeError(f"scorecard() takes a whole dataset, but got {type(ds).__name__}.")
