@@ -19,6 +19,7 @@ from worldkit.definitions.perturbations import (
     SetStock,
     Transfer,
 )
+from worldkit.definitions.state import ArenaState, PlayerState, WorldState
 from worldkit.errors import (
     CompileError,
     FormatError,
@@ -33,6 +34,7 @@ from worldkit.errors import (
     WorldkitError,
 )
 from worldkit.kernel.serving import serve
+from worldkit.kernel.staged.views import Orders, Other, Players, Ties
 from worldkit.model.handles.arena import Arena
 from worldkit.model.handles.connections import Link, Route, Treaty
 from worldkit.model.handles.pact import Pact
@@ -45,7 +47,7 @@ from worldkit.model.run.running import TickResult
 from worldkit.model.state.messages import Message
 from worldkit.model.world import World
 from worldkit.results.files import load, save
-from worldkit.results.logs import read_logs
+from worldkit.results.logs import read_actions, read_logs
 from worldkit.results.metrics import effect, scorecard
 from worldkit.results.tidy import drop_empty, tidy
 
@@ -64,6 +66,7 @@ _LAZY_NAMES |= dict.fromkeys(("sweep", "what_if"), "experiments")
 __all__ = [
     "Arena",
     "ArenaRegistry",
+    "ArenaState",
     "CloseArena",
     "CompileError",
     "Decision",
@@ -79,10 +82,14 @@ __all__ = [
     "Migrate",
     "Migration",
     "MigrationError",
+    "Orders",
+    "Other",
     "Pact",
     "Parameter",
     "Perturbation",
     "Player",
+    "PlayerState",
+    "Players",
     "RoundError",
     "Route",
     "ScaleStock",
@@ -95,12 +102,14 @@ __all__ = [
     "StateError",
     "Strategy",
     "TickResult",
+    "Ties",
     "Transfer",
     "Treaty",
     "UnknownNameError",
     "View",
     "World",
     "WorldRegistry",
+    "WorldState",
     "WorldkitError",
     "__version__",
     "arena_registry",
@@ -116,6 +125,7 @@ __all__ = [
     "load",
     "load_scenario",
     "plot",
+    "read_actions",
     "read_logs",
     "save",
     "save_scenario",

@@ -4,13 +4,31 @@ They loop over players, because array expressions allocate and take longer to co
 """
 
 import math
+from typing import Annotated, Literal
+
+import numpy as np
+from annotated_types import Ge
 
 from worldkit.definitions.functions import Definition, engine
-from worldkit.definitions.parameters import Amount, Positive
+from worldkit.definitions.parameters import OFF, Amount, Positive
 from worldkit.kernel.columns import Floats
 from worldkit.kernel.random import Rng
-from worldkit.kernel.serving import serve
+from worldkit.kernel.serving import callable_from_engines, serve
+from worldkit.kernel.staged.views import Orders, Players, Ties
 from worldkit.kernel.views import EngineView
+
+
+@callable_from_engines
+def _shock(rng: Rng, noise: float) -> float:
+    """Lognormal, with a mean of 1."""
+    return math.exp(noise * rng.normal() - noise * noise / 2) if noise else 1.0
+
+
+@callable_from_engines
+def _in_turn(series: Floats, turn: int, otherwise: float) -> float:
+    if len(series) and turn >= len(series):
+        raise IndexError("a series has no values left. Run fewer rounds, or set max_turns")
+    return float(series[turn]) if len(series) else otherwise
 
 
 @engine
@@ -29,8 +47,7 @@ def logistic(
     left = arena.stock - serve(arena, actions, harvest, rng)
     for i in range(len(payoff)):
         payoff[i] = price * harvest[i]
-    shock = math.exp(noise * rng.normal() - noise * noise / 2) if noise else 1.0
-    return left + growth * left * (1 - left / capacity) * shock
+    return left + growth * left * (1 - left / capacity) * _shock(rng, noise)
 
 
 @engine
@@ -43,12 +60,28 @@ def schaefer(
     capacity: Positive,
     growth: Amount,
     price: Amount = 1,
+    noise: Annotated[Amount, OFF] = 0,
+    growth_rates: Annotated[Floats, Ge(0), OFF] = (),  # type: ignore[assignment]
+    inflows: Annotated[Floats, Ge(0), OFF] = (),  # type: ignore[assignment]
 ) -> float:
-    """The surplus-production model of fisheries: growth depends on the opening stock."""
+    """The surplus-production model of fisheries: growth depends on the opening stock.
+
+    Parameters
+    ----------
+    capacity, growth : float
+        K and r.
+    price : float
+        The payoff of a unit of harvest.
+    noise : float
+        The size of a lognormal shock, with a mean of 1, that multiplies the new stock.
+    growth_rates, inflows : list of float, optional
+        For each turn, a rate in place of `growth`, and an amount that is added to the stock.
+    """
     left = arena.stock - serve(arena, actions, harvest, rng)
     for i in range(len(payoff)):
         payoff[i] = price * harvest[i]
-    return left + growth * arena.stock * (1 - arena.stock / capacity)
+    rate, inflow = _in_turn(growth_rates, arena.turn, growth), _in_turn(inflows, arena.turn, 0.0)
+    return (left + rate * arena.stock * (1 - arena.stock / capacity)) * _shock(rng, noise) + inflow
 
 
 @engine
@@ -63,6 +96,7 @@ def gordon_schaefer(
     catchability: Amount,
     price: Amount,
     cost: Amount,
+    noise: Annotated[Amount, OFF] = 0,
 ) -> float:
     """`schaefer` where the action is effort, which costs, and catches in step with the stock."""
     for i in range(len(actions)):
@@ -70,7 +104,7 @@ def gordon_schaefer(
     left = arena.stock - serve(arena, harvest, harvest, rng)
     for i in range(len(payoff)):
         payoff[i] = price * harvest[i] - cost * actions[i]
-    return left + growth * arena.stock * (1 - arena.stock / capacity)
+    return (left + growth * arena.stock * (1 - arena.stock / capacity)) * _shock(rng, noise)
 
 
 @engine
@@ -101,7 +135,7 @@ def investment(
     a: Amount = 23,
     b: Amount = 0.25,
     wage: Amount = 5,
-) -> float:
+) -> None:
     """Tokens earn `wage` outside, or `a` less `b` times everybody's tokens in the commons."""
     total = 0.0
     for i in range(len(actions)):
@@ -109,7 +143,6 @@ def investment(
     for i in range(len(actions)):
         tokens = min(actions[i], endowment)
         payoff[i] = wage * (endowment - tokens) + tokens * (a - b * total)
-    return 0.0
 
 
 @engine
@@ -121,14 +154,13 @@ def public_goods(
     rng: Rng,
     endowment: Amount = 20,
     multiplier: Amount = 1.6,
-) -> float:
+) -> None:
     """The action is the tokens kept. The rest are pooled, multiplied and shared equally."""
     pooled = 0.0
     for i in range(len(actions)):
         pooled += endowment - min(actions[i], endowment)
     for i in range(len(actions)):
         payoff[i] = min(actions[i], endowment) + multiplier * pooled / len(actions)
-    return 0.0
 
 
 @engine
@@ -169,6 +201,77 @@ def ostracism(
                 # A defector's relative gain, (π_d − π_c) / π_d, in which the margin cancels.
                 payoff[i] -= shunning * (1 - norm / actions[i])
     return stock
+
+
+@engine(targeted=True)
+def punishment(
+    arena: EngineView,
+    actions: Floats,
+    harvest: Floats,
+    payoff: Floats,
+    rng: Rng,
+    ties: Ties,
+    cost: Amount = 1,
+    impact: Amount = 3,
+    max_points: Amount = 10,
+) -> None:
+    """A targeted stage in which players give points to their neighbours (Fehr and Gächter 2002).
+
+    Parameters
+    ----------
+    cost, impact : float
+        What a point costs its giver, and its target.
+    max_points : float
+        The most that count from one giver to one target.
+    """
+    sources, targets = ties.source, ties.target
+    for k in range(len(actions)):
+        if actions[k]:
+            points = min(actions[k], max_points)
+            payoff[sources[k]] -= cost * points
+            payoff[targets[k]] -= impact * points
+
+
+@engine
+def vote(
+    arena: EngineView,
+    actions: Floats,
+    harvest: Floats,
+    payoff: Floats,
+    rng: Rng,
+    players: Players,
+    orders: Orders,
+    on: Literal["limit", "quota", "fine", "monitoring", "fee"] = "limit",
+) -> None:
+    """A stage in which the median of the votes cast becomes the rule. With none, nothing changes.
+
+    Parameters
+    ----------
+    on : {"limit", "quota", "fine", "monitoring", "fee"}
+        The arena's limit, or a term of its first pact. For "monitoring", above 1 counts as 1.
+    """
+    votes, n = np.empty(len(actions)), 0
+    for player in players:
+        votes[n] = actions[player.place]
+        n += player.acted
+    if not n:
+        return
+    median = np.median(votes[:n])
+    if on == "limit":
+        orders.set_limit(arena.index, median)
+    elif on == "quota":
+        orders.set_quota(arena.index, median)
+    elif on == "fine":
+        orders.set_fine(arena.index, median)
+    elif on == "monitoring":
+        orders.set_monitoring(arena.index, min(median, 1.0))
+    else:
+        orders.set_fee(arena.index, median)
+
+
+@engine
+def talk(arena: EngineView, actions: Floats, harvest: Floats, payoff: Floats, rng: Rng) -> None:
+    """A stage that is nothing but a chance to speak. What is said is read in the same turn."""
 
 
 __all__ = sorted(name for name, each in globals().items() if isinstance(each, Definition))

@@ -12,7 +12,7 @@ from worldkit.errors import InvalidValueError
 from worldkit.kernel.columns import Row, Tables, number, whole
 from worldkit.kernel.events import EXCLUDE, QUIET_TRANSFER, REDISTRIBUTED, TRANSFER, log
 from worldkit.kernel.pointers import prefetch
-from worldkit.kernel.stages.governance import issue, set_moratorium
+from worldkit.kernel.steps.governance import issue, set_moratorium
 
 __all__ = ["EnforceTreaties", "ExcludeViolators", "Moratorium", "Redistribute"]
 

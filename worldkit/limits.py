@@ -3,6 +3,10 @@
 MAX_PLAYERS = 20_000_000
 MAX_ARENAS = 100_000
 MAX_META_AGENTS = 60
+MAX_STAGE_NAMES = 64
+# Ordered pairs of neighbours, in all the arenas that have a network or play in pairs.
+MAX_TIES = 20_000_000
+MAX_STATE_BYTES = 2 * 2**30
 MAX_NAME_LENGTH = 200
 MAX_SERIES_LENGTH = 10_000_000
 MAX_ROUNDS = 1_000_000_000

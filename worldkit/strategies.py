@@ -3,12 +3,15 @@
 import math
 from typing import Annotated
 
+import numpy as np
 from annotated_types import Ge
 
 from worldkit.definitions.functions import Definition, strategy
 from worldkit.definitions.parameters import Amount, Positive, Share
+from worldkit.definitions.state import PlayerState
 from worldkit.kernel.columns import Floats
 from worldkit.kernel.random import Rng
+from worldkit.kernel.staged.views import Other
 from worldkit.kernel.views import ArenaView, Me
 
 
@@ -111,6 +114,67 @@ def replay(me: Me, arena: ArenaView, rng: Rng, values: Annotated[Floats, Ge(0)])
         )
     me.memory[0] = played + 1
     return float(values[played])
+
+
+@strategy
+def punisher(me: Me, arena: ArenaView, rng: Rng, other: Other, rate: Amount) -> float:
+    """In a targeted stage, give a neighbour `rate` points for each unit more that they asked."""
+    return rate * max(other.main_action - me.main_action, 0.0)
+
+
+_LEVELS, _CHOICES = 20, 11
+
+
+class QTable(PlayerState, record=False):
+    """What `q_learner` expects of each of its choices at each level of the stock."""
+
+    values: Floats = np.zeros((_LEVELS, _CHOICES))
+    turns: int = 0
+
+
+@strategy
+def q_learner(
+    me: Me,
+    arena: ArenaView,
+    rng: Rng,
+    table: QTable,
+    fraction: Amount = 0.5,
+    rate: Share = 0.1,
+    discount: Share = 0.95,
+    exploration: Share = 0.5,
+    half_life: Positive = 5000,
+) -> float:
+    """Learn by Q-learning (Watkins 1989) what to ask at each of 20 levels of the stock.
+
+    Parameters
+    ----------
+    fraction : float
+        Its 11 choices run from nothing to this much of an equal share of the stock.
+    rate : float
+        How far a turn's payoff moves what it expects.
+    discount : float
+        The worth of a payoff that comes one turn later.
+    exploration : float
+        Its chance, at first, of choosing at random.
+    half_life : float
+        The number of turns in which that chance halves.
+    """
+    values, turns = table.values, int(me.memory[0])
+    level = min(int(_LEVELS * arena.stock / arena.capacity), _LEVELS - 1) if arena.capacity else 0
+    if not turns:
+        values.fill(0.0)
+    elif turns != table.turns:
+        raise ValueError("a player can have q_learner in one stage only")
+    else:
+        before, chosen = int(me.memory[1]), int(me.memory[2])
+        target = me.last_payoff + discount * values[level].max()
+        values[before, chosen] += rate * (target - values[before, chosen])
+    choice = int(values[level].argmax())
+    if rng.random() < exploration * 0.5 ** (turns / half_life):
+        choice = int(rng.random() * _CHOICES)
+    table.turns = turns + 1
+    me.memory[0], me.memory[1], me.memory[2] = turns + 1, level, choice
+    return fraction * choice / (_CHOICES - 1) * arena.stock / arena.n_players
 
 
 __all__ = sorted(name for name, each in globals().items() if isinstance(each, Definition))

@@ -37,7 +37,7 @@ def copy_package(folder):
 
 
 def test_the_cache_is_used_until_any_stage_is_edited(tmp_path):
-    stage = copy_package(tmp_path) / "kernel" / "stages" / "pacts.py"
+    stage = copy_package(tmp_path) / "kernel" / "steps" / "pacts.py"
     assert run_in(tmp_path) == ("0.8", 1)
     assert run_in(tmp_path) == ("0.8", 0)
     stage.write_text(

@@ -7,11 +7,15 @@ from types import FunctionType
 
 import numpy as np
 
+from worldkit.definitions.state import STATES
 from worldkit.errors import unknown
+from worldkit.kernel.staged.views import Orders, Other, Tie
 from worldkit.kernel.views import ArenaView, Me
 
 _FIELDS = {"Me": ("me", Me._fields), "Rng": ("rng", ("random", "uniform", "normal"))}
 _FIELDS |= dict.fromkeys(("ArenaView", "EngineView"), ("arena", ArenaView._fields))
+_FIELDS |= {"Other": ("wk.Other", Other._fields), "Tie": ("a tie", Tie._fields)}
+_FIELDS["Orders"] = "wk.Orders", tuple(name for name in vars(Orders) if name.startswith("set_"))
 
 
 def in_plain_words(complaint: str) -> str:
@@ -21,7 +25,20 @@ def in_plain_words(complaint: str) -> str:
         argument, fields = _FIELDS[missing[2]]
         return str(unknown("attribute", missing[1], fields, f"in `{argument}`"))
     if re.match(rf"No definition for lowering ({'|'.join(_FIELDS)})\(.*\)\.\w+ = ", complaint):
-        return "`me` and `arena` are read-only, except for the numbers in `me.memory`."
+        return "Players and arenas are read-only, except for the numbers in `me.memory`."
+    field = re.search(
+        r"attribute '(\w+)' of type (?:read-only )?(state|sequence of) (\w+)", complaint
+    )
+    field = field or re.search(r"setattr: \((?:read-only )?(state) (\w+)\)\.(\w+)", complaint)
+    if field and (found := field.groups())[1] == "sequence of":
+        return f"An engine has a {found[2]} for each player. Pick one, as in states[i].{found[0]}."
+    if field:
+        name, owner = (found[2], found[1]) if found[0] == "state" else (found[0], found[2])
+        known = STATES[owner]._declaration.shape.by_name if owner in STATES else {}
+        if name not in known:
+            return str(unknown("field", name, known, f"in {owner}"))
+    if re.match(r"There is no compiled setitem\((readonly array|Players|Ties|sequence)", complaint):
+        return "That is read-only."
     if re.search(r"'Decision'", complaint):
         return "A compiled strategy returns a number, and not a Decision."
     if complaint.startswith("There is no compiled clip(float"):

@@ -5,6 +5,7 @@ import inspect
 import linecache
 import pickle
 import re
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Mapping
@@ -24,11 +25,14 @@ from worldkit.checks import shorten
 from worldkit.definitions.diagnosis import draws_unseeded, in_plain_words
 from worldkit.definitions.fingerprint import fingerprint
 from worldkit.definitions.helpers import Copier, helpers_of, pickled
-from worldkit.definitions.parameters import LEADING, Parameter, Value, kind_of, read_signature
+from worldkit.definitions.parameters import Parameter, Value, kind_of, read_signature
 from worldkit.definitions.references import mentions
+from worldkit.definitions.state import STATES, State, is_state
 from worldkit.errors import CompileError, InvalidTypeError, unknown
 from worldkit.kernel.arithmetic import LikePython, WithWholePowers
 from worldkit.kernel.calls import compile_caller
+from worldkit.kernel.staged.calls import Argument, compile_staged_caller
+from worldkit.kernel.staged.views import Other
 
 _BUILT_IN_MODULES = ("worldkit.strategies", "worldkit.engines")
 _catalogue: dict[str, dict[str, "Definition[Any]"]] = {"strategy": {}, "engine": {}}
@@ -75,6 +79,22 @@ class Configured:
         """The values as compiled code sees them, for running the function as Python."""
         return tuple(_frozen(each) if isinstance(each, tuple) else each for each in self.values)
 
+    @property
+    def _states(self) -> list[type[State]]:
+        return self.definition._states
+
+    def _supplied(self, supply: Callable[[Any], Any]) -> list[Any]:
+        """`_arguments` among what it asks for. `supply` takes a class or an arena's name."""
+        values = iter(self._arguments)
+        return [
+            supply(each)
+            if isinstance(each, type)
+            else supply(next(values))
+            if each.arena
+            else next(values)
+            for each in self.definition._takes
+        ]
+
     def __repr__(self) -> str:
         shown = (
             f"{k}={list(v) if isinstance(v, tuple) else v!r}" for k, v in self.parameters.items()
@@ -100,7 +120,12 @@ class Strategy(Configured):
     """How a player chooses an action: `.name`, `.parameters` and `.definition`."""
 
     def decide(self, view: Any) -> Any:
-        """Run the strategy as Python, for example from inside an agent of your own."""
+        """Run the strategy as Python, for example from inside an agent of your own.
+
+        In a targeted stage it gives a dict, with an action for each neighbour by name.
+        """
+        if self.definition._staged or getattr(view, "_targeted", False):
+            return view._play(self)
         return self.definition._as_python(view.me, view.arena, view.rng, *self._arguments)
 
 
@@ -115,22 +140,37 @@ class Definition(Generic[R]):
     """A function marked as a strategy or an engine. Call it with its parameters to use it.
 
     It has a `name`, a `role`, its `parameters`, the plain `function`, and says whether it is
-    `compiled` and `built_in`.
+    `compiled`, `built_in` and `targeted`.
     """
 
-    def __init__(self, function: Callable[..., Any], makes: type[R], compiled: bool) -> None:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        makes: type[R],
+        compiled: bool,
+        targeted: bool = False,
+        scope: Mapping[str, Any] = {},
+    ) -> None:
         self.role = makes.__name__.lower()
         if not isinstance(function, FunctionType):
             raise InvalidTypeError(f"@wk.{self.role} goes on a function, not {shorten(function)}.")
         update_wrapper(self, function)
         self.function, self.name, self.compiled = function, function.__name__, compiled
         self.built_in = function.__module__ in _BUILT_IN_MODULES
-        self.parameters: tuple[Parameter, ...] = read_signature(function, self.role)
-        own = list(inspect.signature(function).parameters.values())[len(LEADING[self.role]) :]
+        takes, self._unresolved, self._optional = read_signature(function, self.role, scope)
+        self._takes = tuple(takes.values())
+        self.parameters = tuple(each for each in self._takes if isinstance(each, Parameter))
+        self._needs = [each for each in self._takes if isinstance(each, type)]
+        self._states: list[type[State]] = list(filter(is_state, self._needs))
+        self.targeted = targeted or Other in self._needs
+        # Whether it takes more than the plain turn has to give.
+        self._staged = bool(self._needs) or any(p.options or p.arena for p in self.parameters)
+        declared = inspect.signature(function).parameters
+        own = [declared[each.name] for each in self.parameters]
         self.__signature__ = inspect.Signature([p.replace(annotation=p.empty) for p in own])
         self._makes: type[R] = makes
         # Other worlds may still be calling an earlier version, so all of them are kept.
-        self._callers: dict[tuple[str, tuple[str, ...]], Any] = {}
+        self._callers: dict[tuple[str, tuple[str, ...], bool], Any] = {}
         self._as_python: Callable[..., Any] = function
         self._seen = ""
 
@@ -142,7 +182,11 @@ class Definition(Generic[R]):
         try:
             given = self.__signature__.bind(*args, **kwargs).arguments
         except TypeError as error:
-            raise InvalidTypeError(f"{owner} takes {self.__signature__}: {error}.") from None
+            hint = "".join(
+                f" The annotation of `{name}`, {text!r}, names nothing. Define that first."
+                for name, text in self._unresolved.items()
+            )
+            raise InvalidTypeError(f"{owner} takes {self.__signature__}: {error}.{hint}") from None
         values = (p._accept(owner, given.get(p.name, p.default)) for p in self.parameters)
         return self._makes(self, tuple(values))
 
@@ -157,15 +201,15 @@ class Definition(Generic[R]):
             self._seen = version
         return version
 
-    def _address(self, kinds: tuple[str, ...]) -> int:
+    def _address(self, kinds: tuple[str, ...], staged: bool = False) -> int:
         """Where the kernel can call it as it is now, or 0 if it runs as Python."""
-        key = self._version(), kinds
+        key = self._version(), kinds, staged
         if not self.compiled:
             return 0
         with _compiling:
             if key not in self._callers:
-                self._callers[key] = self._compile(kinds)
-                if len({version for version, _ in self._callers}) == _MANY_VERSIONS:
+                self._callers[key] = self._compile(kinds, staged)
+                if len({version for version, *_ in self._callers}) == _MANY_VERSIONS:
                     warnings.warn(
                         f"The {self.role} {self.name!r} has been compiled {_MANY_VERSIONS} times, "
                         "because a variable that it reads keeps changing. That is slow. Make the "
@@ -174,13 +218,16 @@ class Definition(Generic[R]):
                     )
         return int(self._callers[key].address)
 
-    def _compile(self, kinds: tuple[str, ...]) -> Any:
+    def _compile(self, kinds: tuple[str, ...], staged: bool) -> Any:
+        make: Any = compile_caller
+        if staged:
+            make = partial(compile_staged_caller, arguments=list(map(_as_argument, self._takes)))
         if self.built_in:
-            return compile_caller(self.function, self.role, kinds)
+            return make(self.function, self.role, kinds)
         for compiler in (LikePython, WithWholePowers):
             try:
                 source = Copier(compiler).function(self.function)
-                return compile_caller(source, self.role, kinds, compiler)
+                return make(source, self.role, kinds, compiler=compiler)
             except (NumbaError, UnsupportedBytecodeError, NotImplementedError) as error:
                 complaint = self._complaint(error)
         raise CompileError(complaint)
@@ -190,7 +237,7 @@ class Definition(Generic[R]):
         reasons = [line for line in lines if line and not line.startswith("Failed in")]
         if reasons[0].startswith("No implementation of function") and len(reasons) > 1:
             reasons[0] = f"There is no compiled {reasons[1].removeprefix('>>> ')}"
-        elif re.match(r"No conversion from .* to float64 for '\$\d+return_", reasons[0]):
+        elif re.match(r"No conversion from .* to \S*float64\S* for '\$\d+return_", reasons[0]):
             reasons[0] = "It has to return one number, whichever way it ends."
         code, reasons[0] = self.function.__code__, in_plain_words(reasons[0])
         found = re.findall(rf"{re.escape(code.co_filename)}(?: \(|:)(\d+)", str(error))
@@ -219,7 +266,7 @@ class Definition(Generic[R]):
             raise _Circular
         token = _packing.set((*outer, self))
         try:
-            source = pickled((self.function, self._makes, self.compiled))
+            source = pickled((self.function, self._makes, self.compiled, self.targeted))
         except _Circular:
             if outer:
                 raise
@@ -232,13 +279,22 @@ class Definition(Generic[R]):
         return _receive, (source,)
 
 
+def _as_argument(taken: Any) -> Argument:
+    if isinstance(taken, Parameter):
+        return taken.options or ("arena" if taken.arena else "number")
+    return taken._declaration.shape if is_state(taken) else taken  # type: ignore[no-any-return]
+
+
 @lru_cache(maxsize=128)
 def _receive(source: bytes) -> Definition[Any]:
     return _sent.get(hashlib.sha256(source).digest()) or Definition(*pickle.loads(source))
 
 
-def _define(function: Callable[..., Any], makes: type[R], compiled: bool) -> Definition[R]:
-    definition = Definition(function, makes, checks.flag("The decorator", "compiled", compiled))
+def _define(
+    function: Callable[..., Any], makes: type[R], scope: Mapping[str, Any], **options: bool
+) -> Definition[R]:
+    flags = {name: checks.flag("The decorator", name, each) for name, each in options.items()}
+    definition = Definition(function, makes, scope=scope, **flags)
     if not definition.built_in and draws_unseeded(definition.function):
         warnings.warn(
             f"The {definition.role} {definition.name!r} draws from `random` or `np.random`, which "
@@ -263,7 +319,12 @@ def strategy(*, compiled: bool = True) -> Callable[[Function], Definition[Strate
 def strategy(function: Function | None = None, /, *, compiled: bool = True) -> Any:
     """Mark `function(me, arena, rng, ...parameters)` as a strategy. It returns an action.
 
-    It is compiled when first played. With `compiled=False` it runs as Python, with equal results.
+    A parameter annotated with a class of state, `Players` or `Other` is given that.
+
+    Parameters
+    ----------
+    compiled : bool
+        It is compiled when first played. With False it runs as Python, with equal results.
 
     Examples
     --------
@@ -273,19 +334,35 @@ def strategy(function: Function | None = None, /, *, compiled: bool = True) -> A
     >>> cautious(floor=50)
     cautious(floor=50.0)
     """
-    define = partial(_define, makes=Strategy, compiled=compiled)
+    define = partial(_define, makes=Strategy, scope=sys._getframe(1).f_locals, compiled=compiled)
     return define if function is None else define(function)
 
 
 @overload
-def engine(function: Function, /, *, compiled: bool = True) -> Definition[Engine]: ...
+def engine(
+    function: Function, /, *, compiled: bool = True, targeted: bool = False
+) -> Definition[Engine]: ...
 @overload
-def engine(*, compiled: bool = True) -> Callable[[Function], Definition[Engine]]: ...
-def engine(function: Function | None = None, /, *, compiled: bool = True) -> Any:
+def engine(
+    *, compiled: bool = True, targeted: bool = False
+) -> Callable[[Function], Definition[Engine]]: ...
+def engine(
+    function: Function | None = None, /, *, compiled: bool = True, targeted: bool = False
+) -> Any:
     """Mark `function(arena, actions, harvest, payoff, rng, ...parameters)` as an engine.
 
-    It fills in `harvest` and `payoff`, which start at 0, and returns the new stock. A parameter
-    named `capacity` is the most that the arena holds. Without one the arena holds no stock.
+    It fills in `harvest` and `payoff`, which start at 0, and returns the new stock, or nothing
+    to leave the stock less the harvest. A parameter named `capacity` is the most that the arena
+    holds. Without one the arena holds no stock. A parameter annotated with a class of state,
+    `Players`, `Ties` or `Orders` is given that.
+
+    Parameters
+    ----------
+    compiled : bool
+        It is compiled when first played. With False it runs as Python, with equal results.
+    targeted : bool
+        Players act on each neighbour apart, so `actions` has an entry for each of the `Ties`. Such
+        an engine is for `Arena.add_stage`.
 
     Examples
     --------
@@ -297,14 +374,22 @@ def engine(function: Function | None = None, /, *, compiled: bool = True) -> Any
     >>> wk.Arena("well", spring(capacity=30)).stock
     30.0
     """
-    define = partial(_define, makes=Engine, compiled=compiled)
+    define = partial(
+        _define, makes=Engine, scope=sys._getframe(1).f_locals, compiled=compiled, targeted=targeted
+    )
     return define if function is None else define(function)
 
 
-def catalogue(role: Literal["strategy", "engine"]) -> Mapping[str, Definition[Any]]:
-    """The strategies or engines defined so far, by name: the built-in ones, then your own."""
-    checks.choice("catalogue", "role", role, list(_catalogue))
-    return MappingProxyType(dict(_catalogue[role]))
+def catalogue(role: Literal["strategy", "engine", "state"]) -> Mapping[str, Any]:
+    """What has been defined so far, by name: the built-in ones, then your own.
+
+    Parameters
+    ----------
+    role : {"strategy", "engine", "state"}
+        The first two give each `Definition`, and the last the classes of state.
+    """
+    checks.choice("catalogue", "role", role, [*_catalogue, "state"])
+    return MappingProxyType(dict(STATES if role == "state" else _catalogue[role]))
 
 
 def as_engine(value: object) -> Engine:
@@ -329,10 +414,12 @@ def as_policy(value: Any) -> Any:
     return value
 
 
-def copy_agent(agent: Any, world: object) -> Any:
+def copy_agent(agent: Any, world: object, memo: dict[int, Any] | None = None) -> Any:
     """A deep copy that means the same world, and the same arenas and players."""
     try:
-        return deepcopy(agent, {id(world): world})
+        memo = {} if memo is None else memo
+        memo[id(world)] = world
+        return deepcopy(agent, memo)
     except (TypeError, pickle.PicklingError) as error:
         raise InvalidTypeError(
             f"The agent {name_of_policy(agent)} cannot be copied: {error}. Make one for each "

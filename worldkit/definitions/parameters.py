@@ -2,25 +2,30 @@
 
 import inspect
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeAlias, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, get_args, get_origin
 
 import numpy as np
 from annotated_types import Ge, Gt, Le
 
 from worldkit import checks
 from worldkit.checks import shorten
+from worldkit.definitions.state import declaration_of, is_state
 from worldkit.errors import InvalidTypeError, InvalidValueError, LimitError
 from worldkit.kernel.columns import Floats
+from worldkit.kernel.staged.needs import SUPPLIES
 from worldkit.limits import MAX_SERIES_LENGTH
 
-Value: TypeAlias = float | tuple[float, ...]
+Value: TypeAlias = float | tuple[float, ...] | str
 Amount: TypeAlias = Annotated[float, Ge(0)]
 Positive: TypeAlias = Annotated[float, Gt(0)]
 Share: TypeAlias = Annotated[float, Ge(0), Le(1)]
 
+# Marks a built-in's parameter whose default turns it off. A scenario then leaves it out.
+OFF = object()
+_NEEDS = {need for each in SUPPLIES.values() for need in each}
 _NO_DEFAULT = inspect.Parameter.empty
 LEADING = {
     "strategy": ("me", "arena", "rng"),
@@ -33,6 +38,7 @@ class Parameter:
     """One parameter of a strategy or engine. `default`, `low` and `high` may be None.
 
     `series` says that it takes a one-dimensional array, and `above_low` that `low` itself is out.
+    One with `options` takes one of those words, and with `arena` it takes an arena's name.
     """
 
     name: str
@@ -42,9 +48,15 @@ class Parameter:
     integer: bool = False
     series: bool = False
     above_low: bool = False
+    options: tuple[str, ...] = ()
+    arena: bool = False
 
     def _accept(self, owner: str, value: object) -> Value:
         """The value as it is stored, or an error."""
+        if self.options:
+            return self.options[checks.choice(owner, f"`{self.name}`", value, self.options)]
+        if self.arena:
+            return checks.name(f"{owner}: `{self.name}`", checks.name_of("arena", value))
         undeclared = self == Parameter(self.name)
         if self.series or (undeclared and _is_series(value)):
             return self._check_series(owner, value)
@@ -93,10 +105,6 @@ def _is_series(value: object) -> bool:
 
 
 def _describe(owner: str, declared: inspect.Parameter, annotation: Any) -> Parameter:
-    if declared.kind not in (declared.POSITIONAL_OR_KEYWORD, declared.POSITIONAL_ONLY):
-        raise InvalidTypeError(
-            f"{owner} takes {declared}, but its parameters must be plain ones, with no * or **."
-        )
     base, *bounds = get_args(annotation) if get_origin(annotation) is Annotated else [annotation]
     lows = [b.ge if isinstance(b, Ge) else b.gt for b in bounds if isinstance(b, Ge | Gt)]
     highs = [each.le for each in bounds if isinstance(each, Le)]
@@ -109,31 +117,82 @@ def _describe(owner: str, declared: inspect.Parameter, annotation: Any) -> Param
         "series": listed or (given and _is_series(declared.default)),
         "above_low": any(isinstance(each, Gt) for each in bounds),
     }
+    if get_origin(base) is Literal and all(isinstance(each, str) for each in get_args(base)):
+        shape = {"options": get_args(base)}
+    elif isinstance(base, type) and getattr(base, "_kind", None) == "arena":
+        shape = {"arena": True}
     default = Parameter(declared.name, **shape)._accept(owner, declared.default) if given else None
     return Parameter(declared.name, default, **shape)
 
 
-def read_signature(function: Callable[..., Any], role: str) -> tuple[Parameter, ...]:
-    """The parameters that follow the leading arguments."""
+class Reading(NamedTuple):
+    """What follows a function's leading arguments."""
+
+    # Each is a parameter, or the class of something that it asks for.
+    arguments: dict[str, Parameter | type]
+    # The annotations that name nothing, by parameter.
+    unresolved: dict[str, str]
+    optional: set[str]
+
+
+def _resolved(function: Callable[..., Any], scope: Mapping[str, Any]) -> dict[str, Any]:
+    annotations, known = inspect.get_annotations(function), inspect.unwrap(function).__globals__
+    for name in [*annotations] * 2:  # One may be postponed and in quotes as well.
+        if isinstance(annotations[name], str):
+            # It may name what only a type checker imports.
+            with suppress(NameError, AttributeError):
+                annotations[name] = eval(annotations[name], known, scope)
+    return annotations
+
+
+def _check_need(owner: str, role: str, name: str, need: type) -> type:
+    if is_state(need):
+        declaration_of(need)
+    elif need not in SUPPLIES[role]:
+        offered = " or ".join(f"wk.{each.__name__}" for each in SUPPLIES[role])
+        raise InvalidTypeError(
+            f"{owner} asks for `{name}: wk.{need.__name__}`, but it can ask only for state, "
+            f"{offered}."
+        )
+    return need
+
+
+def read_signature(function: Callable[..., Any], role: str, scope: Mapping[str, Any]) -> Reading:
+    """`scope` has the variables beside the function, for annotations that were postponed."""
     owner, leading = f"The {role} {function.__name__!r}", LEADING[role]
     declared = list(inspect.signature(function).parameters.values())
     if len(declared) < len(leading) or declared[len(leading) - 1].default is not _NO_DEFAULT:
         raise InvalidTypeError(
             f"{owner} must begin with the arguments ({', '.join(leading)}), then its parameters."
         )
-    annotations = inspect.get_annotations(function)
-    # Postponed annotations may name things that only a type checker imports.
-    with suppress(NameError):
-        annotations = inspect.get_annotations(function, eval_str=True)
-    own = declared[len(leading) :]
-    return tuple(_describe(owner, each, annotations.get(each.name)) for each in own)
+    annotations, reading = _resolved(function, scope), Reading({}, {}, set())
+    for each in declared[len(leading) :]:
+        annotation = annotations.get(each.name)
+        if each.kind not in (each.POSITIONAL_OR_KEYWORD, each.POSITIONAL_ONLY):
+            raise InvalidTypeError(
+                f"{owner} takes {each}, but its parameters must be plain ones, with no * or **."
+            )
+        if isinstance(annotation, str):
+            reading.unresolved[each.name] = annotation
+        elif annotation is not None and function.__annotations__[each.name] is not annotation:
+            # A copy of the function will not have `scope` to look in.
+            function.__annotations__[each.name] = annotation
+        if any(mark is OFF for mark in getattr(annotation, "__metadata__", ())):
+            reading.optional.add(each.name)
+        if is_state(annotation) or any(annotation is need for need in _NEEDS):
+            reading.arguments[each.name] = _check_need(owner, role, each.name, annotation)  # type: ignore[arg-type]
+        else:
+            reading.arguments[each.name] = _describe(owner, each, annotation)
+    return reading
 
 
 def kind_of(value: Value) -> str:
-    return "series" if isinstance(value, tuple) else "int" if isinstance(value, int) else "float"
+    return (
+        "series" if isinstance(value, tuple) else "int" if isinstance(value, int | str) else "float"
+    )
 
 
-def pack(values: Sequence[Value]) -> list[float]:
+def pack(values: Sequence[Any]) -> list[float]:
     """Lay values out as the kernel's `parameter_reader` expects."""
     slots: list[float] = []
     series: list[float] = []

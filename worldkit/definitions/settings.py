@@ -20,6 +20,8 @@ def encode(owner: str, name: str, setting: Setting[Any], value: Any) -> Any:
         return setting.default
     if setting.options:
         return checks.choice(owner, name, value, setting.options)
+    if setting.dtype == "?":
+        return checks.flag(owner, name, value)
     if setting.dtype == "arena":
         return checks.name(f"The `{name}` of {owner}", checks.name_of("arena", value))
     if setting.dtype == "i8":
@@ -56,7 +58,9 @@ def spelt_out(settings: type) -> Callable[[F], F]:
         for name, each in declared(settings, Setting).items():
             if name not in signature.parameters:
                 parameters.append(Parameter(name, rest.KEYWORD_ONLY, default=default_of(each)))
-            kind = {"f8": "float", "i8": "int"}.get(each.dtype) or f"{{{str(each.options)[1:-1]}}}"
+            kind = {"f8": "float", "i8": "int", "?": "bool"}.get(
+                each.dtype
+            ) or f"{{{str(each.options)[1:-1]}}}"
             text += [f"{name} : {kind}{', optional' * bool(each.blank)}", f"    {each.help}"]
         function.__signature__ = signature.replace(parameters=parameters)
         target.__doc__ = (inspect.getdoc(target) or "").replace("**settings", "\n".join(text))

@@ -190,6 +190,6 @@ class Buffer:
         written = layout.arrays([latest[entity] for entity in self.backend.entities_of(keys[own])])
         arrays = {}
         for name, stored in self.backend.gather(layout.kind, keys[~own]).items():
-            arrays[name] = np.empty(len(keys), stored.dtype)
+            arrays[name] = np.empty((len(keys), *stored.shape[1:]), stored.dtype)
             arrays[name][own], arrays[name][~own] = written[name], stored
         return read_only(arrays)

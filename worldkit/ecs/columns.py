@@ -42,7 +42,8 @@ class Window:
         now, before = self.arrays[name], self.seen[name]
         # Compared as bits, so that a NaN that stays NaN is no change.
         bits = f"u{now.itemsize}"
-        return now.view(bits)[rows] != before.view(bits)[rows]
+        differs = now.view(bits)[rows] != before.view(bits)[rows]
+        return differs if now.ndim == 1 else differs.any(axis=tuple(range(1 - now.ndim, 0)))
 
     def patch(self, name: str, rows: Any, values: Any) -> None:
         self.array(name)[rows] = values
@@ -108,7 +109,7 @@ class Sheet:
                         other.patch(name, other_row, window.arrays[name][row])
         for window, row in places:
             if window.written[row]:
-                return self.layout.build(*(window.current(n).item(row) for n in self.layout.fields))
+                return self.layout.at(map(window.current, self.layout.fields), row)
         return None
 
     def push(self, key: int | None, value: Any) -> None:

@@ -19,7 +19,10 @@ def to_frame(backend: Backend, query: Query) -> pd.DataFrame:
         owner, names = kind.__name__, field_names(kind)
         # A type that the backend derives may say more as a component than as a column.
         if layout_of(kind) is not None and kind not in backend.read_only_types:
-            columns += [(owner, *column) for column in backend.gather(kind, keys).items()]
+            columns += [
+                (owner, k, c if c.ndim == 1 else list(c))
+                for k, c in backend.gather(kind, keys).items()
+            ]
             continue
         values = list(backend.copies(kind, keys))
         if names is None:

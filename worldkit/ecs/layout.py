@@ -1,7 +1,7 @@
 """How a columnar component turns into numbers and back."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import starmap
@@ -18,7 +18,11 @@ Arrays = dict[str, NDArray[Any]]
 # Kept on the class itself, so that it travels when a notebook's class is sent to a worker.
 MARK = "__worldkit_columns__"
 _DTYPES: dict[type, type] = {float: np.float64, int: np.int64, bool: np.bool_}
-_HOLDS = {float: "numbers", int: "whole numbers of up to 64 bits", bool: "True or False"}
+_HOLDS = {"f": "numbers", "i": "whole numbers of up to 64 bits", "b": "True or False"}
+
+
+def _dtype(field: Any) -> np.dtype[Any]:
+    return field if isinstance(field, np.dtype) else np.dtype(_DTYPES[field])
 
 
 def numeric_fields(kind: type) -> dict[str, type]:
@@ -40,24 +44,27 @@ def numeric_fields(kind: type) -> dict[str, type]:
 
 
 class Layout:
-    """The columns of one component type."""
+    """The columns of one component type. A field is float, int, bool, or an array's dtype."""
 
-    def __init__(self, kind: type, fields: dict[str, type]) -> None:
+    def __init__(self, kind: type, fields: dict[str, Any]) -> None:
         self.kind = kind
         self.fields = fields
         checks = []
         for i, (name, number) in enumerate(fields.items()):
+            if isinstance(number, np.dtype):
+                checks.append(f"v{i} = array({name!r}, value.{name})")
+                continue
             wrong = f"type(v{i} := value.{name}) is not {number.__name__}"
             too_large = f" or not {-(2**63)} <= v{i} < {2**63}" if number is int else ""
             checks.append(f"if {wrong}{too_large}: v{i} = number({name!r}, v{i})")
         # A component from its numbers, and a copy of a component that is fit to be stored.
         self.build = maker(kind, fields, ", ".join(f"v{i}" for i in range(len(fields))), [])
-        self.checked = maker(kind, fields, "value", checks, number=self.number)
+        self.checked = maker(kind, fields, "value", checks, number=self.number, array=self._array)
 
     def arrays(self, values: Sequence[Any]) -> Arrays:
         """One array for each field of components that have been `checked`."""
         return {
-            name: np.fromiter(map(attrgetter(name), values), _DTYPES[number], len(values))
+            name: np.fromiter(map(attrgetter(name), values), _dtype(number), len(values))
             for name, number in self.fields.items()
         }
 
@@ -65,7 +72,15 @@ class Layout:
         """Iterate over new components, one for each row of the arrays."""
         if not self.fields:
             return (self.build() for _ in range(count))
-        return map(self.build, *(arrays[name].tolist() for name in self.fields))
+        columns = (arrays[name] for name in self.fields)
+        return map(self.build, *(c.tolist() if c.ndim == 1 else map(np.copy, c) for c in columns))
+
+    def at(self, columns: Iterable[NDArray[Any]], row: int) -> Any:
+        """A new component from one row of its columns."""
+        return self.build(*[c.item(row) if c.ndim == 1 else c[row].copy() for c in columns])
+
+    def _array(self, name: str, value: Any) -> Any:
+        return self.column(name, [value], 1)[0]
 
     def number(self, name: str, value: Any) -> Any:
         """A value as its column holds it. Nothing is rounded or parsed."""
@@ -83,19 +98,21 @@ class Layout:
         given = np.asarray(value)
         if given.dtype.kind not in "biuf":
             raise TypeError(self._refusal(name, value))
-        if given.shape not in ((), (count,)):
+        dtype = _dtype(self.fields[name])
+        if given.shape not in ((), dtype.shape, (count, *dtype.shape)):
+            one = f"array of shape {dtype.shape}" if dtype.shape else "number"
             raise ValueError(
                 f"{self.kind.__name__}.{name} has {count} rows, but was given an array of shape "
-                f"{given.shape}. Assign one number, or one for each row."
+                f"{given.shape}. Assign one {one}, or one for each row."
             )
         with np.errstate(invalid="ignore"):
-            held: NDArray[Any] = np.broadcast_to(given, count).astype(_DTYPES[self.fields[name]])
-        if self.fields[name] is not float and not (held == given).all():
+            held = np.broadcast_to(given, (count, *dtype.shape)).astype(dtype.base, "C")
+        if dtype.base.kind != "f" and not (held == given).all():
             raise ValueError(self._refusal(name, value))
         return held
 
     def _refusal(self, name: str, value: Any) -> str:
-        holds = _HOLDS[self.fields[name]]
+        holds = _HOLDS[_dtype(self.fields[name]).base.kind]
         return f"{self.kind.__name__}.{name} is a column of {holds}, and cannot hold {value!r}."
 
 

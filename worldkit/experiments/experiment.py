@@ -107,7 +107,7 @@ class Experiment:
     def _check_names(self, offered: list[str]) -> None:
         for name in self._variables or ():
             if name not in offered:
-                where = 'with record="arenas"' if name in PUBLIC else "in the dataset"
+                where = 'with record="arenas"' if name.startswith("player_") else "in the dataset"
                 raise unknown("variable", name, offered, where)
         for name in self.grid.coords.keys() - {"seed"}:
             # `what_if` has its own dimension, and "run" is taken only in a table of samples.

@@ -46,7 +46,7 @@ class RunLayout:
         layout = cls(batch.rounds)
         for name in batch.variables:
             dims, dtype = batch.layout(name)
-            layout.variables[name] = Spec(dims, dtype.str, attributes_of(name))
+            layout.variables[name] = Spec(dims, dtype.str, attributes_of(name, batch.public))
         used = {dim for spec in layout.variables.values() for dim in spec.dims}
         names = {dim: each for dim, each in batch.coords.items() if dim in used}
         for name, (dim, values) in label_coordinates(names).items():

@@ -8,8 +8,8 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from worldkit.interop.environment import parallel_env
     from worldkit.interop.http_agent import HttpAgent
+    from worldkit.interop.parallel import parallel_env
     from worldkit.interop.server import create_app
 
 __all__ = ["HttpAgent", "create_app", "parallel_env"]
@@ -18,7 +18,7 @@ __all__ = ["HttpAgent", "create_app", "parallel_env"]
 _HOMES = {
     "HttpAgent": ("http_agent", "http", ("httpx",)),
     "create_app": ("server", "server", ("fastapi", "uvicorn")),
-    "parallel_env": ("environment", "pettingzoo", ("pettingzoo",)),
+    "parallel_env": ("parallel", "pettingzoo", ("pettingzoo",)),
 }
 
 

@@ -15,6 +15,7 @@ from pettingzoo import ParallelEnv
 import worldkit as wk
 from worldkit import checks
 from worldkit.checks import shorten
+from worldkit.definitions.state import declaration_of
 from worldkit.errors import unknown
 
 Build: TypeAlias = Callable[..., wk.World] | wk.World
@@ -26,41 +27,6 @@ Infos: TypeAlias = dict[str, dict[str, Any]]
 _OF_ME = "wealth last_action last_harvest last_payoff others_last_mean reputation quota offences"
 _OF_ARENA = "stock capacity n_players turn last_mean_action last_mean_payoff mean_reputation"
 _OF_ARENA += " monitoring fine"
-
-
-def parallel_env(
-    build: Build,
-    *,
-    players: Iterable[Who] | Who | None = None,
-    rounds: int = 100,
-    max_action: float | None = None,
-) -> "CommonsEnv":
-    """A PettingZoo `ParallelEnv` in which you drive some players and the rest play as they did.
-
-    A step is a round, and a player's reward is their change in wealth.
-
-    Parameters
-    ----------
-    build : function or World
-        Called at each reset, with `seed=` if it takes one. A world is forked, and left as it is.
-    players : list of players or their names, optional
-        Those you drive, who are the environment's agents. By default, everybody.
-    rounds : int
-        The episode is truncated after this many.
-    max_action : float, optional
-        The top of the action space. By default, the largest endowment or capacity of any arena.
-
-    Examples
-    --------
-    >>> world = wk.World()
-    >>> fishers = world.add_arena(wk.Arena("lake")).add_players(strategies.constant(3), n=4)
-    >>> env = parallel_env(world, players=["lake-0"])
-    >>> observations, infos = env.reset(seed=1)
-    >>> observations, rewards, terminations, truncations, infos = env.step({"lake-0": 5.0})
-    >>> rewards
-    {'lake-0': 5.0}
-    """
-    return CommonsEnv(build, players, rounds, max_action)
 
 
 class Driven:
@@ -79,7 +45,7 @@ class CommonsEnv(ParallelEnv):  # type: ignore[misc]
 
     metadata = {"name": "worldkit_commons_v0", "render_modes": []}  # noqa: RUF012
     render_mode = None
-    observation_names = (*_OF_ME.split(), *_OF_ARENA.split())
+    observation_names: tuple[str, ...] = (*_OF_ME.split(), *_OF_ARENA.split())
 
     def __init__(self, build: Build, players: Any, rounds: int, max_action: float | None) -> None:
         if isinstance(rounds, bool) or not isinstance(rounds, Integral) or rounds < 1:
@@ -97,14 +63,19 @@ class CommonsEnv(ParallelEnv):  # type: ignore[misc]
         self.action_spaces: dict[str, Box] = {
             name: Box(0.0, self.max_action, (1,), np.float32) for name in self.possible_agents
         }
-        self.observation_spaces: dict[str, Box] = {
-            name: Box(-np.inf, np.inf, (len(self.observation_names),), np.float32)
-            for name in self.possible_agents
-        }
+        self._state: dict[str, tuple[Any, str]] = _observed_state(self.world)
+        self._observe_too(self._state)
         self._seeds: np.random.Generator | None = None
         self._driven: dict[str, Driven] = {}
         self._views: dict[str, wk.View] = {}
         self._last_round: int = 0
+
+    def _observe_too(self, names: Iterable[str]) -> None:
+        self.observation_names = (*self.observation_names, *names)
+        shape = (len(self.observation_names),)
+        self.observation_spaces: dict[str, Box] = {
+            name: Box(-np.inf, np.inf, shape, np.float32) for name in self.possible_agents
+        }
 
     def observation_space(self, agent: str) -> Box:
         return self.observation_spaces[agent]
@@ -124,17 +95,33 @@ class CommonsEnv(ParallelEnv):  # type: ignore[misc]
         if seed is None and self._seeds is not None:
             seed = drawn = int(self._seeds.integers(2**32))
         world = _build_world(self._build, seed)
-        players = [world.players[name] for name in self.possible_agents]
-        driven = {player.name: Driven(player.strategy) for player in players}
-        for player in players:
-            player.update(strategy=driven[player.name])
+        driven = {name: self._drive(world.players[name]) for name in self.possible_agents}
         if drawn is None:
             self._seeds = np.random.default_rng(world.seed)
         self.world, self._driven, self.agents = world, driven, list(self.possible_agents)
         self._last_round = world.global_clock + self.rounds
         views = world.views()
         self._views = {name: views[name] for name in self.agents}
+        self._begin()
         return self._observations(), self._infos()
+
+    def _drive(self, player: wk.Player) -> Driven:
+        player.update(strategy=(driven := Driven(player.strategy)))
+        return driven
+
+    def _begin(self) -> None:
+        """An episode has started."""
+
+    def _play(self, decisions: Mapping[str, wk.Decision]) -> Mapping[str, wk.View]:
+        """Take a step, and give what everybody sees then."""
+        try:
+            for name, decision in decisions.items():
+                self._driven[name].decision = decision
+            self.world.tick()
+        finally:
+            for name in decisions:
+                self._driven[name].decision = None
+        return self.world.views()
 
     def step(
         self, actions: Mapping[str, Any]
@@ -146,14 +133,7 @@ class CommonsEnv(ParallelEnv):  # type: ignore[misc]
         decisions = self._decisions(actions)
         world = self.world
         before = {name: self._views[name].me.wealth for name in self.agents}
-        try:
-            for name, decision in decisions.items():
-                self._driven[name].decision = decision
-            world.tick()
-        finally:
-            for name in decisions:
-                self._driven[name].decision = None
-        views = world.views()
+        views = self._play(decisions)
         # A player who has been removed is left with their last view, and no reward.
         self._views = {name: views.get(name, self._views[name]) for name in self.agents}
         rewards = {
@@ -204,10 +184,14 @@ class CommonsEnv(ParallelEnv):  # type: ignore[misc]
         return {name: self._observe(view) for name, view in self._views.items()}
 
     def _observe(self, view: wk.View) -> NDArray[np.float32]:
+        seen = self._seen(view)
+        return np.array([seen.get(name, 0) for name in self.observation_names], np.float32)
+
+    def _seen(self, view: wk.View) -> dict[str, Any]:
         # No network can take in the infinite quota of a player who has none.
         me = view.me._replace(quota=min(view.me.quota, self.max_action))
-        seen = me._asdict() | view.arena._asdict()
-        return np.array([seen[name] for name in self.observation_names], np.float32)
+        state = {name: getattr(view.get(cls), field) for name, (cls, field) in self._state.items()}
+        return me._asdict() | view.arena._asdict() | state
 
     def _infos(self) -> Infos:
         return {name: {"arena": view.arena_name} for name, view in self._views.items()}
@@ -218,6 +202,17 @@ class CommonsEnv(ParallelEnv):  # type: ignore[misc]
     def __repr__(self) -> str:
         driven = f"{len(self.possible_agents)} of {len(self.world.players)} players driven"
         return f"<ParallelEnv of {self.world.name!r}: {driven}, {self.rounds} rounds>"
+
+
+def _observed_state(world: wk.World) -> dict[str, tuple[Any, str]]:
+    """The class and field of each number that is recorded, under its name in the dataset."""
+    declared = {cls: declaration_of(cls) for cls in world._state_classes().values()}
+    return {
+        f"{each.shape.of}_{field.name}": (cls, field.name)
+        for cls, each in declared.items()
+        for field in each.shape.fields
+        if each.record and not field.shape
+    }
 
 
 def _build_world(build: Build, seed: int | None) -> wk.World:

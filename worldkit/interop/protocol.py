@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 
+import numpy as np
 import pydantic
 import pydantic_core
 
@@ -12,7 +13,7 @@ VIEW_FORMAT = 1
 
 
 class _Reply(pydantic.BaseModel, strict=True, extra="forbid"):
-    action: float
+    action: float | dict[str, float]
     say: str | None = None
     whisper: dict[str, str] | None = None
     sign: str | list[str] | None = None
@@ -29,6 +30,8 @@ def write_view(view: wk.View) -> bytes:
         "name": view.name,
         "arena_name": view.arena_name,
         "round": view.round,
+        "stage": view.stage,
+        "targeted": view._targeted,
         # It stands in for `view.rng`, and fits every language's generators.
         "seed": int(view.rng.random() * 2**31),
         "me": me,
@@ -37,6 +40,10 @@ def write_view(view: wk.View) -> bytes:
         "inbox": [asdict(message) for message in view.inbox],
         "pacts": [pact._asdict() for pact in view.pacts],
         "routes": [route._asdict() for route in view.routes],
+        "state": {
+            type(state).__name__: {k: np.asarray(v).tolist() for k, v in vars(state).items()}
+            for state in view._all_state()
+        },
     }
     # JSON has no infinity, which is the quota of a player who has none.
     return pydantic_core.to_json(fields, inf_nan_mode="null")

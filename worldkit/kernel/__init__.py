@@ -1,1 +1,1 @@
-"""The round, written once as compiled stages over NumPy tables. Callers validate."""
+"""The round, written once as compiled steps over NumPy tables. Callers validate."""

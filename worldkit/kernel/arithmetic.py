@@ -16,18 +16,21 @@ from numba import types
 from numba.core import analysis, ir, ir_utils
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.errors import TypingError
 from numba.core.typed_passes import NopythonTypeInference
 from numba.core.untyped_passes import InlineClosureLikes
 from numba.extending import overload
 
 from worldkit.kernel.departures import note, place_for
 from worldkit.kernel.jit import inlined
+from worldkit.kernel.staged.state import StateType
 
 _BEYOND_INT, _SPLIT = 2.0**63, 2.0**27 + 1
 _OVERFLOWING = (operator.add, operator.sub, operator.mul, operator.pow, operator.lshift)
 _TO_INT = (int, round, math.floor, math.ceil, math.trunc)
 _NEED_INTS = (operator.mod, operator.floordiv, operator.and_, operator.or_, operator.xor)
 _NEED_INTS += (operator.lshift, operator.rshift, range, divmod)  # type: ignore[assignment]
+_ADVICE = " Run it with compiled=False to see Python's answer."
 _UNBOUND = "a variable is read before it has a value, and counts as 0"
 _WRAPPED = "a whole number does not fit in 64 bits, or is a fraction, and comes out wrong"
 _NOT_FINITE = "a result is infinite or NaN, where Python raises an error"
@@ -84,6 +87,18 @@ def _check_fits(place: int, value: float) -> None:
         note(place)
 
 
+@inlined
+def _check_range(place: int, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:
+        note(place)
+
+
+@inlined
+def _check_whole(value: float, low: float, high: float) -> None:
+    if not (low <= value <= high and value == np.floor(value)):
+        raise ValueError("the field cannot hold that")
+
+
 @cache
 def _overflow_check(operation: Any) -> Any:
     shifts, counts = operation is operator.lshift, operation in (operator.pow, operator.lshift)
@@ -132,9 +147,9 @@ class _Editor:
         self.state.calltypes[call] = context.resolve_function_type(kind, given, {})
         return self.assign(call, types.none)
 
-    def check(self, function: Any, problem: str, *args: Any) -> None:
+    def check(self, function: Any, problem: str, *args: Any, advice: str = _ADVICE) -> None:
         where = f"In {self.code.func_id.func_name}, at line {self.loc.line}"
-        place = ir.Const(place_for(f"{where}, {problem}."), self.loc)
+        place = ir.Const(place_for(f"{where}, {problem}.{advice}"), self.loc)
         self.call(function, self.assign(place, self.state.typemap and types.int64), *args)
 
     def constant(self, variable: Any) -> Any:
@@ -253,6 +268,30 @@ def _watch_results(editor: _Editor) -> None:
             editor.after.append(partial(editor.check, _check_finite, _NOT_FINITE, *given))
 
 
+def _watch_writes(editor: _Editor) -> None:
+    """numba would round what goes into a field of whole numbers, and fill a read-only array."""
+    typemap = editor.state.typemap
+
+    def floats(*values: float) -> list[Any]:
+        return [editor.assign(ir.Const(float(each), editor.loc), types.float64) for each in values]
+
+    for each in editor.statements():
+        value = getattr(each, "value", None)
+        if getattr(value, "op", "") == "getattr" and value.attr in ("fill", "sort"):  # type: ignore[union-attr]
+            if not getattr(typemap[value.value.name], "mutable", True):  # type: ignore[union-attr]
+                raise TypingError("That array is read-only.", loc=editor.loc)
+        elif isinstance(each, ir.SetAttr) and isinstance(typemap[each.target.name], StateType):
+            state = typemap[each.target.name]
+            field = state.shape.by_name[each.attr]
+            if not state.writable:
+                raise TypingError(f"{state.shape.name} is read-only here.", loc=editor.loc)
+            if not field.shape and field.kind != "f8":
+                editor.call(_check_whole, each.value, *floats(*field.whole_range))
+            if not field.shape and field.is_bounded:
+                problem, ends = state.shape.out_of_range(field), floats(field.low, field.high)
+                editor.check(_check_range, problem, each.value, *ends, advice="")
+
+
 def _as_pass(edit: Callable[[_Editor], None]) -> Any:
     def run_pass(_: Any, state: Any) -> bool:
         edit(_Editor(state))
@@ -268,7 +307,7 @@ def _as_pass(edit: Callable[[_Editor], None]) -> Any:
     )
 
 
-_POWERS, _RESULTS = _as_pass(_float_powers), _as_pass(_watch_results)
+_POWERS, _TYPED = _as_pass(_float_powers), (_as_pass(_watch_results), _as_pass(_watch_writes))
 _ALWAYS = _as_pass(_exact_rounding), _as_pass(_watch_unbound)
 
 
@@ -279,7 +318,8 @@ class LikePython(CompilerBase):  # type: ignore[misc]
         passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
         for each in self.untyped:
             passes.add_pass_after(each, InlineClosureLikes)
-        passes.add_pass_after(_RESULTS, NopythonTypeInference)
+        for each in _TYPED:
+            passes.add_pass_after(each, NopythonTypeInference)
         passes.finalize()
         return [passes]
 

@@ -1,6 +1,6 @@
 """Give strategies, engines and meta-agents an address, by which the cached kernel calls them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numba
@@ -11,14 +11,27 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from worldkit.kernel import pointers
 from worldkit.kernel.cache import cache_for, variant
+from worldkit.kernel.columns import Floats, Row
 from worldkit.kernel.jit import checked, inlined
 from worldkit.kernel.pointers import FLOATS, SERIES, open_tables, read_only
 from worldkit.kernel.random import DECIDING, PLAYING, Rng, mix
-from worldkit.kernel.views import ArenaView, EngineView, Me, view_arena, view_player
+from worldkit.kernel.serving import callable_from_engines
+from worldkit.kernel.views import ArenaView, EngineView, Me, view_player, view_turn
 
 # `variant` gives each copy of a caller its own pair.
 function: Any = None
 read_parameters: Any = None
+
+
+@callable_from_engines
+def stock_after(answer: Any, arena: Row, harvests: Floats) -> Any:
+    """An engine that returns nothing leaves the stock as it was, less its harvest."""
+    if answer is not None:
+        return answer
+    taken = 0.0
+    for each in harvests:
+        taken += each
+    return arena["stock"] - taken
 
 
 # An exception that left a C function would be printed and lost, so callers catch everything.
@@ -26,7 +39,7 @@ read_parameters: Any = None
 def _decide(address: int, arena_row: int, start: int, n: int) -> int:
     t = open_tables(address)
     arena, rng = t.arenas[arena_row], Rng(t.rng)
-    shared, stream = view_arena(t, arena), mix(t.job.stream ^ DECIDING)
+    shared, stream = view_turn(t, arena_row), mix(t.job.stream ^ DECIDING)
     seats, actions = t.seats[arena.first :], t.actions[start:]
     for word in range((n + 63) >> 6):
         bits, first = t.callers[word], np.uint64(64 * word)
@@ -40,7 +53,7 @@ def _decide(address: int, arena_row: int, start: int, n: int) -> int:
                 player = t.players[seats[place]]
                 if player.strategy != strategy:
                     break
-                me, seen = view_player(t, arena, seats[place], shared)
+                me, seen = view_player(t, arena, seats[place], np.int64(place), shared)  # type: ignore[arg-type]
                 rng.state[0] = stream ^ player.key
                 # numba cannot splice a tuple into a call's other arguments.
                 arguments = (me, seen, rng) + parameters  # noqa: RUF005
@@ -58,9 +71,10 @@ def _play(address: int, arena_row: int, start: int, n: int) -> int:
     rng.state[0] = mix(t.job.stream ^ PLAYING) ^ arena.key
     end = start + n
     outcomes = read_only(t.actions[start:end]), t.harvests[start:end], t.payoffs[start:end], rng
-    arguments = (view_arena(t, arena),) + outcomes + read_parameters(t.parameters, arena.parameters)  # noqa: RUF005
+    values = read_parameters(t.parameters, arena.parameters)
+    arguments = (view_turn(t, arena_row),) + outcomes + values  # noqa: RUF005
     try:
-        arena.new_stock = function(*arguments)
+        arena.new_stock = stock_after(function(*arguments), arena, outcomes[1])
     except Exception:
         return 0
     return -1
@@ -90,23 +104,33 @@ def compile_caller(
 
     A user's function comes with its `compiler`. Only built-ins are cached.
     """
-    inner = checked(source, pipeline_class=compiler) if compiler else checked(source)
-    if compiler:
-        # Compiled alone first, so that a complaint is about the user's lines and not ours.
-        own = map(pointers.PARAMETER_TYPES.get, kinds)
-        inner.compile(types.float64(*_leading_types(role), *own))
-        inner.disable_compile()
-    return _with_address(_decide if role == "strategy" else _play, inner, kinds, not compiler)
+    inner = compile_inner(source, role, map(pointers.PARAMETER_TYPES.get, kinds), compiler)
+    template = _decide if role == "strategy" else _play
+    return with_address(template, inner, source.__qualname__, kinds, not compiler)
+
+
+def compile_inner(
+    source: Callable[..., Any], role: str, own: Iterable[Any], compiler: type | None
+) -> Any:
+    """The function itself. `own` are the types of its arguments after the leading ones."""
+    if not compiler:
+        return checked(source)
+    # Compiled alone first, so that a complaint is about the user's lines and not ours.
+    inner = checked(source, pipeline_class=compiler)
+    result = types.float64 if role == "strategy" else types.Optional(types.float64)
+    inner.compile(result(*_leading_types(role), *own))
+    inner.disable_compile()
+    return inner
 
 
 def compile_governor(source: Callable[..., Any], kinds: tuple[str, ...]) -> Any:
     """Compile a built-in meta-agent, which is trusted as the kernel's own steps are."""
-    return _with_address(_govern, inlined(source), kinds, True)
+    return with_address(_govern, inlined(source), source.__qualname__, kinds, True)
 
 
-def _with_address(template: Any, inner: Any, kinds: tuple[str, ...], cache: bool) -> Any:
+def with_address(template: Any, inner: Any, name: str, kinds: tuple[str, ...], cache: bool) -> Any:
     read = pointers.parameter_reader(kinds)
-    caller = variant(template, inner.__qualname__, function=inner, read_parameters=read)
+    caller = variant(template, name, function=inner, read_parameters=read)
     compiled: Any = CFunc(caller, ((types.int64,) * 4, types.int64), locals={}, options={})
     if cache:
         compiled._cache = cache_for(caller)

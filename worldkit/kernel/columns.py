@@ -35,7 +35,7 @@ class Column:
     """
 
     dtype: str
-    default: float = 0
+    default: Any = 0
     absent: float | None = None
     recorded: str | None = None
     flow: bool = False
@@ -81,7 +81,7 @@ class Setting(Column, Generic[T]):
             return self.options[stored]
         if self.blank and stored == self.default:
             return None
-        return {"f8": float, "i8": int, "arena": str}[self.dtype](stored)
+        return {"f8": float, "i8": int, "?": bool, "arena": str}[self.dtype](stored)
 
     @overload
     def __get__(self, handle: None, owner: type) -> Self: ...
@@ -97,6 +97,10 @@ def number(help: str, default: float = 0, **more: Any) -> Setting[float]:
 
 def whole(help: str, default: int = 0, **more: Any) -> Setting[int]:
     return Setting("i8", default, help=help, **more)
+
+
+def flag(help: str, **more: Any) -> Setting[bool]:
+    return Setting("?", False, help=help, **more)
 
 
 def choice(help: str, options: Sequence[str], **more: Any) -> Setting[str]:
@@ -140,7 +144,10 @@ class TableSpec:
     stored_as: str = ""
 
     def __call__(self, cls: type) -> Self:
-        self.columns = columns = declared(cls, Column)
+        return self.with_columns(declared(cls, Column))
+
+    def with_columns(self, columns: dict[str, Column]) -> Self:
+        self.columns = columns
         widest_first = sorted(columns, key=lambda name: -np.dtype(columns[name].dtype).alignment)
         fields = [(name, columns[name].dtype) for name in widest_first]
         self.dtype = np.dtype(fields or "f8", align=True)

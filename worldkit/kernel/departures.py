@@ -30,6 +30,10 @@ def note(place: int) -> None:
     copy_bytes(_FIRST + 1, _FIRST, 1)
 
 
+def note_from_python(message: str) -> None:
+    _flags[[place_for(message), 1]] = 1
+
+
 def take_notes() -> list[str]:
     """The messages noted since this was last called."""
     if not _flags[1]:

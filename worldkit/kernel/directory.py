@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from worldkit.kernel.tables import MEMORY, SPECS
+from worldkit.kernel.columns import TableSpec
+from worldkit.kernel.tables import MEMORY, SPECS, STAGE_COLUMNS
 
 
 def _layout(*extra: tuple[Any, ...], **names: str) -> np.dtype[np.void]:
@@ -17,7 +18,9 @@ def _lists(**names: str) -> dict[str, np.dtype[Any]]:
 
 
 CANDIDATES_AT_ONCE = 256
-CAUTIONS = OVERFLOWED, UNHELD = range(2)
+CAUTIONS = OVERFLOWED, UNHELD, NO_PACT = range(3)
+# What an engine can give orders about.
+ORDERED = ("limit", "quota", "fine", "monitoring", "fee")
 SINGLE_ROWS = ("clock", "job", "totals")
 # A perturbation. `rank` is its issuer's place in the order of governance.
 ORDER = _layout(f8="value", i8="round", i4="kind subject target word cause rank")
@@ -30,17 +33,19 @@ TABLES: dict[str, np.dtype[Any]] = {
         u8="stream",
         i8="until round first_round run rows_per_run event_room ban_room quiet labelled arrivals "
         "orders moves move_candidates move_requests briefs arena_views failure failed_arena "
-        "failed_seat refusal",
+        "failed_seat refusal staged waiting watched asking planned_arrivals ties_listed",
     ),
     # For each of CAUTIONS, 1 more than the row of an arena in which it arose, or else 0.
     "cautions": np.dtype("i8"),
     # Indexes: players by arena in order of arrival, pacts by arena, and members of each.
     **_lists(u4="seats pact_order signatures parties", f8="governor_parameters final_wealth"),
-    "functions": _layout(i8="address played"),
+    "functions": _layout(i8="address played asked_in state_tables"),
     "governors": _layout(i8="address parameters bit cause rank"),
     **dict.fromkeys(("schedule", "agent_moves", "orders"), ORDER),
     # One recorded variable: `width` 8-byte values, `stride` bytes apart, for a row of `target`.
     "outputs": _layout(i8="source stride width target"),
+    # The mean of a field of players' state, by label. Strides are in floats.
+    "means": _layout(i8="source source_stride target target_stride"),
     "backups": _layout(i8="table copy size"),
     "runs": _layout(u8="seed", i8="last_round"),
     # Scratch, sized by the plan because the kernel never allocates.
@@ -51,12 +56,37 @@ TABLES: dict[str, np.dtype[Any]] = {
     # What a player run by Python is told. Neighbours who see the same share one arena view.
     "briefs": _layout(
         ("memory", "f8", (MEMORY,)),
-        f8="wealth last_action last_harvest last_payoff others_last_mean reputation quota",
-        i8="offences row seat strategy arena_view arena",
+        f8="wealth last_action last_harvest last_payoff others_last_mean reputation quota "
+        "main_action",
+        i8="offences row seat strategy arena_view arena place stage",
         u8="stream",
     ),
     "arena_views": np.dtype(
         [("stock", "f8"), ("capacity", "f8"), ("n_players", "i8"), ("turn", "i8")]
         + [(name, "f8") for name in ("action", "payoff", "reputation", "monitoring", "fine")]
+        + [("asked", "f8"), ("index", "i8")]
     ),
+    # The rest are for `staged/`. An arena's acts are its stages in order, with -1 for the main one.
+    "acts": _layout(i8="stage name word"),
+    # For each arena: its acts and network, the stage that it is in, and its other stages' sums.
+    "turns": _layout(
+        ("orders", "f8", (len(ORDERED),)),
+        f8="asked reputation harvest payoff growth",
+        u8="salt repeated",
+        i8="first_act last_act first_edge last_edge networked tied act phase placed stage word "
+        "function parameters in_order targeted players_at arenas_at",
+    ),
+    # By the name of a stage, the addresses of its tables, which have the next two layouts.
+    "stage_tables": _layout(i8="players arenas"),
+    **{f"stage_{k}s": TableSpec(k).with_columns(each).dtype for k, each in STAGE_COLUMNS.items()},
+    # Rows of `strategies`, or -1 to abstain: by such a row and the name of a stage, and by seat.
+    **_lists(i4="stage_plays plays"),
+    # The addresses of each function's state, and for each word the arena of that name.
+    **_lists(i8="state_tables named_arenas"),
+    "sums": _layout(f8="harvest payoff last_harvest last_payoff"),
+    "edges": _layout(u4="a b"),
+    **_lists(i8="tie_starts tie_sources tie_targets candidates", f8="tie_actions", u4="places"),
+    "heritable": _layout(i8="table size"),
+    "mutable": _layout(i8="first stride size", f8="low high", u8="key"),
+    "spare_state": np.dtype("u1"),
 }

@@ -1,6 +1,7 @@
 """The kinds of event, and how the kernel logs one."""
 
 from worldkit.kernel.columns import Tables
+from worldkit.kernel.directory import ORDERED
 from worldkit.kernel.jit import compiled
 
 # Each kind's name, and how to tell of it.
@@ -35,6 +36,10 @@ REMOVED = _kind("removed", "{subject} was removed")
 NOTE = _kind("note", "{player} noted: {cause}")
 MERGED = _kind("merged", "{player} was merged into {target}")
 SPLIT = _kind("split", "{target} was split off from {player}")
+SET_QUOTA, SET_FINE, SET_MONITORING, SET_FEE = (
+    _kind(f"set_{term}", f"In {{arena}}, the {term} of {{target}} was set to {{value}}")
+    for term in ORDERED[1:]
+)
 # Orders that are logged under another kind, or not one by one.
 SET_CAPACITY, QUIET_TRANSFER = 100, 101
 
@@ -50,9 +55,10 @@ REASONS = (
     "the player cannot pay the cost",
     "the player has already moved this round",
     "a player's governance agent may perturb only their own arena",
+    "the arena has no pact",
 )
 ALREADY_THERE, IS_CLOSED, IS_FULL, GONE, NO_ROUTE, BANNED, DISREPUTABLE, POOR, MOVED = range(1, 10)
-OUT_OF_REACH = 10
+OUT_OF_REACH, PACTLESS = 10, 11
 
 # Every world's list of words begins with these.
 FIRST_WORDS = ("collapsed", "max_turns", "manual", "governance")

@@ -7,15 +7,16 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.registry import CPUDispatcher
+from numba.extending import overload_method
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Stages are called only from compiled code and never allocate, which shortens compiling.
+# Steps are called only from compiled code and never allocate, which shortens compiling.
 _INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-STAGE = {"_nrt": False, "error_model": "numpy"}
+STEP_OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 
-class _Stage(CPUDispatcher):  # type: ignore[misc]
+class _Step(CPUDispatcher):  # type: ignore[misc]
     """Takes every integer as int64, where numba would compile anew for each width and constant."""
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
@@ -27,8 +28,10 @@ class _Stage(CPUDispatcher):  # type: ignore[misc]
 
 
 def compiled(function: F, **options: bool) -> F:
-    """Compile a stage of the round, when it is first needed."""
-    return cast(F, _Stage(function, targetoptions={"nopython": True, **_INNER, **STAGE, **options}))
+    """Compile a step of the round, when it is first needed."""
+    return cast(
+        F, _Step(function, targetoptions={"nopython": True, **_INNER, **STEP_OPTIONS, **options})
+    )
 
 
 def inlined(function: F) -> F:
@@ -36,9 +39,25 @@ def inlined(function: F) -> F:
     return compiled(function, forceinline=True)
 
 
+def giving_array(function: F) -> F:
+    """Compile a helper that gives part of a table, which numba allows only if it may allocate."""
+    return compiled(function, forceinline=True, _nrt=True)
+
+
 def checked(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a strategy or engine, which fails where Python would."""
-    return numba.njit(function, boundscheck=True, forceinline=True, **_INNER, **options)
+    return numba.njit(function, forceinline=True, **_INNER, **{"boundscheck": True} | options)
+
+
+def share_method(kind: Any, cls: type, name: str, method: Callable[..., Any]) -> None:
+    """Let compiled code call a method of a named tuple, whose numba type is of this `kind`."""
+
+    def pick(self: Any, *args: Any, **kwargs: Any) -> Any:
+        return method if self.instance_class is cls else None
+
+    # numba wants the chooser to have the signature of what it chooses.
+    pick.__wrapped__ = method  # type: ignore[attr-defined]
+    overload_method(kind, name)(pick)
 
 
 @cache

@@ -1,6 +1,6 @@
 """The Python side of a kernel call."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -33,16 +33,19 @@ class Machine:
         self.job: Array = set_apart(1, TABLES["job"]).reshape(())
         self.totals: Array = set_apart(1, TABLES["totals"])
         self._directory = np.zeros((len(TABLES), 2), np.int64)
-        self._address = address_of(self._directory)
+        self.address = address_of(self._directory)
         self._advance = entry_point()
         self._held: dict[str, Any] = {}
         self.attach(job=self.job, totals=self.totals, **tables)
 
     def attach(self, **tables: Array) -> None:
         for name, table in tables.items():
+            self.tables[name] = table
+            # Tables of state and of stages are reached by their addresses, which others hold.
+            if name not in TABLES:
+                continue
             if table.dtype != TABLES[name] or not table.flags.c_contiguous:
                 raise TypeError(f"The table {name!r} does not have the kernel's layout.")
-            self.tables[name] = table
             self._directory[_PLACES[name]] = address_of(table), table.size
 
     def scratch(self, **sizes: int) -> None:
@@ -57,7 +60,7 @@ class Machine:
         self.attach(backups=np.array(rows, TABLES["backups"]))
         self._held["backups"] = tables, copies
 
-    def record_into(self, record: Mapping[str, Array], variables: Iterable[Any]) -> None:
+    def record_into(self, record: Mapping[str, Array], variables: Collection[Any]) -> None:
         """Have each variable's `field` of its `table` written to the array under its `name`."""
         outputs, rows = [(each.table, each.field, record[each.name]) for each in variables], []
         for name, field, target in outputs:
@@ -67,7 +70,7 @@ class Machine:
             rows.append((address_of(column), column.strides[0], len(column), address_of(target)))
         self.attach(outputs=np.array(rows, TABLES["outputs"]))
         self._held["outputs"] = outputs
-        self.job["labelled"] = any(name == "labels" for name, _, _ in outputs)
+        self.job["labelled"] = any(each.dim == "label" for each in variables)
 
     def run(self, steps: int, budget: int = 1) -> int:
-        return self._advance(self._address, steps, budget)
+        return self._advance(self.address, steps, budget)

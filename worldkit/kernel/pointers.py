@@ -31,7 +31,7 @@ class _Directory(types.Type):  # type: ignore[misc]
     pass
 
 
-_directory = _Directory("worldkit.tables")
+DIRECTORY = _Directory("worldkit.tables")
 register_model(_Directory)(models.OpaqueModel)
 
 
@@ -75,7 +75,7 @@ lower_getattr_generic(_Directory)(_table)
 @primitive
 def open_tables(_: Any, address: Any) -> Any:
     """The tables whose directory is at `address`."""
-    return _directory(types.int64), lambda c, builder, s, args: builder.inttoptr(args[0], _BYTES)
+    return DIRECTORY(types.int64), lambda c, builder, s, args: builder.inttoptr(args[0], _BYTES)
 
 
 @primitive
@@ -113,21 +113,37 @@ def prefetch(_: Any, table: Any, row: Any) -> Any:
     return types.none(table, types.int64), build
 
 
+def array_field(name: str) -> Callable[..., Any]:
+    """A compiled function that gives a record's field of floats as an ordinary array."""
+
+    def typer(_: Any, record: Any) -> Any:
+        field = record.fields[name]
+
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            address = builder.add(builder.ptrtoint(args[0], WORD), WORD(field.offset))
+            return _array(context, builder, FLOATS, address, WORD(field.type.nitems))
+
+        return FLOATS(record), build
+
+    return primitive(typer)
+
+
+memory_of = array_field("memory")
+
+
 @primitive
-def memory_of(_: Any, record: Any) -> Any:
-    """A player's memory as an ordinary array."""
-    field = record.fields["memory"]
+def rows_at(_: Any, like: Any, address: Any) -> Any:
+    """An endless table that is not in the directory, with rows `like` those of one that is."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = builder.add(builder.ptrtoint(args[0], WORD), WORD(field.offset))
-        return _array(context, builder, FLOATS, address, WORD(field.type.nitems))
+        return _array(context, builder, like, args[1], WORD(2**40))
 
-    return FLOATS(record), build
+    return like(like, types.int64), build
 
 
 @primitive
 def read_only(_: Any, values: Any) -> Any:
-    return SERIES(FLOATS), lambda context, builder, signature, args: args[0]
+    return values.copy(readonly=True)(values), lambda context, builder, signature, args: args[0]
 
 
 def parameter_reader(kinds: tuple[str, ...]) -> Callable[..., Any]:

@@ -2,15 +2,13 @@
 
 import hashlib
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
-from numba.extending import overload_method
 
 from worldkit.kernel.columns import Floats
-from worldkit.kernel.jit import inlined
+from worldkit.kernel.jit import inlined, share_method
 
 # The constants of SplitMix64.
 _STEP, _FIRST, _SECOND = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
@@ -128,15 +126,6 @@ def _random(self: Any) -> float:
     return chance(key)
 
 
-def _share_with_numba(name: str, method: Callable[..., float]) -> None:
-    def pick(self: Any, *args: Any, **kwargs: Any) -> Any:
-        return method if self.instance_class is Rng else None
-
-    # numba wants the chooser to have the signature of what it chooses.
-    pick.__wrapped__ = method  # type: ignore[attr-defined]
-    overload_method(types.NamedUniTuple, name)(pick)
-
-
-_share_with_numba("random", _random)
-_share_with_numba("uniform", Rng.uniform)
-_share_with_numba("normal", Rng.normal)
+share_method(types.NamedUniTuple, Rng, "random", _random)
+share_method(types.NamedUniTuple, Rng, "uniform", Rng.uniform)
+share_method(types.NamedUniTuple, Rng, "normal", Rng.normal)

@@ -11,19 +11,19 @@ from numba.core import event
 
 from worldkit.kernel.cache import cache_for, variant
 from worldkit.kernel.columns import Tables
-from worldkit.kernel.jit import STAGE, announce_compiling, compiled
-from worldkit.kernel.pointers import copy_bytes, open_tables
+from worldkit.kernel.jit import STEP_OPTIONS, announce_compiling, compiled
+from worldkit.kernel.pointers import call, copy_bytes, open_tables
 from worldkit.kernel.random import mix
-from worldkit.kernel.stages.governance import issue_orders
-from worldkit.kernel.stages.imitation import imitate
-from worldkit.kernel.stages.links import move_stock
-from worldkit.kernel.stages.moves import reseat
-from worldkit.kernel.stages.orders import apply_orders
-from worldkit.kernel.stages.pacts import enforce_pacts, find_tightest_pacts
-from worldkit.kernel.stages.record import end_round, tally, write_row
-from worldkit.kernel.stages.routes import follow_routes
-from worldkit.kernel.stages.treaties import measure_treaties
-from worldkit.kernel.stages.turn import decide, end_turn, play, rest, settle
+from worldkit.kernel.steps.governance import issue_orders
+from worldkit.kernel.steps.imitation import imitate
+from worldkit.kernel.steps.links import move_stock
+from worldkit.kernel.steps.moves import reseat
+from worldkit.kernel.steps.orders import apply_orders
+from worldkit.kernel.steps.pacts import enforce_pacts, find_tightest_pacts
+from worldkit.kernel.steps.record import end_round, tally, write_row
+from worldkit.kernel.steps.routes import follow_routes
+from worldkit.kernel.steps.treaties import measure_treaties
+from worldkit.kernel.steps.turn import decide, end_turn, play, rest, settle
 
 # Each step is a bit, and both drivers take the bits from the lowest up. So this list is the order
 # of a round. The kernel passes over Python's steps, for which the stepped driver stops.
@@ -101,7 +101,12 @@ def _advance(address: int, steps: int, budget: int) -> int:
                     return NEEDS_ROOM
                 job.round, job.arrivals = clock.round + 1, clock.arrivals
                 job.stream = mix(mix(clock.seed) ^ mix(np.uint64(job.round)) >> np.uint64(1))
-                job.orders = job.moves = job.briefs = job.arena_views = 0
+                job.orders = job.moves = job.briefs = job.arena_views = job.waiting = 0
+            elif step & TURN and job.staged:
+                step = due & TURN
+                status = call(job.staged, t, step, 0, 0)
+                if status:
+                    return int(status)
             elif step & TURN:
                 # An arena takes all the steps of its turn at once, while its rows are in cache.
                 step = due & TURN
@@ -149,7 +154,7 @@ def _advance(address: int, steps: int, budget: int) -> int:
     return PAUSED
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
+class Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, _: object) -> None:
         announce_compiling()
 
@@ -163,9 +168,9 @@ _loading = threading.Lock()
 @cache
 def _load() -> Callable[[int, int, int], int]:
     function = variant(_advance, "rounds")
-    advance = numba.njit(function, nogil=True, **STAGE)
+    advance = numba.njit(function, nogil=True, **STEP_OPTIONS)
     advance._cache = cache_for(function)
-    with event.install_listener("numba:compile", _Announcer()):
+    with event.install_listener("numba:compile", Announcer()):
         advance.compile("i8(i8, i8, i8)")
     advance.disable_compile()
     return cast(Callable[[int, int, int], int], advance)

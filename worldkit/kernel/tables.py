@@ -9,7 +9,16 @@ index into the world's list of texts, and -1 means none.
 
 import math
 
-from worldkit.kernel.columns import Column, TableSpec, choice, number, optional, recorded, whole
+from worldkit.kernel.columns import (
+    Column,
+    TableSpec,
+    choice,
+    flag,
+    number,
+    optional,
+    recorded,
+    whole,
+)
 
 MEMORY = 4
 NEVER = 2**62
@@ -17,6 +26,8 @@ SCHEDULERS = ("simultaneous", "sequential", "random")
 SIMULTANEOUS, SEQUENTIAL, RANDOM = range(3)
 CONDITIONS = ("richer", "better_paid", "always")
 RICHER, BETTER_PAID, ALWAYS = range(3)
+IMITATION = ("fermi", "best")
+FERMI, BEST = range(2)
 
 
 @TableSpec("clock", kept="clock")
@@ -41,6 +52,9 @@ class ArenaSettings:
     max_players = optional(whole("It admits no more than so many players.", NEVER))
     imitation = number("Each player's chance, in a turn, of comparing payoffs.", high=1)
     selection = number("How strongly a gap in payoffs sways imitation.", 1)
+    imitate = choice("Whom a player copies. With 'best', `imitation` is 1 unless given.", IMITATION)
+    mutation = number("The size of the noise that is added to heritable state when it is copied.")
+    in_order = flag("Players decide one by one, in order of arrival.")
 
 
 @TableSpec("arenas", of="arena")
@@ -66,6 +80,31 @@ class ArenaRows(ArenaSettings):
     # Each of these means something within one step only.
     new_stock = rates_out = offered = Column("f8")
     sanctions = free_seat = next_request = vacancies = Column("i4")
+
+
+class StageSettings:
+    before = flag("It is played before the main stage, and not after it.")
+    every = whole("It is played in the first turn, and then once in so many.", 1, low=1)
+    repeat = whole("It is played so many times in a row.", 1, low=1, high=1000)
+    in_order = ArenaSettings.in_order
+
+
+@TableSpec("stages", fixed_in_rounds=True)
+class StageRows(StageSettings):
+    key, alive = Column("u8"), Column("i4", 1)
+    arena = word = function = parameters = targeted = Column("i4")
+
+
+# For each name of a stage, a world has these two tables as well.
+STAGE_COLUMNS = {
+    "arena": {"action": recorded("sum of actions", flow=True), "mean_action": Column("f8")},
+    "player": {
+        "action": recorded("action", flow=True),
+        "last_action": Column("f8"),
+        "others_mean": Column("f8"),
+        "memory": Column(f"({MEMORY},)f8"),
+    },
+}
 
 
 class LinkSettings:
@@ -106,7 +145,7 @@ class PactSettings:
     fee = number("What each bound player pays in each turn.", label="Fee a turn")
 
 
-@TableSpec("pacts", of="pact", fixed_in_rounds=True)
+@TableSpec("pacts", of="pact")
 class PactRows(PactSettings):
     key, alive = Column("u8"), Column("i4", 1, absent=0)
     arena = word = signed = first = last = Column("i4")

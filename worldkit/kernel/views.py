@@ -11,7 +11,11 @@ from worldkit.kernel.tables import MEMORY
 
 
 class Me(NamedTuple):
-    """A player as the turn opens. The `last_` values are 0 before their first turn."""
+    """A player as they decide. The `last_` values are 0 before their first turn.
+
+    `last_action`, `others_last_mean` and `memory` are those of the stage being played.
+    `main_action` is their latest in the main stage, and `place` counts from 0 in order of arrival.
+    """
 
     wealth: float
     last_action: float
@@ -22,13 +26,18 @@ class Me(NamedTuple):
     quota: float
     offences: int
     memory: Floats
+    main_action: float = 0.0
+    place: int = 0
+    acted: bool = True
 
 
 class ArenaView(NamedTuple):
-    """An arena as the turn opens. `turn` counts the turns already played.
+    """An arena as a stage opens. `turn` counts the turns already played.
 
     `monitoring` and `fine` belong to the tightest pact that binds the player who is looking,
-    `fine` being what their next offence would cost. Both are 0 for an unbound player.
+    `fine` being what their next offence would cost. Both are 0 for an unbound player. Where players
+    decide in order, `asked` is the sum of the capped actions before theirs. `index` is what a
+    parameter annotated `wk.Arena` holds if it names this arena.
     """
 
     stock: float
@@ -40,6 +49,8 @@ class ArenaView(NamedTuple):
     mean_reputation: float
     monitoring: float
     fine: float
+    asked: float = 0.0
+    index: int = 0  # type: ignore[assignment]
 
 
 class EngineView(NamedTuple):
@@ -55,6 +66,8 @@ class EngineView(NamedTuple):
     monitoring: float
     fine: float
     scheduler: int
+    asked: float = 0.0
+    index: int = 0  # type: ignore[assignment]
 
 
 # Views are inlined into each strategy, so that the fields it never reads cost nothing.
@@ -74,24 +87,35 @@ def next_fine(pact: Row, offences: int) -> float:
 
 
 @inlined
-def view_arena(t: Tables, arena: Row) -> EngineView:
+def view_arena(t: Tables, row: int, action: float, reputation: float, asked: float) -> EngineView:
+    arena = t.arenas[row]
     pact = arena.tightest
     return EngineView(
         arena.stock,
         arena.capacity,
         arena.players,
         arena.turn,
-        arena.mean_action,
+        action,
         arena.mean_payoff,
-        mean_reputation(t, arena),
+        reputation,
         t.pacts[pact].monitoring if pact >= 0 else 0.0,
         t.pacts[pact].fine if pact >= 0 else 0.0,
         arena.scheduler + 0,
+        asked,
+        row,
     )
 
 
 @inlined
-def view_player(t: Tables, arena: Row, row: int, shared: EngineView) -> tuple[Me, ArenaView]:
+def view_turn(t: Tables, row: int) -> EngineView:
+    arena = t.arenas[row]
+    return view_arena(t, row, arena.mean_action, mean_reputation(t, arena), 0.0)
+
+
+@inlined
+def view_player(
+    t: Tables, arena: Row, row: int, place: int, shared: EngineView
+) -> tuple[Me, ArenaView]:
     player, standing, details = t.players[row], t.standing[row], t.player_details[row]
     pact = details.pact if arena.signed else arena.tightest
     me = Me(
@@ -104,6 +128,9 @@ def view_player(t: Tables, arena: Row, row: int, shared: EngineView) -> tuple[Me
         t.pacts[pact].quota if pact >= 0 else math.inf,
         standing.offences + 0,
         memory_of(details),
+        player.action,
+        place,
+        True,
     )
     return me, ArenaView(
         shared.stock,
@@ -115,32 +142,39 @@ def view_player(t: Tables, arena: Row, row: int, shared: EngineView) -> tuple[Me
         shared.mean_reputation,
         t.pacts[pact].monitoring if pact >= 0 else 0.0,
         next_fine(t.pacts[pact], standing.offences) if pact >= 0 else 0.0,
+        shared.asked,
+        shared.index,
     )
 
 
+@inlined
+def brief(t: Tables, me: Me, seen: ArenaView, strategy: int, stream: int, stage: int) -> None:
+    """Write out the view of a player that Python decides for."""
+    job, out = t.job, t.arena_views[max(t.job.arena_views - 1, 0)]
+    alike = out.index == seen.index and out.monitoring == seen.monitoring and out.fine == seen.fine
+    if not (job.arena_views and alike):
+        out = t.arena_views[job.arena_views]
+        out.stock, out.capacity, out.n_players, out.turn, out.action, out.payoff = seen[:6]
+        out.reputation, out.monitoring, out.fine, out.asked, out.index = seen[6:]
+        job.arena_views += 1
+    own, seat = t.briefs[job.briefs], t.arenas[seen.index].first + me.place
+    own.wealth, own.last_action, own.last_harvest, own.last_payoff = me[:4]
+    own.others_last_mean, own.reputation, own.quota, own.offences = me[4:8]
+    for cell in range(MEMORY):
+        memory_of(own)[cell] = me.memory[cell]
+    own.main_action, own.place, own.stage = me.main_action, me.place, stage
+    own.row, own.seat, own.arena = t.seats[seat], seat, seen.index
+    own.strategy, own.stream = strategy, stream ^ t.players[t.seats[seat]].key
+    own.arena_view = job.arena_views - 1
+    job.briefs += 1
+
+
 @compiled
-def brief_players(t: Tables, arena: Row, slot: int) -> None:
-    """Write out the views of the players that Python decides for."""
-    job, shared, stream = t.job, view_arena(t, arena), mix(t.job.stream ^ DECIDING)
-    monitoring = fine = -1.0
+def brief_players(t: Tables, arena_row: int, slot: int) -> None:
+    arena, shared = t.arenas[arena_row], view_turn(t, arena_row)
+    stream = mix(t.job.stream ^ DECIDING)
     for place in range(arena.players):
-        if t.slots[place] != slot:
-            continue
-        row = t.seats[arena.first + place]
-        me, seen = view_player(t, arena, row, shared)
-        if seen.monitoring != monitoring or seen.fine != fine:
-            monitoring, fine = seen.monitoring, seen.fine
-            out = t.arena_views[job.arena_views]
-            out.stock, out.capacity, out.n_players, out.turn = seen[:4]
-            out.action, out.payoff, out.reputation, out.monitoring, out.fine = seen[4:]
-            job.arena_views += 1
-        brief = t.briefs[job.briefs]
-        brief.wealth, brief.last_action, brief.last_harvest, brief.last_payoff = me[:4]
-        brief.others_last_mean, brief.reputation, brief.quota, brief.offences = me[4:8]
-        for cell in range(MEMORY):
-            memory_of(brief)[cell] = me.memory[cell]
-        player = t.players[row]
-        brief.row, brief.seat, brief.arena = row, arena.first + place, player.arena
-        brief.strategy, brief.stream = player.strategy, stream ^ player.key
-        brief.arena_view = job.arena_views - 1
-        job.briefs += 1
+        if t.slots[place] == slot:
+            row = t.seats[arena.first + place]
+            me, seen = view_player(t, arena, row, place, shared)
+            brief(t, me, seen, t.players[row].strategy, stream, -1)

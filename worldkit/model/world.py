@@ -2,7 +2,7 @@
 
 import os
 from bisect import insort
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from copy import deepcopy
 from datetime import UTC, datetime
 from typing import Any, TypeVar
@@ -34,11 +34,12 @@ from worldkit.model.handles import carrying, connections
 from worldkit.model.handles.arena import Arena
 from worldkit.model.handles.connections import Link, Route, Treaty
 from worldkit.model.handles.handle import Directory, Handle, resolve
+from worldkit.model.handles.holding import Holder
 from worldkit.model.handles.player import Migration, Player
 from worldkit.model.run import cautions, history, running
 from worldkit.model.run.player_view import View, preview
 from worldkit.model.run.running import TickResult
-from worldkit.model.state import messages, reports
+from worldkit.model.state import extras, messages, reports
 from worldkit.model.state.messages import Message
 from worldkit.model.state.store import Store
 from worldkit.results.logs import TurnLog
@@ -50,7 +51,7 @@ def _now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
-class World:
+class World(Holder):
     """Arenas that play their turns together, joined by links, routes, treaties and governance.
 
     A call that is refused raises, and changes nothing.
@@ -370,9 +371,9 @@ class World:
     def merge_players(self, a: Player | str, b: Player | str, *, name: str | None = None) -> Player:
         """Replace two players with a new one, who has their summed wealth.
 
-        Your own components are merged as in `ecs.merge_entities`. All else is `b`'s: the arena,
-        strategy, memory, label, reputation, offences and signatures. By default the name is the
-        arena's and a number.
+        Your own components and state are merged as in `ecs.merge_entities`. All else is `b`'s:
+        the arena, strategies, memory, label, reputation, offences, signatures and neighbours. By
+        default the name is the arena's and a number.
         """
         return merging.merge(self, a, b, name)
 
@@ -473,7 +474,7 @@ class World:
         return reports.events_frame(self._store)
 
     def messages(self) -> pd.DataFrame:
-        """Every message sent, in order: `round turn arena kind sender recipient text`."""
+        """Every message sent, in order: `round turn arena kind sender recipient text stage`."""
         return reports.messages_frame(self._store)
 
     def _count(self, listing: str) -> int:
@@ -548,6 +549,17 @@ class World:
         self._closed_at = _now() if self._store.closed else None
         self._log = self._log and self._log.successor()
         cautions.give(forking.strays(self))
+
+    def _holding(self) -> tuple[Store, str, int]:
+        return self._store, "world", 0
+
+    def _state_classes(self) -> dict[str, Any]:
+        return extras.state_classes(self._store)
+
+    def _tick_with_pauses(self) -> Generator[None, None, None]:
+        """Play a round, and stop wherever agents have answered with a `Postponed`."""
+        yield from running.pausing(running.play(self, 1))
+        cautions.give(cautions.after_rounds(self._store))
 
     def _check_editable(self) -> None:
         self._store.check_editable()

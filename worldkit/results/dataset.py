@@ -10,7 +10,7 @@ import xarray as xr
 from worldkit._version import __version__
 from worldkit.kernel.columns import Array
 from worldkit.results import RESULT_FORMAT
-from worldkit.results.schema import BY_NAME, DIMENSIONS, PUBLIC, attributes_of, is_present
+from worldkit.results.schema import DIMENSIONS, Variable, attributes_of, is_present
 
 # These take type arguments in some of the supported releases of xarray, and not in others.
 AnyVariable: TypeAlias = xr.Variable | xr.IndexVariable  # type: ignore[type-arg, unused-ignore]
@@ -34,13 +34,15 @@ def present(values: Mapping[str, Array], widths: Mapping[str, int]) -> dict[str,
     return {dim: np.flatnonzero(is_present(values, dim).any(axis=0)) for dim in dims}
 
 
-def select(values: Mapping[str, Array], columns: Mapping[str, Array]) -> dict[str, Array]:
+def select(
+    values: Mapping[str, Array], columns: Mapping[str, Array], public: Mapping[str, Variable]
+) -> dict[str, Array]:
     """The public variables, with only these columns."""
 
     def kept(dim: str, whole: Array) -> Array:
         return whole if not dim or len(columns[dim]) == whole.shape[1] else whole[:, columns[dim]]
 
-    return {name: kept(PUBLIC[name].dim, whole) for name, whole in values.items() if name in PUBLIC}
+    return {name: kept(public[name].dim, whole) for name, whole in values.items() if name in public}
 
 
 def label_coordinates(names: Mapping[str, Sequence[str]]) -> dict[str, Any]:
@@ -62,15 +64,19 @@ def assemble(
     rounds: Array,
     names: Mapping[str, Sequence[str]],
     attrs: Mapping[str, Any],
+    known: Mapping[str, Variable],
 ) -> xr.Dataset:
     def dims(name: str) -> tuple[str, ...]:
-        return BY_NAME[name].dims if name in BY_NAME else ("round",)[: values[name].ndim]
+        return known[name].dims if name in known else ("round",)[: values[name].ndim]
 
     # xarray's usual checks on new data import all of Dask, if it is installed.
     variable = partial(xr.Variable, fastpath=True)
     coords = {"round": ("round", rounds)} | label_coordinates(names)
     return xr.Dataset(
-        {name: variable(dims(name), each, attributes_of(name)) for name, each in values.items()},
+        {
+            name: variable(dims(name), each, attributes_of(name, known))
+            for name, each in values.items()
+        },
         {name: variable(*coordinate) for name, coordinate in coords.items()},
         versions() | dict(attrs),
     )

@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from worldkit.errors import FormatError, InvalidTypeError, InvalidValueError, unknown
-from worldkit.kernel.columns import Array
+from worldkit.kernel.columns import Array, recorded
 from worldkit.results.dataset import assemble
-from worldkit.results.schema import RECORDED
+from worldkit.results.schema import BY_NAME, RECORDED, Variable
 
 LOG_FORMAT = 1
 _VARIABLES = [each for each in RECORDED if each.dim == "arena"]
@@ -50,6 +51,8 @@ class TurnLog:
         # For each arena's column, the next round to write and the size of its whole lines.
         self._written: dict[int, tuple[int, int]] = {}
         self._opened = False
+        # By round and column, what players did in each stage, until it is written.
+        self.actions: dict[int, dict[int, list[dict[str, Any]]]] = {}
 
     def successor(self) -> "TurnLog":
         """The log for a world whose past has been replaced. What was written stays as it is."""
@@ -61,22 +64,33 @@ class TurnLog:
             self._folder.mkdir(parents=True, exist_ok=True)
             self._opened = True
 
-    def write(self, arenas: Sequence[str], values: Mapping[str, Array]) -> None:
+    def write(
+        self, arenas: Sequence[str], variables: list[Variable], values: Mapping[str, Array]
+    ) -> None:
         """Append the rounds from `next_round` on, for each arena that was in the world then."""
         first, rounds = self.next_round, len(values["arena_stock"])
         here = ~np.isnan(values["arena_stock"])
         for column in np.flatnonzero(here.any(axis=0)).tolist():
             due, size = self._written.get(column, (0, 0))
             head = {"format": LOG_FORMAT, "arena": arenas[column], "column": column}
-            rows = zip(*(values[each.name][:, column].tolist() for each in _VARIABLES), strict=True)
+            rows = zip(*(values[each.name][:, column].tolist() for each in variables), strict=True)
             lines = [
-                _checksummed(head | {"round": first + i} | dict(zip(_FIELDS, row, strict=True)))
+                _checksummed(head | self._turn(first + i, column, variables, row))
                 for i, row in enumerate(rows)
                 if here[i, column] and first + i >= due
             ]
             path = self._folder / folder_name(arenas[column]) / "turns.jsonl"
             self._written[column] = first + rounds, _append(path, size, "".join(lines).encode())
         self.next_round = first + rounds
+        self.actions.clear()
+
+    def _turn(self, round: int, column: int, variables: list[Variable], row: Any) -> dict[str, Any]:
+        turn: dict[str, Any] = {"round": round} | dict(zip(_FIELDS, row, strict=False))
+        for each, value in list(zip(variables, row, strict=True))[len(_FIELDS) :]:
+            turn.setdefault("more", {})[each.name] = {"value": value} | each.attrs
+        if column in self.actions.get(round, ()):
+            turn["stages"] = self.actions[round][column]
+        return turn
 
 
 def _checksummed(turn: dict[str, Any]) -> str:
@@ -124,7 +138,11 @@ def _turns(path: Path) -> Iterator[dict[str, Any]]:
                     turn = _DEFAULTS | turn
                     whole = {field: float(turn[field]) for field in _FIELDS}
                     whole |= {field: _count(turn[field]) for field in ("round", "column")}
-                    yield whole | {"arena": str(turn["arena"])}
+                    more = {
+                        "more": dict(turn.get("more", {})),
+                        "stages": list(turn.get("stages", [])),
+                    }
+                    yield whole | {"arena": str(turn["arena"])} | more
             except (ValueError, KeyError, TypeError, OverflowError):
                 if line.endswith(b"\n"):
                     raise FormatError(
@@ -156,6 +174,11 @@ def _world_folder(log_dir: Path, world_id: str | None) -> Path:
     return folders[world_id or next(iter(folders))]
 
 
+def _read_turns(log_dir: str | os.PathLike[str], world_id: str | None) -> list[dict[str, Any]]:
+    folder = _world_folder(Path(log_dir).expanduser(), world_id)
+    return [turn for path in folder.glob("arenas/*/turns.jsonl") for turn in _turns(path)]
+
+
 def read_logs(log_dir: str | os.PathLike[str], *, world_id: str | None = None) -> xr.Dataset:
     """Rebuild a run's `arena_` variables from its turn logs.
 
@@ -169,8 +192,7 @@ def read_logs(log_dir: str | os.PathLike[str], *, world_id: str | None = None) -
         Needed when the folder holds several runs. A world that is restored starts a new log, as
         `<id>.2`, `<id>.3` and so on.
     """
-    folder = _world_folder(Path(log_dir).expanduser(), world_id)
-    turns = [turn for path in folder.glob("arenas/*/turns.jsonl") for turn in _turns(path)]
+    turns = _read_turns(log_dir, world_id)
     arenas = [name for _, name in sorted({(turn["column"], turn["arena"]) for turn in turns})]
     columns = {name: place for place, name in enumerate(arenas)}
     rounds, rows = np.unique(np.array([turn["round"] for turn in turns], int), return_inverse=True)
@@ -179,4 +201,42 @@ def read_logs(log_dir: str | os.PathLike[str], *, world_id: str | None = None) -
     for each in _VARIABLES:
         values[each.name] = np.full(shape, each.column.absent, each.column.dtype)
         values[each.name][at] = [turn[each.field] for turn in turns]
-    return assemble(values, rounds, {"arena": arenas}, {})
+    known = dict(BY_NAME)
+    for name, about in {k: each for turn in turns for k, each in turn["more"].items()}.items():
+        column = recorded(about["long_name"], flow=about["kind"] == "flow")
+        known[name], values[name] = Variable("arena", "", "", column, name), np.full(shape, np.nan)
+        values[name][at] = [turn["more"].get(name, {}).get("value", np.nan) for turn in turns]
+    return assemble(values, rounds, {"arena": arenas}, {}, known)
+
+
+def read_actions(log_dir: str | os.PathLike[str], *, world_id: str | None = None) -> pd.DataFrame:
+    """Every action in a run's turn logs. They have them if the world had `record="players"`.
+
+    Parameters
+    ----------
+    log_dir : path
+    world_id : str, optional
+        As for `read_logs`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `round arena stage repeat player target action`, in the order played. `repeat` counts from
+        0, and `target` is missing unless the stage is targeted. Those who abstained have no row.
+    """
+    turns = sorted(_read_turns(log_dir, world_id), key=lambda turn: (turn["round"], turn["column"]))
+    if not any(turn["stages"] for turn in turns):
+        raise FormatError(
+            f"The turn logs in {log_dir} have no actions. Those are written as a world plays, if "
+            'it was made with record="players".'
+        )
+    rows = [
+        (turn["round"], turn["arena"], stage["stage"], stage["repeat"], player, target, action)
+        for turn in turns
+        for stage in turn["stages"]
+        for player, own in stage["actions"].items()
+        for target, action in (own.items() if isinstance(own, dict) else [(None, own)])
+    ]
+    return pd.DataFrame(
+        rows, columns=["round", "arena", "stage", "repeat", "player", "target", "action"]
+    )

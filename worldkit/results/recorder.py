@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from worldkit.kernel.columns import Array
-from worldkit.results.schema import BY_NAME, Variable
+from worldkit.results.schema import Variable, stand_in
 
 
 def _empty(variable: Variable, rounds: int, widths: Mapping[str, int]) -> Array:
@@ -28,6 +28,10 @@ class Block:
     ) -> "Block":
         return cls(first, {each.name: _empty(each, rounds, widths) for each in variables})
 
+    def values_of(self, variable: Variable) -> Array:
+        held = self.columns.get(variable.name)
+        return stand_in(self.columns, variable) if held is None else held
+
     def up_to(self, last: int) -> "Block":
         if last >= self.last:
             return self
@@ -47,11 +51,13 @@ class Recorder:
         self.blocks: list[Block] = []
         self.tracks: dict[str, list[float]] = {}
 
-    def open_block(self, round: int, widths: Mapping[str, int]) -> Block | None:
+    def open_block(
+        self, round: int, variables: Iterable[Variable], widths: Mapping[str, int]
+    ) -> Block | None:
         """The last block, if `round` can be written to it."""
         block = self.blocks[-1]
-        wide = {name: each.shape[1] for name, each in block.columns.items() if each.ndim == 2}
-        fits = all(width == widths[BY_NAME[name].dim] for name, width in wide.items())
+        held = ((each.dim, block.columns.get(each.name)) for each in variables)
+        fits = all(c is not None and (not dim or c.shape[1] == widths[dim]) for dim, c in held)
         return block if fits and block.first <= round <= block.last else None
 
     def add(self, block: Block) -> Block:
@@ -96,7 +102,7 @@ class Recorder:
         for each in variables:
             whole = values[each.name] = _empty(each, last + 1 - first, widths)
             for block, source, target in pieces:
-                piece = block.columns[each.name][source]
+                piece = block.values_of(each)[source]
                 if each.dim and piece.shape[1] < whole.shape[1]:
                     whole[target, : piece.shape[1]] = piece
                     whole[target, piece.shape[1] :] = each.column.absent
@@ -104,12 +110,12 @@ class Recorder:
                     whole[target] = piece
         return values
 
-    def column(self, variables: Iterable[Variable], column: int, last: int) -> dict[str, Array]:
+    def column(self, variables: list[Variable], column: int, last: int) -> dict[str, Array]:
         values = {v.name: np.full(last + 1, v.column.absent, v.column.dtype) for v in variables}
         for block, source, target in self._pieces(0, last):
-            for name, whole in values.items():
-                if column < block.columns[name].shape[1]:
-                    whole[target] = block.columns[name][source, column]
+            for each in variables:
+                if column < (held := block.values_of(each)).shape[1]:
+                    values[each.name][target] = held[source, column]
         return values
 
     def latest(self, names: Iterable[str], round: int) -> list[Any]:

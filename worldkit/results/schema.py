@@ -19,11 +19,18 @@ class Variable:
     table: str
     field: str
     column: Column
+    named: str = ""
 
     @cached_property
     def name(self) -> str:
         prefix = self.dim or ("arenas" if self.field in ("running", "closed") else "total")
-        return f"{prefix}_{self.field}"
+        return self.named or f"{prefix}_{self.field}"
+
+    @property
+    def attrs(self) -> dict[str, str]:
+        """Its `long_name`, and its `kind`: "flow" or "state"."""
+        column = self.column
+        return {"long_name": column.recorded or "", "kind": "flow" if column.flow else "state"}
 
     @property
     def dims(self) -> tuple[str, ...]:
@@ -51,22 +58,23 @@ def is_present(values: Mapping[str, Array], dim: str) -> Array:
     return ~np.isnan(witness) if witness.dtype == float else witness.astype(bool)
 
 
+def stand_in(values: Mapping[str, Array], variable: Variable) -> Array:
+    """A variable's defaults, for recorded rounds from before it existed."""
+    here = np.zeros((len(values["total_stock"]), 0), bool)
+    if PRESENCE[variable.dim] in values:
+        here = is_present(values, variable.dim)
+    column = variable.column
+    return np.where(here, column.default, column.absent or 0).astype(column.dtype)
+
+
 def with_defaults(values: Mapping[str, Array], variables: Iterable[Variable]) -> dict[str, Array]:
     """These variables, of which an older record may lack some."""
-    nothing = np.zeros((len(values["total_stock"]), 0), bool)
-
-    def stand_in(each: Variable) -> Array:
-        here = is_present(values, each.dim) if PRESENCE[each.dim] in values else nothing
-        default, absent, dtype = each.column.default, each.column.absent, each.column.dtype
-        return np.where(here, default, absent or 0).astype(dtype)
-
-    return {v.name: values[v.name] if v.name in values else stand_in(v) for v in variables}
+    return {v.name: values[v.name] if v.name in values else stand_in(values, v) for v in variables}
 
 
-def attributes_of(name: str) -> dict[str, str]:
-    """A variable's `long_name`, and its `kind`: "flow" or "state"."""
-    if name in BY_NAME:
-        column = BY_NAME[name].column
-        return {"long_name": column.recorded or "", "kind": "flow" if column.flow else "state"}
+def attributes_of(name: str, known: Mapping[str, Variable]) -> dict[str, str]:
+    """Those of any variable. One that is not `known` is tracked, or is the Gini coefficient."""
+    if name in known:
+        return known[name].attrs
     long_name = "final Gini coefficient of wealth" if name == "final_gini" else name
     return {"long_name": long_name, "kind": "state"}

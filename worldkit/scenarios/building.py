@@ -5,11 +5,13 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import MISSING, fields
+from functools import partial
 from typing import Any
 
 from worldkit.checks import shorten
 from worldkit.definitions.meta_agents import META_AGENTS
 from worldkit.definitions.perturbations import PERTURBATIONS
+from worldkit.definitions.state import STATES, is_built_in
 from worldkit.errors import FormatError, LimitError, unknown
 from worldkit.limits import MAX_ARENAS, MAX_PLAYERS, MAX_TERMS_DEPTH
 from worldkit.model.export.design import Entry, Seating, seat_groups
@@ -52,27 +54,56 @@ def _value(what: str, entry: Entry, kinds: Mapping[str, type], *more: str) -> An
     return kinds[kind](**_without(entry, "kind", *more))
 
 
+def _states(world: World, entry: Entry, built_in_only: bool) -> list[Any]:
+    given = entry.get("state", {})
+    if not isinstance(given, dict) or not all(isinstance(each, dict) for each in given.values()):
+        raise FormatError(
+            f"state is {shorten(given)}, but it must be a table of tables, such as "
+            "{ Canal = { upkeep = 75 } }."
+        )
+    # The class that the world's functions ask for goes before a later one of that name.
+    known = STATES | world._state_classes() if given else {}
+    known = {name: cls for name, cls in known.items() if is_built_in(cls) or not built_in_only}
+    for name in given.keys() - known.keys():
+        raise FormatError(f"{unknown('state', str(name)[:200], known)} Define its class first.")
+    return [known[name](**{str(k): v for k, v in fields.items()}) for name, fields in given.items()]
+
+
 def _add_players(world: World, arenas: list[Entry], built_in_only: bool) -> None:
     places = {each["name"]: where("arenas", place, each) for place, each in enumerate(arenas)}
 
     @contextmanager
-    def strategy_of(each: Seating) -> Iterator[Any]:
+    def read(each: Seating) -> Iterator[Any]:
         with located(places[each.arena]), located(where("players", each.place, each.group)):
-            yield _function("strategy", each.group["strategy"], built_in_only)
+            strategy = partial(_function, "strategy", built_in_only=built_in_only)
+            if isinstance(own := each.group.get("stages"), dict):
+                own = {name: strategy(entry) for name, entry in own.items()}
+            states = partial(_states, world, each.group, built_in_only)
+            yield strategy(each.group["strategy"]), own, states
 
-    seat_groups(world, arenas, strategy_of)
+    seat_groups(world, arenas, read)
 
 
 def _add_arenas(world: World, design: Entry, built_in_only: bool) -> None:
     for place, entry in entries(design, "arenas"):
         with located(place):
             engine = _function("engine", entry.get("engine", "logistic"), built_in_only)
-            settings = _without(entry, "engine", "players", "pacts", "closed")
-            world.add_arena(Arena(engine=engine, **settings))
+            settings = _without(
+                entry, "engine", "players", "pacts", "closed", "stages", "state", "network"
+            )
+            arena = world.add_arena(Arena(engine=engine, **settings))
+            for inner, stage in entries(entry, "stages"):
+                with located(inner):
+                    engine = _function("engine", stage["engine"], built_in_only)
+                    arena.add_stage(**stage | {"engine": engine})
     _add_players(world, design.get("arenas", []), built_in_only)
     for place, entry in entries(design, "arenas"):
         with located(place):
             arena = world.arenas[entry["name"]]
+            for state in _states(world, entry, built_in_only):
+                arena.set(state)
+            if "network" in entry:
+                arena.set_network(entry["network"])
             for inner, pact in entries(entry, "pacts"):
                 with located(inner):
                     arena.add_pact(**_listing(pact, "members"))
@@ -142,10 +173,13 @@ def from_dict(
     with located():
         layout.check_numbers(_table(design))
         layout.check_format(design)
-        check_keys(design, ["format"], [*WORLD_OPTIONS, *SECTIONS])
+        check_keys(design, ["format"], [*WORLD_OPTIONS, "state", *SECTIONS])
         world = World(**{k: design[k] for k in WORLD_OPTIONS if k in design}, log_dir=log_dir)
     layout.check_room(world, design, max_arenas, max_players, max_entries)
     _add_sections(world, design, built_in_only)
+    with located():
+        for state in _states(world, design, built_in_only):
+            world.set(state)
     return world
 
 

@@ -12,19 +12,25 @@ from worldkit.model.export.design import FORMAT, Entry
 from worldkit.model.handles.arena import Arena
 from worldkit.model.handles.connections import Link, Route, Treaty
 from worldkit.model.handles.pact import Pact
+from worldkit.model.state import stages
 from worldkit.model.state.roster import NameRun
 from worldkit.model.world import World
 from worldkit.scenarios.reading import check_count, located
 
 WORLD_OPTIONS = ("name", "seed", "record", "portable_reputation")
 SECTIONS = ("arenas", "links", "routes", "treaties", "meta_agents", "schedule")
+_OF_AN_ARENA = ("players", "pacts", "stages")
 _LAST_NUMBER = 999_999_999
 # Python prints no integer from here on, though TOML can hold one in hexadecimal.
 _UNPRINTABLE = 10**4300
 # For each list of tables, the keys that it needs and those that it may have.
 _KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
-    "arenas": (("name",), ("engine", "stock", *Arena._settings, "closed", "players", "pacts")),
-    "players": (("strategy",), ("n", "name", "label", "wealth", "order")),
+    "arenas": (
+        ("name",),
+        ("engine", "stock", *Arena._settings, "closed", "state", "network", *_OF_AN_ARENA),
+    ),
+    "players": (("strategy",), ("n", "name", "label", "wealth", "order", "stages", "state")),
+    "stages": (("name", "engine"), tuple(stages.SETTINGS)),
     "pacts": (("quota",), ("name", "members", *Pact._settings)),
     "links": (("source", "target", "rate"), ("type", *Link._settings)),
     "routes": (("source", "target", "probability"), tuple(Route._settings)),
@@ -51,7 +57,7 @@ def entries(owner: Entry, section: str) -> Iterator[tuple[str, Entry]]:
     """The tables of a list, each after the words that say which it is."""
     listed = owner.get(section, [])
     if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
-        path = f"arenas.{section}" if section in ("players", "pacts") else section
+        path = f"arenas.{section}" if section in _OF_AN_ARENA else section
         raise FormatError(
             f"{section!r} is {shorten(listed)}, but it must be a list of tables. "
             f"Head each with [[{path}]], in double brackets."
@@ -113,7 +119,7 @@ def check_room(world: World, design: Entry, arenas: int, players: int, rest: int
             with located(place):
                 check_keys(entry, *_KEYS[section])
     for place, arena in sections["arenas"]:
-        for section in ("players", "pacts"):
+        for section in _OF_AN_ARENA:
             with located(place):
                 for inner, entry in entries(arena, section):
                     with located(inner):
@@ -121,7 +127,9 @@ def check_room(world: World, design: Entry, arenas: int, players: int, rest: int
                         n += _check_group(entry) if section == "players" else 0
                         others += 1
     parts = (world.links, world.routes, world.treaties, world.meta_agents, world.scheduled)
-    others += sum(map(len, parts)) + sum(len(arena.pacts) for arena in world.arenas.values())
+    others += sum(map(len, parts)) + sum(
+        len(arena.pacts) + len(arena.stages) for arena in world.arenas.values()
+    )
     check_count("arenas", len(world.arenas) + len(sections["arenas"]), min(arenas, MAX_ARENAS))
     check_count("players", len(world.players) + n, min(players, MAX_PLAYERS))
     check_count("entries besides the arenas", others, rest)

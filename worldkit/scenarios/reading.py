@@ -26,7 +26,9 @@ def located(where: str = "") -> Iterator[None]:
 
 
 def definition_of(role: Role, kind: str, built_in_only: bool = False) -> Definition[Any]:
-    known = {k: each for k, each in catalogue(role).items() if each.built_in or not built_in_only}
+    known: dict[str, Definition[Any]] = {
+        k: each for k, each in catalogue(role).items() if each.built_in or not built_in_only
+    }
     if kind not in known:
         own = (
             f" For one of your own, define it with @wk.{role} and then call wk.load_scenario or "

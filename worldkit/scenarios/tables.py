@@ -13,6 +13,7 @@ from worldkit import checks
 from worldkit.definitions.functions import Definition, catalogue
 from worldkit.definitions.settings import Settings
 from worldkit.errors import FormatError, unknown
+from worldkit.kernel.columns import Setting
 from worldkit.limits import MAX_ARENAS, MAX_PLAYERS
 from worldkit.model.handles.arena import Arena
 from worldkit.model.handles.connections import Link, Route
@@ -26,6 +27,8 @@ from worldkit.scenarios.years import gather, warn_of_years
 
 TableSource: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
+_FLAGS = dict.fromkeys(("true", "yes", "1", "1.0"), True)
+_FLAGS |= dict.fromkeys(("false", "no", "0", "0.0"), False)
 _ARENA = ("name", "engine", "stock", *Arena._settings)
 _PLAYERS = ("arena", "strategy", "n", "name", "label", "wealth")
 _ENDS = ("source", "target")
@@ -62,11 +65,13 @@ def _kinds() -> list[TableKind]:
 
 def _settings(row: Row, declared: Settings) -> dict[str, Any]:
     row.note_defaults(declared)
-    return {
-        name: Spellings(each.options).match(row.text(name)) if each.options else row.number(name)
-        for name, each in declared.items()
-        if name in row.cells
-    }
+    return {name: _setting(row, name, each) for name, each in declared.items() if name in row.cells}
+
+
+def _setting(row: Row, name: str, setting: Setting[Any]) -> Any:
+    if setting.dtype == "?":
+        return _FLAGS.get(fold(str(row.cells[name])), row.cells[name])
+    return Spellings(setting.options).match(row.text(name)) if setting.options else row.number(name)
 
 
 def _definition(role: Role, kinds: Spellings, row: Row) -> Definition[Any]:
@@ -86,7 +91,9 @@ def _function(definition: Definition[Any], row: Row, own: tuple[str, ...]) -> An
             raise FormatError(f"{problem} Or leave that cell empty.")
     given = {}
     for column, each in parameters.items():
-        if column in row.cells:
+        if column in row.cells and (each.options or each.arena):
+            given[each.name] = Spellings(each.options).match(row.text(column))
+        elif column in row.cells:
             given[each.name] = row.series(column) if each.series else row.number(column)
         elif each.default is None:
             raise FormatError(

@@ -106,7 +106,7 @@ class ColumnPool:
         row = self._row(key)
         if row is None:
             return None
-        return self.layout.build(*[array.item(row) for array in self._arrays.values()])
+        return self.layout.at(self._arrays.values(), row)
 
     def copies(self, keys: Keys) -> Iterator[Any]:
         return self.layout.components(self.gather(keys), len(keys))

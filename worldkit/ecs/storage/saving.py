@@ -77,7 +77,9 @@ def _fields(kind: type) -> list[str]:
     layout = layout_of(kind)
     if layout is None:
         return field_names(kind) or []
-    return [f"{name}: {number.__name__}" for name, number in layout.fields.items()]
+    return [
+        f"{name}: {getattr(number, '__name__', number)}" for name, number in layout.fields.items()
+    ]
 
 
 def _pickled(objects: list[Any]) -> bytes:

@@ -16,9 +16,10 @@ Census = dict[str, set[str]]
 
 
 def _census(world: wk.World) -> Census:
-    """The names along each of the dataset's dimensions."""
+    """The names along each of the dataset's dimensions, and those of the stages."""
     players = world.players_frame()
     here = {"arena": set(world.arenas), "link": set(world.links), "treaty": set(world.treaties)}
+    here["stage"] = {name for arena in world.arenas.values() for name in arena.stages}
     return here | {"player": set(players.index), "label": set(players["label"])}
 
 
@@ -28,7 +29,26 @@ def _most_events(world: wk.World) -> int:
     orders = [kind for agent in world.meta_agents for kind in player_orders(agent)]
     per_player = pacts + sum(kind < len(EVENTS) for kind in orders) + bool(world.routes)
     by_meta_agents = len(world.meta_agents) * (len(world.arenas) + 1)
-    return len(world.players) * per_player + by_meta_agents + len(world.treaties)
+    votes = sum(stage.repeat for arena in world.arenas.values() for stage in arena.stages.values())
+    votes += sum(arena.engine.name == "vote" for arena in world.arenas.values())
+    return len(world.players) * per_player + by_meta_agents + len(world.treaties) + votes
+
+
+def _check_decisions(world: wk.World) -> None:
+    """Anybody who can move may end up in the arena with the longest turn."""
+    moving, counts = world.routes or world.meta_agents or world.scheduled, []
+    for arena in world.arenas.values():
+        n, network = len(world.players if moving else arena.players), arena.network
+        pairs = n * (n - 1) if network is None else 2 * len(network)
+        stages = arena.stages.values()
+        counts.append(
+            sum(s.repeat * (pairs if s.engine.definition.targeted else n) for s in stages)
+        )
+    if (count := max(counts, default=0) if moving else sum(counts)) > limits.MAX_DECISIONS:
+        raise wk.LimitError(
+            f"The stages of a round could take {count:,} decisions, and this server's limit is "
+            f"{limits.MAX_DECISIONS:,}."
+        )
 
 
 class Allowance:
@@ -68,6 +88,7 @@ class Allowance:
             raise wk.LimitError(
                 f"A request may run {limits.MAX_ROUNDS_PER_REQUEST:,} rounds at most. Send several."
             )
+        _check_decisions(self._world)
         events = _most_events(self._world)
         cost = self._bytes_per_round(self._ever) + events * _BYTES_PER_EVENT
         if rounds * cost > (room := self._room(self._ever)):
@@ -77,7 +98,10 @@ class Allowance:
 
     def _bytes_per_round(self, ever: Census) -> int:
         dims = [dim for dim in ever if dim != "player" or self._world.record == "players"]
-        return _BYTES_PER_COLUMN[""] + sum(_BYTES_PER_COLUMN[dim] * len(ever[dim]) for dim in dims)
+        each = _BYTES_PER_COLUMN + Counter(
+            arena=8 * len(ever["stage"]), player=8 * len(ever["stage"])
+        )
+        return each[""] + sum(each[dim] * len(ever[dim]) for dim in dims)
 
     def _room(self, ever: Census) -> int:
         dataset = (self._world.global_clock + 1) * self._bytes_per_round(ever)

@@ -12,6 +12,8 @@ MAX_WAIT_SECONDS = 30.0
 MAX_ARENAS = 100
 MAX_PLAYERS = 10_000
 MAX_ENTRIES = 1_000
+# In the stages of one round, counting every repeat, and in a targeted stage every neighbour.
+MAX_DECISIONS = 200_000
 MAX_RECORD_BYTES = 256 * 2**20
 # The bodies of all the requests that have changed it. This bounds its messages, among other things.
 MAX_SENT_BYTES = 8 * 2**20

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from copy import deepcopy
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +11,7 @@ from worldkit.definitions.references import is_users
 from worldkit.errors import StateError
 from worldkit.model.handles.handle import Handle
 from worldkit.model.state import rebinding
+from worldkit.model.state.copying import deepcopy
 from worldkit.model.state.store import Store
 
 if TYPE_CHECKING:

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from worldkit import checks
-from worldkit.definitions.functions import Strategy
+from worldkit.definitions.state import checked, is_state
 from worldkit.ecs.values import Bundle, halves, merged
 from worldkit.errors import InvalidValueError
 from worldkit.model.handles.carrying import copy_fields
 from worldkit.model.handles.handle import resolve
+from worldkit.model.handles.holding import get_state
 from worldkit.model.handles.player import Player
-from worldkit.model.state import population
+from worldkit.model.state import networks, population
 from worldkit.model.state.entities import entity_of
 from worldkit.model.state.roster import NameRun
 from worldkit.model.state.store import Store
@@ -37,7 +38,7 @@ def merge(world: "World", a: Player | str, b: Player | str, name: str | None) ->
     population.check_room(store, -1, 1)
     population.check_names(store, run)
     wealth = checks.number("The merged player", "wealth", sum(players["wealth"][rows].tolist()))
-    components = merged(_components(world, first), _components(world, second))
+    components = _checked(merged(_components(world, first), _components(world, second)))
     heir = _succeed(world, second, run, wealth, _agents(store, second), components)
     for row in rows:
         _log(store, "merged", row, heir, float(store.players.rows["wealth"][row]))
@@ -56,7 +57,7 @@ def split(world: "World", player: Player | str) -> tuple[Player, Player]:
     # Users' code may raise, so all of it runs before anything changes.
     agents = _agents(store, row)
     both = agents, deepcopy(agents, {id(world): world})
-    shares = zip(both, halves(_components(world, row)), strict=True)
+    shares = zip(both, list(map(_checked, halves(_components(world, row)))), strict=True)
     left, right = (
         _succeed(world, row, NameRun(run.stem, run.first + place), wealth / 2, *share)
         for place, share in enumerate(shares)
@@ -69,13 +70,26 @@ def split(world: "World", player: Player | str) -> tuple[Player, Player]:
 
 def _components(world: "World", row: int) -> Bundle:
     extension = world._extension
-    return extension.storage.own_bundle(entity_of("player", row)) if extension else {}
+    bundle = extension.storage.own_bundle(entity_of("player", row)) if extension else {}
+    # State that does not say how to merge or split is copied with the rest of the row.
+    for each in world._store.extras.values():
+        if each.spec.of == "player" and {"__combine__", "__split__"} & set(dir(each.state)):
+            bundle[each.state] = get_state(world._store, "player", row, each.state)
+    return bundle
+
+
+def _checked(components: Bundle) -> Bundle:
+    for each in components.values():
+        for field in each._declaration.shape.fields if is_state(type(each)) else ():
+            checked(each._declaration.shape, field, getattr(each, field.name))
+    return components
 
 
 def _agents(store: Store, row: int) -> tuple[Any, Any]:
-    """A player's Python agent and governance agent. Either may be None."""
-    policy = store.policies[store.players.rows["strategy"][row]]
-    return None if isinstance(policy, Strategy) else policy, store.governance.get(row)
+    """A player's policies, and their governance agent or None."""
+    strategy = int(store.players.rows["strategy"][row])
+    policies = store.policies[strategy], store.policies_for_stages(strategy)
+    return policies, store.governance.get(row)
 
 
 def _succeed(
@@ -87,15 +101,14 @@ def _succeed(
     components: Bundle,
 ) -> Player:
     """Seat a new player who, but for their name and what is given here, is the one in `old`."""
-    store, (agent, governor) = world._store, agents
+    store, (policies, governor) = world._store, agents
     arena, label, strategy = store.players.rows[["arena", "label", "strategy"]][old].item()
-    policy = store.policies[strategy] if agent is None else agent
-    new = int(population.admit(store, arena, run, [policy], 0, store.name_of("label", label))[0])
+    new = int(population.admit(store, arena, run, [policies], 0, store.name_of("label", label))[0])
     key, own_strategy = store.players.rows[["key", "strategy"]][new].item()
     arrival = store.player_details.rows["arrival"][new]
     copy_fields("player", store, old, store, new)
     # An imitated strategy keeps the group that it began in, but an agent needs a row of its own.
-    strategy = strategy if agent is None else own_strategy
+    strategy = strategy if store.strategies.rows["imitable"][strategy] else own_strategy
     store.players.put(new, key=key, wealth=wealth, strategy=strategy)
     store.player_details.put(new, arrival=arrival)
     if governor is not None:
@@ -104,6 +117,7 @@ def _succeed(
         if old in store.signatures.get(pact, ()):
             store.signatures[pact][new] = None
             store.lookup.note("signature", pact, [new])
+    networks.pass_on(store, old, new)
     for each in components.values():
         world.ecs.set(entity_of("player", new), each)
     return Player._at(store, new)

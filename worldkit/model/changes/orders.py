@@ -45,9 +45,9 @@ def _set_parameter(store: Store, arena: int, change: p.SetParameter) -> Order:
     if change.name not in names:
         raise errors.unknown("parameter", change.name, names, f"in the engine {engine.name}")
     slot = names.index(change.name)
-    if isinstance(engine.values[slot], tuple):
+    if isinstance(engine.values[slot], tuple | str):
         raise errors.InvalidTypeError(
-            f"{change.name!r} is a series, which SetParameter cannot change. Use "
+            f"{change.name!r} is a series or a word, which SetParameter cannot change. Use "
             "arena.update(engine=...)."
         )
     engine.definition.parameters[slot]._accept(f"The engine {engine.name!r}", change.value)

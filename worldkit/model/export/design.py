@@ -12,22 +12,26 @@ from worldkit.definitions.functions import Configured, Strategy, catalogue
 from worldkit.definitions.meta_agents import META_AGENTS, is_compiled
 from worldkit.definitions.perturbations import PERTURBATIONS
 from worldkit.definitions.settings import default_of
+from worldkit.definitions.state import is_built_in, values_in
 from worldkit.errors import InvalidValueError, WorldkitError
 from worldkit.kernel.columns import Array
 from worldkit.model.changes import orders
 from worldkit.model.handles.arena import Arena
 from worldkit.model.handles.connections import Link, Route, Treaty
 from worldkit.model.handles.handle import Adjustable
+from worldkit.model.handles.holding import set_state
 from worldkit.model.handles.pact import Pact
+from worldkit.model.state import stages
+from worldkit.model.state.containers import raw
 from worldkit.model.state.population import seat_last
 from worldkit.model.state.roster import NameRun
-from worldkit.model.state.store import ROWS, TABLES_OF, Store
+from worldkit.model.state.store import ALL, PLAYS_ALL, ROWS, TABLES_OF, Store
 
 if TYPE_CHECKING:
     from worldkit.model.world import World
 
 Entry: TypeAlias = dict[str, Any]
-Reader: TypeAlias = Callable[["Seating"], AbstractContextManager[Strategy]]
+Reader: TypeAlias = Callable[["Seating"], AbstractContextManager[tuple[Strategy, Any, Any]]]
 
 FORMAT = 1
 # A player whose other fields are not at their defaults has a past, which no design can hold.
@@ -50,6 +54,7 @@ def describe(store: Store) -> Entry:
         design["record"] = store.record
     if store.clock["portable"][0]:
         design["portable_reputation"] = True
+    design |= _state(store, "world", 0)
 
     def rows(kind: str) -> list[int]:
         return list(store.alive(kind).tolist())
@@ -95,7 +100,7 @@ def _check_fresh(store: Store) -> None:
 
 def _plain(value: Any) -> Any:
     """Whole numbers as people write them."""
-    if isinstance(value, tuple):
+    if isinstance(value, tuple | list):
         return list(map(_plain, value))
     whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e15
     return int(value) if whole else value
@@ -103,13 +108,35 @@ def _plain(value: Any) -> Any:
 
 def _settings(handle: Adjustable) -> Entry:
     settings = handle.settings.items()
-    return {name: _plain(v) for name, v in settings if v != default_of(handle._settings[name])}
+    changed = {name: _plain(v) for name, v in settings if v != default_of(handle._settings[name])}
+    # Left out beside "best", it would be read as 1.
+    return ({"imitation": 0} if changed.get("imitate") == "best" else {}) | changed
+
+
+def _state(store: Store, of: str, row: int) -> Entry:
+    """Every number is written, so that the design means the same if its default changes."""
+    written = {}
+    for each in (x for x in store.extras.values() if x.state and x.spec.of == of):
+        shape, defaults = each.declaration.shape, each.declaration.default_row[0]
+        values = values_in(shape, each.table.rows[row])
+        changed = [name for name, v in values.items() if not np.array_equal(v, defaults[name])]
+        if changed or not is_built_in(each.state):
+            shown = (f.name for f in shape.fields if f.name in changed or not f.shape)
+            written[shape.name] = {
+                name: _plain(np.asarray(values[name]).tolist()) for name in shown
+            }
+    return {"state": written} if written else {}
 
 
 def _check_definitions(store: Store) -> None:
     """A design holds only the names of functions, so each has to mean one thing."""
-    played = store.strategies.rows["function"][store.players.rows["strategy"][store.seats()]]
-    slots = {*np.unique(played).tolist(), *store.arenas.rows["function"][store.alive("arena")]}
+    played = store.players.rows["strategy"][store.seats()]
+    if store.stage_policies:
+        others = (store.stage_policies.get(row, {}).values() for row in np.unique(played).tolist())
+        played = np.append(played, [row for each in others for row in each]).astype(int)
+    slots = set(np.unique(store.strategies.rows["function"][played]).tolist())
+    for table in (store.arenas.rows, store.stages.rows):
+        slots.update(table["function"][table["alive"] == 1].tolist())
     seen: dict[str, Any] = {}
     for function in filter(None, (store.functions[slot] for slot in sorted(slots))):
         own: Any = function[0]
@@ -126,17 +153,60 @@ def _check_definitions(store: Store) -> None:
 
 def _function(chosen: Configured) -> Entry:
     # Defaults are written too, so that the design means the same if they change.
-    return {"kind": chosen.name} | {k: _plain(v) for k, v in chosen.parameters.items()}
+    definition = chosen.definition
+    pairs = zip(definition.parameters, chosen.values, strict=True)
+    shown = ((p.name, v) for p, v in pairs if p.name not in definition._optional or v != p.default)
+    return {"kind": chosen.name} | {name: _plain(value) for name, value in shown}
 
 
 def _arena(arena: Arena, players: list[Entry]) -> Entry:
     entry: Entry = {"name": arena.name, "engine": _function(arena.engine)}
     if arena.stock != arena.capacity:
         entry["stock"] = _plain(arena.stock)
-    entry |= _settings(arena)
+    store = arena._store
+    entry |= _settings(arena) | _state(store, "arena", arena._row)
+    if arena._row in store.networks:
+        entry["network"] = _network(arena)
     pacts = [_pact(pact) for pact in arena.pacts.values()] if arena._store.pacts else []
     more = {"closed": arena.close_reason, "players": players, "pacts": pacts}
+    more["stages"] = list(map(_stage, arena.stages.values()))
     return entry | {name: value for name, value in more.items() if value}
+
+
+def _stage(stage: stages.Stage) -> Entry:
+    settings = (
+        (name, getattr(stage, name), each.default) for name, each in stages.SETTINGS.items()
+    )
+    changed = {name: value for name, value, default in settings if value != default}
+    return {"name": stage.name, "engine": _function(stage.engine)} | changed
+
+
+def _network(arena: Arena) -> list[list[str]]:
+    pairs = arena.network or []
+    for name in sorted({name for pair in pairs for name in pair} - set(arena.players)):
+        raise refusal(
+            arena._store,
+            f"{name!r} has ties in {arena.name!r} and has left it. Schedule the move instead.",
+        )
+    return list(map(list, pairs))
+
+
+def _policies(store: Store, row: int) -> Entry:
+    """A player's `strategy` and `stages`."""
+    strategy, arena = store.players.rows[["strategy", "arena"]][row].item()
+    name, own = store.roster.name(row), store.policies_for_stages(strategy)
+    policies = {"": store.policies[strategy]} | ({} if own == PLAYS_ALL else dict(own))
+    for stage, policy in policies.items():
+        if not isinstance(policy, Strategy):
+            raise refusal(
+                store,
+                f"{name!r} is played by a Python agent, {type(policy).__name__}. "
+                f"Add such players after loading. {USE_SNAPSHOT}",
+            )
+        if stage and stage not in stages.rows_in(store, arena):
+            raise refusal(store, f"{name!r} has a strategy for {stage!r}, which is no stage there.")
+    written = {stage: _function(policy) for stage, policy in policies.items()}
+    return {"strategy": written.pop("")} | ({"stages": written or ALL} if own else {})
 
 
 def _pact(pact: Pact) -> Entry:
@@ -192,13 +262,16 @@ def group_starts(store: Store) -> Array:
     # Neither the rows of those who have left nor a second row for one strategy may split a group,
     # or a world and its rebuilt twin would be written differently.
     ranks, first = np.cumsum(players["arena"] >= 0), dict[Any, int]()
+    imitable = store.strategies.rows["imitable"].tolist()
     policies = [
-        first.setdefault(policy, row) if isinstance(policy, Strategy) else row
+        first.setdefault((policy, store.policies_for_stages(row)), row) if imitable[row] else row
         for row, policy in enumerate(store.policies)
     ]
     numbers, starts = names["number"][seats], np.ones(len(seats), bool)
     starts[1:] = (np.diff(ranks[seats]) != 1) | (np.diff(numbers) != 1) | (numbers[:-1] < 0)
     alike = [names["stem"][seats], np.array(policies, int)[players["strategy"][seats]]]
+    states = (each for each in store.extras.values() if each.state and each.spec.of == "player")
+    alike += [raw(each.table.rows)[seats] for each in states]
     for values in (*alike, *(players[field][seats] for field in ("arena", "label", "wealth"))):
         starts[1:] |= values[1:] != values[:-1]
     return np.flatnonzero(starts)
@@ -210,24 +283,18 @@ def _groups(store: Store) -> dict[int, list[Entry]]:
     firsts, sizes = store.seats()[starts], np.diff(starts, append=len(store.seats())).tolist()
     players = store.players.rows[firsts][["arena", "strategy", "label", "wealth"]].tolist()
     entries: dict[int, Entry] = {}
-    written: dict[int, Entry] = {}
+    written: dict[tuple[int, int], Entry] = {}
     numbering, seen, order, before = Numbering(), {}, 0, -1
     for place in np.argsort(firsts).tolist():
         arena, strategy, label, wealth = players[place]
         name, policy = store.roster.name(firsts[place]), store.policies[strategy]
-        if not isinstance(policy, Strategy):
-            raise refusal(
-                store,
-                f"{name!r} is played by a Python agent, {type(policy).__name__}. "
-                f"Add such players after loading. {USE_SNAPSHOT}",
-            )
-        function = written[strategy] = written.get(strategy) or _function(policy)
-        entry = entries[place] = {"n": sizes[place], "strategy": function}
+        key = strategy, arena if strategy in store.stage_policies else -1
+        written[key] = written.get(key) or _policies(store, firsts[place])
+        plays = written[key] | _state(store, "player", firsts[place])
+        entry = entries[place] = {"n": sizes[place]} | plays
         run = NameRun.of(name)._replace(size=sizes[place])
         if run != numbering.next(store.name_of("arena", arena), run.size):
-            entry = entries[place] = {"name": name} | (
-                entry if run.size > 1 else {"strategy": function}
-            )
+            entry = entries[place] = {"name": name} | (entry if run.size > 1 else plays)
         numbering.take(run)
         order, before, seen[label] = order + (place < before), place, policy
         if labels[label] != policy.name:
@@ -290,13 +357,16 @@ def latecomers(joined: list[Seating]) -> Iterator[Seating]:
     yield from sorted(late, key=lambda each: each.place)
 
 
-def seat_groups(world: "World", arenas: list[Entry], strategy_of: Reader) -> None:
-    """Add a design's players. `strategy_of(seating)` is a context that gives a group's strategy."""
+def seat_groups(world: "World", arenas: list[Entry], read: Reader) -> None:
+    """Add a design's players. `read(seating)` is a context with a group's policies and state."""
     joined, rows = seatings(arenas), {}
     for each in joined:
-        with strategy_of(each) as strategy:
+        with read(each) as (strategy, own, states):
             # `add_players` cannot be told where to start counting.
-            given = each.run, strategy, each.group.get("wealth", 0.0), each.group.get("label")
-            rows[each.arena, each.place] = world.arenas[each.arena]._admit(*given, copied=False)
+            given = each.run, strategy, each.group.get("wealth", 0.0), each.group.get("label"), own
+            seated = world.arenas[each.arena]._admit(*given, copied=False)
+            rows[each.arena, each.place] = seated
+            for state in states():
+                set_state(world._store, "player", seated, state)
     for each in latecomers(joined):
         seat_last(world._store, rows[each.arena, each.place])

@@ -12,12 +12,13 @@ from worldkit.definitions.meta_agents import is_compiled
 from worldkit.errors import InvalidValueError, StateError
 from worldkit.limits import MAX_REMEMBERED_ARENAS, MAX_REMEMBERED_ENTRIES, MAX_REMEMBERED_VALUES
 from worldkit.model.export.design import USE_SNAPSHOT, Entry, describe, group_starts, refusal
+from worldkit.model.state.containers import raw
 from worldkit.model.state.store import Store
 
 if TYPE_CHECKING:
     from worldkit.model.world import World
 
-_SECTIONS = ("arenas", "links", "routes", "treaties", "meta_agents", "schedule", "pacts")
+_SECTIONS = ("arenas", "links", "routes", "treaties", "meta_agents", "schedule", "pacts", "stages")
 _A_LINE = 8
 
 
@@ -60,14 +61,23 @@ def _is_small(store: Store) -> bool:
     if np.count_nonzero(store.arenas.rows["alive"]) > MAX_REMEMBERED_ARENAS:
         return False
     values = store.arenas.rows["players"].sum() + sum(map(len, store.signatures.values()))
+    values += sum(map(len, store.networks.values()))
     if values > MAX_REMEMBERED_VALUES:
         return False
     firsts = store.seats()[group_starts(store)]
     entries = sum(len(store.alive(kind)) for kind in ("link", "route", "treaty", "pact"))
+    entries += len(staged := store.stages.rows[store.stages.rows["alive"] == 1])
     if entries + len(firsts) + len(store.schedule) > MAX_REMEMBERED_ENTRIES:
         return False
     functions = [store.policies[row] for row in store.players.rows["strategy"][firsts].tolist()]
     functions += map(store.engine, store.alive("arena").tolist())
+    functions += map(store.configured_at, staged)
+    for row in store.players.rows["strategy"][firsts].tolist() if store.stage_policies else ():
+        functions += [policy for _, policy in store.policies_for_stages(row)]
+    for extra in (each for each in store.extras.values() if each.state):
+        rows: Any = {"player": firsts, "arena": store.alive("arena"), "world": [0]}[extra.spec.of]
+        changed = raw(extra.table.rows)[rows] != extra.spec.default_bytes
+        values += np.count_nonzero(changed) * extra.spec.dtype.itemsize // 8
     for function in functions:
         if isinstance(function, Configured):
             values += sum(len(each) for each in function.values if isinstance(each, tuple))

@@ -9,7 +9,7 @@ from worldkit.definitions.functions import catalogue
 from worldkit.model.export.design import Entry, Numbering, Seating, latecomers, seatings
 
 _WIDTH = 100
-_MODULES = {"strategy": "strategies", "engine": "engines"}
+_MODULES = {"strategy": "strategies", "engine": "engines", "state": "states"}
 
 
 class _Call:
@@ -56,7 +56,7 @@ def _code(value: Any) -> _Call | str:
         return f"{{{', '.join(f'{_code(k)}: {_code(v)}' for k, v in value.items())}}}"
     if isinstance(value, str) and '"' not in value:
         return f'"{repr(value)[1:-1]}"'
-    if isinstance(value, float) and math.isinf(value):
+    if isinstance(value, float) and not math.isfinite(value):
         return f'float("{value}")'
     return repr(value)
 
@@ -90,17 +90,28 @@ class _Script:
         head = f"my_{_MODULES[role]}[{_code(kind)}]"
         return _Call(head, [], parameters)
 
+    def set_state(self, holder: str, entry: Entry, indent: str = "") -> None:
+        for name, fields in entry.get("state", {}).items():
+            self.own.add("state")
+            state = _Call(f"my_states[{_code(name)}]", [], fields)
+            self.say(_Call(f"{holder}.set", [state], {}), indent=indent)
+
     def seat(self, arena: str, seating: Seating) -> None:
         run, strategy = seating.run, self.function("strategy", seating.group["strategy"])
-        _, rest = _split(seating.group, without=("strategy", "name", "n", "order"))
+        _, rest = _split(seating.group, without=("strategy", "name", "n", "order", "state"))
+        if isinstance(own := rest.get("stages"), dict):
+            rest["stages"] = {name: self.function("strategy", each) for name, each in own.items()}
+        added, indent = "added = " * ("state" in seating.group), ""
         if run == self.numbering.next(seating.arena, run.size):
-            self.say(_Call(f"{arena}.add_players", [strategy], {"n": run.size} | rest))
-        elif run.size == 1:
-            self.say(_Call(f"{arena}.add_player", [strategy], {"name": run.name()} | rest))
+            call = _Call(f"{arena}.add_players", [strategy], {"n": run.size} | rest)
         else:
-            self.lines.append(f"for i in range({run.first}, {run.first + run.size}):")
-            name = _Code(f"{_code(run.stem + '-')} + str(i)")
-            self.say(_Call(f"{arena}.add_player", [strategy], {"name": name} | rest), indent="    ")
+            name = run.name()
+            if run.size > 1:
+                self.lines.append(f"for i in range({run.first}, {run.first + run.size}):")
+                name, indent = _Code(f"{_code(run.stem + '-')} + str(i)"), "    "
+            call = _Call(f"{arena}.add_player", [strategy], {"name": name} | rest)
+        self.say(call, added, indent)
+        self.set_state("added", seating.group, indent)
         self.numbering.take(run)
 
     def reseat(self, seating: Seating) -> None:
@@ -111,6 +122,8 @@ class _Script:
         self.seat(arena, seating)
 
     def finish(self, arena: str, entry: Entry) -> None:
+        if "network" in entry:
+            self.say(_Call(f"{arena}.set_network", [entry["network"]], {}))
         for pact in entry.get("pacts", ()):
             self.say(_Call(f"{arena}.add_pact", [], pact))
         if "closed" in entry:
@@ -125,10 +138,17 @@ class _Script:
         for entry in arenas:
             self.gap()
             (name, engine), rest = _split(
-                entry, "name", "engine", without=("players", "pacts", "closed")
+                entry,
+                "name",
+                "engine",
+                without=("players", "pacts", "closed", "stages", "state", "network"),
             )
             made = _Call("wk.Arena", [name, self.function("engine", engine)], rest)
             self.say(_Call("world.add_arena", [made], {}), "arena = ")
+            for stage in entry.get("stages", ()):
+                (title, engine), rest = _split(stage, "name", "engine")
+                self.say(_Call("arena.add_stage", [title, self.function("engine", engine)], rest))
+            self.set_state("arena", entry)
             for each in first.get(name, ()):
                 self.seat("arena", each)
             if not later:
@@ -185,6 +205,7 @@ def as_script(design: Entry) -> str:
         k: design[k] for k in ("seed", "record", "portable_reputation") if k in design
     }
     script.say(_Call("wk.World", [design["name"]], options), "world = ")
+    script.set_state("world", design)
     script.arenas(design.get("arenas", []))
     script.gap()
     script.connections(design)

@@ -2,7 +2,7 @@
 
 import json
 import pickle
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,7 +17,8 @@ from worldkit.errors import FormatError, InvalidTypeError
 from worldkit.kernel.columns import Array
 from worldkit.kernel.tables import STATE
 from worldkit.model.handles.handle import Handle
-from worldkit.model.state.containers import Names
+from worldkit.model.state import extras, parts
+from worldkit.model.state.containers import Names, Table
 from worldkit.model.state.roster import Roster
 from worldkit.model.state.store import LOGS, PARTS, Store
 from worldkit.results.recorder import Block
@@ -25,7 +26,8 @@ from worldkit.results.recorder import Block
 if TYPE_CHECKING:
     from worldkit.model.world import World
 
-SNAPSHOT_FORMAT = 1
+# A world that the first format can hold is still written in that.
+SNAPSHOT_FORMAT = 2
 _ECS = "ecs."
 
 
@@ -85,6 +87,8 @@ def _state(store: Store) -> tuple[dict[str, Any], dict[Any, Any]]:
         objects["meta_agent", place] = agent
         return None
 
+    if store.extras:
+        objects["extras"] = [(k, x.state, x.stage) for k, x in store.extras.items()]
     objects["agents"] = {r: m for r, m in enumerate(store.policies) if not isinstance(m, Strategy)}
     state = {n: p.saved[0](getattr(store, n)) for n, p in PARTS.items() if type(p.saved) is tuple}
     state |= {
@@ -113,6 +117,7 @@ def dump(world: "World", secrets: set[str]) -> bytes:
     tables = store.kernel_tables()
     tables |= {name: tables[name][: store.clock[name][0]] for name in LOGS}
     arrays: dict[str, Any] = {s.stored_as or n: _unpadded(tables[n]) for n, s in STATE.items()}
+    arrays |= {f"extra.{n}": each.table.rows for n, each in enumerate(store.extras.values())}
     arrays["roster"] = store.roster.names.rows
     if store.round:
         arrays |= store.recorder.read(store.variables, store.widths(), 0, store.round)
@@ -122,7 +127,7 @@ def dump(world: "World", secrets: set[str]) -> bytes:
         arrays |= {_ECS + name: each for name, each in plain.items()}
     arrays["state"] = json.dumps(state, default=asdict).encode()
     arrays["objects"] = _pickled(world, objects, secrets)
-    return archive.pack("commons", SNAPSHOT_FORMAT, arrays)
+    return archive.pack("commons", SNAPSHOT_FORMAT if store.is_staged() else 1, arrays)
 
 
 def _load_plain(arrays: dict[str, Array], state: dict[str, Any]) -> Store:
@@ -141,6 +146,21 @@ def _load_plain(arrays: dict[str, Array], state: dict[str, Any]) -> Store:
     return store
 
 
+def _load_extras(
+    store: Store, arrays: dict[str, Array], listed: list[tuple[str, Any, str]]
+) -> None:
+    """A class in a module may have gained fields since, which start at their defaults."""
+    for n, (key, cls, stage) in enumerate(listed):
+        made = extras.for_stage(stage) if stage else [extras.for_state(cls)]
+        extra, stored = next(each for each in made if each.spec.name == key), arrays[f"extra.{n}"]
+        for name in set(stored.dtype.names or ()) & extra.spec.columns.keys():
+            if stored[name].shape[1:] != extra.spec.default_row[name].shape[1:]:
+                raise ValueError(f"{extra.title}.{name} has another shape than in the snapshot.")
+        store.extras[key] = replace(extra, table=Table(parts.in_layout(extra.spec, stored)))
+        for block in store.recorder.blocks:
+            block.columns |= {v.name: arrays[v.name] for v in extra.variables if v.name in arrays}
+
+
 def _load_objects(store: Store, state: dict[str, Any], objects: dict[Any, Any]) -> None:
     outgrown = []
     for slot, (role, name, kinds) in enumerate(state["functions"], 1):
@@ -150,7 +170,7 @@ def _load_objects(store: Store, state: dict[str, Any], objects: dict[Any, Any]) 
     for place, (tagged, bit) in enumerate(state["meta_agents"]):
         agent = META_AGENTS[tagged[0]](**tagged[1]) if tagged else objects["meta_agent", place]
         store.meta_agents.append((agent, bit))
-    for table in (store.arenas, store.strategies):
+    for table in (store.arenas, store.stages, store.strategies):
         for row in np.flatnonzero(np.isin(table.rows["function"], outgrown)).tolist():
             function, start = store.install(store.configured_at(table.rows[row]))
             table.put(row, function=function, parameters=start)
@@ -168,6 +188,7 @@ def restore(world: "World", data: bytes) -> None:
         state = json.loads(arrays["state"].tobytes())
         store = _load_plain(arrays, state)
         objects = _unpickled(world, store, arrays["objects"])
+        _load_extras(store, arrays, objects.get("extras", []))
         plain = {k.removeprefix(_ECS): v for k, v in arrays.items() if k.startswith(_ECS)}
         components = saving.rebuild(plain, objects["components"]) if plain else (Entities(0), {})
     except TypeError as error:
@@ -184,4 +205,6 @@ def restore(world: "World", data: bytes) -> None:
             store.handles[kind, key] = handle
     world._store.world, store.world, world._store = None, world, store
     if plain or world._extension:
-        world._extended().storage.adopt(*components)
+        extension = world._extended()
+        extension.storage.adopt(*components)
+        extension.ecs.join_state(extension.ecs._systems)

@@ -1,15 +1,19 @@
-"""Pools that hold nothing: each serves one column of the world's tables as a component."""
+"""Pools that hold nothing: each serves part of the world's tables as a component."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from worldkit.components import Capacity, Harvest, Reputation, Residence, Stock, Wealth
+from worldkit.definitions.state import checked
 from worldkit.ecs.layout import Arrays, Keys, columns_of
 from worldkit.ecs.storage.backend import Undo, read_only
+from worldkit.ecs.storage.entities import RESERVED_KEYS
 from worldkit.errors import InvalidValueError
 from worldkit.kernel.columns import Array
+from worldkit.model.state import extras
 from worldkit.model.state.entities import entity_of
 from worldkit.model.state.store import Store
 
@@ -48,29 +52,23 @@ def check_writable(kind: type) -> None:
         raise InvalidValueError(f"{kind.__name__} is read-only. {READ_ONLY[kind]}")
 
 
-class ServedPool:
-    """It looks its column up on every call: tables move as they grow, and in a restore."""
+class _RowPool:
+    """A component of every player or arena. Tables are looked up on every call, as they move."""
 
-    def __init__(self, world: "World", kind: type) -> None:
-        self.world, self.kind = world, kind
-        self.owner, self.table, self.column, self.field = SOURCES[kind]
-        self.first = FIRST_KEYS[self.owner]
+    def __init__(self, world: "World", kind: type, owner: str) -> None:
+        self.world, self.kind, self.owner = world, kind, owner
+        self.first = FIRST_KEYS.get(owner, RESERVED_KEYS[0])
 
     @property
     def store(self) -> Store:
         return self.world._store
 
-    @property
-    def values(self) -> Array:
-        values: Array = getattr(self.store, self.table).rows[self.column]
-        return values
-
     def __len__(self) -> int:
         return int(self.store.arenas.rows["players" if self.owner == "player" else "alive"].sum())
 
     def __contains__(self, key: int) -> bool:
-        row = key - self.first
-        return row < len(self.values) and self.store.is_alive(self.owner, row)
+        row, store = key - self.first, self.store
+        return row < len(store.table(self.owner)) and store.is_alive(self.owner, row)
 
     def keys(self) -> Keys:
         return self.store.alive(self.owner) + self.first
@@ -82,6 +80,30 @@ class ServedPool:
         held[held] = table["arena"][rows] >= 0 if self.owner == "player" else table["alive"][rows]
         return held
 
+    def put(self, keys: list[int], values: list[Any]) -> None:
+        self.scatter(np.array(keys, np.int64), columns_of(self.kind).arrays(values))
+
+    def scatter(self, keys: Keys, arrays: Arrays) -> None:
+        raise NotImplementedError
+
+    def discard(self, key: int) -> None:
+        raise InvalidValueError(
+            f"Every {self.owner} has a {self.kind.__name__}, and it cannot be removed."
+        )
+
+
+class ServedPool(_RowPool):
+    """One column of worldkit's own."""
+
+    def __init__(self, world: "World", kind: type) -> None:
+        owner, self.table, self.column, self.field = SOURCES[kind]
+        super().__init__(world, kind, owner)
+
+    @property
+    def values(self) -> Array:
+        values: Array = getattr(self.store, self.table).rows[self.column]
+        return values
+
     def get(self, key: int, copy: bool) -> Any:
         return self._component(self.values.item(key - self.first)) if key in self else None
 
@@ -90,9 +112,6 @@ class ServedPool:
 
     def gather(self, keys: Keys) -> Arrays:
         return read_only({self.field: self.values[keys - self.first]})
-
-    def put(self, keys: list[int], values: list[Any]) -> None:
-        self.scatter(np.array(keys, np.int64), columns_of(self.kind).arrays(values))
 
     def scatter(self, keys: Keys, arrays: Arrays) -> None:
         rows, values = keys - self.first, arrays[self.field]
@@ -110,11 +129,6 @@ class ServedPool:
             arenas["perturbed"][rows] += values - self.values[rows]
         self.values[rows] = values
 
-    def discard(self, key: int) -> None:
-        raise InvalidValueError(
-            f"Every {self.owner} has a {self.kind.__name__}, and it cannot be removed."
-        )
-
     def save(self, keys: list[int] | Keys) -> Undo:
         rows = np.asarray(keys, np.int64) - self.first
         names = [self.column, "perturbed"] if self.kind is Stock else [self.column]
@@ -129,3 +143,51 @@ class ServedPool:
 
     def _component(self, value: Any) -> Any:
         return self.kind(entity_of("arena", value) if self.kind is Residence else value)
+
+
+class StatePool(_RowPool):
+    """The table of a class of state."""
+
+    def __init__(self, world: "World", kind: Any) -> None:
+        self.shape = kind._declaration.shape
+        super().__init__(world, kind, self.shape.of)
+
+    @property
+    def rows(self) -> Array:
+        return self.store.extras[extras.state_key(self.shape.name)].table.rows
+
+    def get(self, key: int, copy: bool) -> Any:
+        return next(self.copies(np.array([key]))) if key in self else None
+
+    def copies(self, keys: Keys) -> Iterator[Any]:
+        return columns_of(self.kind).components(self.gather(keys), len(keys))
+
+    def gather(self, keys: Keys) -> Arrays:
+        rows = self.rows[keys - self.first]
+        return read_only({f.name: rows[f.name].astype(f.kind, "C") for f in self.shape.fields})
+
+    def scatter(self, keys: Keys, arrays: Arrays) -> None:
+        for field in self.shape.fields:
+            checked(self.shape, field, arrays[field.name], len(keys))
+        for name in self.shape.by_name:
+            self.rows[name][keys - self.first] = arrays[name]
+
+    def save(self, keys: list[int] | Keys) -> Undo:
+        rows = np.asarray(keys, np.int64) - self.first
+        return partial(self.rows.__setitem__, rows, self.rows[rows])
+
+
+class WorldStatePool(StatePool):
+    """A singleton."""
+
+    def __len__(self) -> int:
+        return 1
+
+    def __contains__(self, key: int) -> bool:
+        return bool(key == self.first)
+
+    def keys(self) -> Keys:
+        return np.array([self.first])
+
+    def holds(self, keys: Keys) -> Array:
+        return np.asarray(keys == self.first)

@@ -1,5 +1,6 @@
 """The ECS storage of a commons: its tables, and users' entities and components beside them."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -7,17 +8,25 @@ import numpy as np
 
 from worldkit.components import Stock, Wealth
 from worldkit.definitions.perturbations import Perturbation
-from worldkit.ecs import EntityId
+from worldkit.definitions.state import declaration_of, is_state
+from worldkit.ecs import EntityId, SystemEntity
 from worldkit.ecs.identity import check_id
 from worldkit.ecs.layout import Arrays, Keys
 from worldkit.ecs.storage.entities import Entities
 from worldkit.ecs.storage.local import PooledStorage
-from worldkit.ecs.storage.pools import Pool
+from worldkit.ecs.storage.pools import ColumnPool, Pool
 from worldkit.ecs.values import Bundle, by_name
 from worldkit.errors import InvalidValueError, StateError
 from worldkit.kernel.columns import Array
 from worldkit.model.extension import served
-from worldkit.model.extension.served import FIRST_KEYS, SOURCES, ServedPool
+from worldkit.model.extension.served import (
+    FIRST_KEYS,
+    SOURCES,
+    ServedPool,
+    StatePool,
+    WorldStatePool,
+)
+from worldkit.model.state import extras
 from worldkit.model.state.entities import SHARDS, entity_of
 
 if TYPE_CHECKING:
@@ -28,6 +37,10 @@ _INSTEAD = {
     "player": "Use arena.remove_player, world.merge_players or world.split_player.",
     "arena": "Use world.remove_arena, or wk.CloseArena.",
 }
+
+
+def _is_served(kind: type) -> bool:
+    return kind in SOURCES or is_state(kind)
 
 
 class CommonsStorage(PooledStorage):
@@ -44,13 +57,39 @@ class CommonsStorage(PooledStorage):
         """Replace users' entities and components."""
         self._entities = entities
         self._pools = {**pools, **{kind: ServedPool(self.world, kind) for kind in SOURCES}}
+        self.serve_state()
+
+    def serve_state(self) -> None:
+        for cls in extras.state_classes(self.world._store).values():
+            self._pool(cls)
+
+    def join(self, kinds: Iterable[type]) -> None:
+        """Let those of some component types that are state join the world."""
+        store, states = self.world._store, list(filter(is_state, kinds))
+        if new := [extras.for_state(kind) for kind in states if not extras.holds(store, kind)]:
+            if store.busy:
+                raise StateError(
+                    f"{new[0].title} cannot join a world during a round. Name it in the system's "
+                    "`reads` or `writes`."
+                )
+            extras.join(store, new)
+        for kind in states:
+            self._pool(kind)
+
+    def _pool(self, kind: type) -> Pool:
+        if kind not in self._pools and is_state(kind):
+            if not extras.holds(self.world._store, kind):
+                return ColumnPool(kind)
+            pool = WorldStatePool if declaration_of(kind).shape.of == "world" else StatePool
+            self._pools[kind] = pool(self.world, kind)
+        return super()._pool(kind)
 
     def own_pools(self) -> dict[type, Pool]:
-        return {kind: pool for kind, pool in self._pools.items() if kind not in SOURCES}
+        return {kind: pool for kind, pool in self._pools.items() if not _is_served(kind)}
 
     def own_bundle(self, entity: EntityId) -> Bundle:
         """Copies of the components that users gave to an entity."""
-        kinds = by_name(self.get_component_types(entity) - SOURCES.keys())
+        kinds = by_name(self.get_component_types(entity).intersection(self.own_pools()))
         return {kind: self.get_component(entity, kind) for kind in kinds}
 
     def holders(self, kind: str, rows: Array) -> list[EntityId]:
@@ -94,14 +133,22 @@ class CommonsStorage(PooledStorage):
             )
 
     def set_many(self, kind: type, entities: list[EntityId], values: list[Any]) -> None:
-        if kind in SOURCES:
-            owner = SOURCES[kind].owner
-            for entity in (e for e in entities if getattr(e, "shard", None) != SHARDS[owner]):
+        if _is_served(kind):
+            owner = SOURCES[kind].owner if kind in SOURCES else declaration_of(kind).shape.of
+            shard = SHARDS.get(owner)
+            for entity in entities:
+                if getattr(entity, "shard", -1) == shard or (
+                    not shard and entity == SystemEntity.WORLD
+                ):
+                    continue
                 check_id(entity)
                 raise InvalidValueError(
                     f"Only {owner}s have {kind.__name__}, and {entity} is not one. Declare a "
                     "component of your own for it."
                 )
+            if kind not in self._pools:
+                self._check_write(kind)
+                self.join([kind])
         elif issubclass(kind, Perturbation):
             if self.asked is None:
                 raise StateError(
@@ -111,12 +158,12 @@ class CommonsStorage(PooledStorage):
             self.asked |= {(entity, kind): None for entity in entities}
         self._check_write(kind)
         super().set_many(kind, entities, values)
-        self._note_write(kind in SOURCES)
+        self._note_write(_is_served(kind))
 
     def scatter(self, kind: type, keys: Keys, arrays: Arrays) -> None:
         self._check_write(kind)
         super().scatter(kind, keys, arrays)
-        self._note_write(kind in SOURCES)
+        self._note_write(_is_served(kind))
 
     def snapshot(self) -> bytes:
         raise StateError("Components are saved with their commons. Use world.snapshot().")
@@ -136,7 +183,7 @@ class CommonsStorage(PooledStorage):
 
     def _check_write(self, kind: type) -> None:
         served.check_writable(kind)
-        if kind in SOURCES and self.asked is None:
+        if _is_served(kind) and self.asked is None:
             self.world._store.check_editable()
 
     def _note_write(self, to_tables: bool) -> None:

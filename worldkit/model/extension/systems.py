@@ -1,6 +1,6 @@
 """Tick a commons' systems within its round, and undo what they did if the round fails."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -36,8 +36,14 @@ class _CommonsEcs(ecs.World):
 
     def register_systems(self, *descriptors: ecs.SystemDescriptor) -> None:
         self._commons.world._store.check_editable()
+        self.join_state(descriptors)
         super().register_systems(*descriptors)
         self._systems += descriptors
+
+    def join_state(self, systems: Iterable[ecs.SystemDescriptor]) -> None:
+        """A system asks for the state that it reads or writes."""
+        grants = (getattr(each, part, None) for each in systems for part in ("reads", "writes"))
+        self._commons.join({k for grant in grants if isinstance(grant, frozenset) for k in grant})
 
     def execute_system(self, descriptor: ecs.SystemDescriptor) -> ecs.SystemResult:
         with self._blaming(descriptor):

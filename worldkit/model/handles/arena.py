@@ -1,8 +1,9 @@
 """Arenas: one resource, and the players who share it."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,17 +14,20 @@ from worldkit.definitions.functions import Definition, Engine, Strategy, as_engi
 from worldkit.definitions.meta_agents import as_governor
 from worldkit.definitions.settings import spelt_out
 from worldkit.ecs import EntityId
-from worldkit.errors import InvalidTypeError, InvalidValueError, StateError
+from worldkit.errors import InvalidTypeError, InvalidValueError, StateError, unknown
 from worldkit.kernel.columns import Array
-from worldkit.kernel.tables import ArenaSettings, PactSettings
+from worldkit.kernel.tables import ArenaSettings, PactSettings, StageSettings
 from worldkit.model.handles import carrying
 from worldkit.model.handles.handle import Adjustable, Directory, resolve
+from worldkit.model.handles.holding import Holder
 from worldkit.model.handles.pact import Pact, Pacts, add_pact, drop_pact
 from worldkit.model.handles.player import Group, Player
-from worldkit.model.state import messages, population, reports
+from worldkit.model.state import messages, networks, population, reports
+from worldkit.model.state import stages as staging
 from worldkit.model.state.messages import Message
 from worldkit.model.state.roster import NameRun
-from worldkit.model.state.store import Store
+from worldkit.model.state.stages import Stage
+from worldkit.model.state.store import MAIN, Store
 
 if TYPE_CHECKING:
     from worldkit.model.world import World
@@ -50,7 +54,7 @@ class _Residents(Directory[Player]):
 
 
 @spelt_out(ArenaSettings)
-class Arena(Adjustable, ArenaSettings):
+class Arena(Adjustable, ArenaSettings, Holder):
     """A resource and its players. It plays only once it has been added to a `World`.
 
     Parameters
@@ -83,6 +87,8 @@ class Arena(Adjustable, ArenaSettings):
         **settings: Any,
     ) -> None:
         self._key = name = _check_name(name)
+        if isinstance(rule := settings.get("imitate"), str) and rule == "best":
+            settings.setdefault("imitation", 1.0)
         settings, store = self._encode(self._title, settings), Store(name)
         carrying.put_engine(store, carrying.add_arena(store, name), as_engine(engine))
         self._point_at(store, 0, name)
@@ -135,6 +141,23 @@ class Arena(Adjustable, ArenaSettings):
         return Pacts(self, Pact)
 
     @property
+    def stages(self) -> Mapping[str, Stage]:
+        """The stages besides the main one, by name, in the order played."""
+        return MappingProxyType(staging.stages_of(self._store, self._live_row))
+
+    @property
+    def network(self) -> list[tuple[str, str]] | None:
+        """The pairs of neighbours, those who are away included. None if all are neighbours."""
+        store = self._store
+        if (pairs := store.networks.get(self._live_row)) is None:
+            return None
+        pairs = pairs[(store.players.rows["arena"][pairs] >= 0).all(axis=1)]
+        return list(zip(*(store.names_of("player", ends) for ends in pairs.T), strict=True))
+
+    def _holding(self) -> tuple[Store, str, int]:
+        return self._store, "arena", int(self._live_row)
+
+    @property
     def world(self) -> "World | None":
         return self._store.world if self._alive else None
 
@@ -146,6 +169,7 @@ class Arena(Adjustable, ArenaSettings):
         wealth: float = 0.0,
         label: str | None = None,
         governance: Any = None,
+        stages: Mapping[str, Any] | str | None = None,
     ) -> Player:
         """Add one player.
 
@@ -160,6 +184,9 @@ class Arena(Adjustable, ArenaSettings):
             The player's group in the dataset. By default, the strategy's name.
         governance : object with `govern(snapshot)`, optional
             An agent that travels with the player, and may perturb the arena that they are in.
+        stages : dict or "all", optional
+            A strategy or agent for some of the arena's stages, by name. The player abstains in the
+            rest. With "all", `strategy` plays every stage.
         """
         store, policy = self._store, as_policy(strategy)
         governor = None if governance is None else as_governor(governance)
@@ -167,21 +194,41 @@ class Arena(Adjustable, ArenaSettings):
             run = population.next_run(store, self._live_row, 1)
         else:
             run = NameRun.of(checks.name("A player's name", name))
-        row = int(self._admit(run, policy, wealth, label, copied=False)[0])
+        row = int(self._admit(run, policy, wealth, label, stages, copied=False)[0])
         if governor is not None:
             store.governance[row] = governor
         return Player._at(store, row)
 
     def add_players(
-        self, strategy: Any, n: int, *, wealth: float = 0.0, label: str | None = None
-    ) -> Sequence[Player]:
-        """Add `n` players, named after the arena and numbered. A Python agent is copied."""
+        self,
+        strategy: Any,
+        n: int,
+        *,
+        wealth: float = 0.0,
+        label: str | None = None,
+        stages: Mapping[str, Any] | str | None = None,
+    ) -> Group:
+        """Add players, named after the arena and numbered. Each gets a copy of any Python agent.
+
+        Parameters
+        ----------
+        strategy : Strategy or object with `decide(view)`
+        n : int
+            How many.
+        wealth, label, stages
+            As for `add_player`.
+
+        Returns
+        -------
+        sequence of Player
+            Its `get` and `set` reach the state of them all.
+        """
         run = population.next_run(self._store, self._live_row, checks.whole(self._title, "n", n))
-        self._admit(run, as_policy(strategy), wealth, label, copied=True)
+        self._admit(run, as_policy(strategy), wealth, label, stages, copied=True)
         return Group(self, run)
 
     def _admit(
-        self, run: NameRun, policy: Any, wealth: float, label: str | None, copied: bool
+        self, run: NameRun, policy: Any, wealth: float, label: str | None, stages: Any, copied: bool
     ) -> Array:
         store = self._store
         store.check_editable()
@@ -191,15 +238,19 @@ class Arena(Adjustable, ArenaSettings):
             raise StateError(f"{self._title} is closed ({self.close_reason}), so nobody can join.")
         population.check_room(store, self._row, run.size)
         population.check_names(store, run)
+        own = staging.as_policies(store, self._row, stages)
+        staging.check_policies(store, policy, own, run.size)
         if not run.size:
             if not store.round:
                 # An empty group still gives its label a place in the dataset's order.
                 store.names["label"].add(label)
                 store.edited()
             return np.zeros(0, int)
-        policies = [policy]
-        if copied and not isinstance(policy, Strategy):
-            policies = [functions.copy_agent(policy, store.world) for _ in range(run.size)]
+        policies = [(policy, own)]
+        if copied and not all(
+            isinstance(each, Strategy | None) for _, each in ((MAIN, policy), *own)
+        ):
+            policies = [population.copied(store, policy, own) for _ in range(run.size)]
         rows = population.admit(store, self._row, run, policies, wealth, label)
         if store.round:
             store.log("added", self._row, rows[0] if run.size == 1 else -1, label, run.size)
@@ -266,10 +317,11 @@ class Arena(Adjustable, ArenaSettings):
             raise InvalidValueError(
                 f"{self._title} has {len(self.players)} players, so max_players cannot be {seats}."
             )
-        super().update(**settings)
+        self._store.check_editable()
         if engine is not None:
-            carrying.put_engine(self._store, self._row, engine)
+            carrying.put_engine(self._store, self._live_row, engine)
             self._restock(min(self.stock, self.capacity))
+        super().update(**settings)
 
     def close(self, reason: str = "manual") -> None:
         """Close the arena for good. It keeps its stock, and its players until they leave."""
@@ -281,10 +333,10 @@ class Arena(Adjustable, ArenaSettings):
             self._store.edited(replan=False)
 
     def copy(self, name: str) -> "Arena":
-        """A new arena outside any world, with this one's engine, stock, settings and pacts.
+        """A new arena outside any world, with this one's engine, stock, settings, state and rules.
 
-        Its players have the same strategies, wealth and labels, but are named after the copy and
-        have no past.
+        Its players have the same strategies, wealth, labels, state and neighbours, but are named
+        after the copy and have no past.
         """
         twin = Arena(name, self.engine, stock=self.stock, **self.settings)
         carrying.copy_residents(self, twin)
@@ -316,13 +368,75 @@ class Arena(Adjustable, ArenaSettings):
         self._store.check_editable()
         drop_pact(self._store, Pacts(self, Pact)[pact]._row)
 
+    @spelt_out(StageSettings)
+    def add_stage(self, name: str, engine: Engine | Definition[Engine], **settings: Any) -> Stage:
+        """Add a stage to every turn, in which players decide again and another engine plays.
+
+        Its payoffs and harvests count in the turn's. The limit and pacts do not apply to it.
+
+        Parameters
+        ----------
+        name : str
+            Players are given a strategy for it by this name, with `stages=`.
+        engine : Engine
+        **settings
+
+        Examples
+        --------
+        >>> lake = wk.World().add_arena(wk.Arena("lake"))
+        >>> _ = lake.add_stage("vote", engines.vote(), before=True)
+        >>> _ = lake.add_players(strategies.constant(9), 3, stages={"vote": strategies.constant(2)})
+        >>> lake.world.tick().aggregated["total_harvest"]
+        6.0
+        """
+        self._store.check_editable()
+        stage = staging.describe(self._store, self._live_row, name, engine, settings)
+        staging.add(self._store, self._row, stage)
+        return stage
+
+    def remove_stage(self, stage: Stage | str) -> None:
+        """Take a stage, or the one of this name, out of the turn. Its strategies then sleep."""
+        self._store.check_editable()
+        name, rows = checks.name_of("stage", stage), staging.rows_in(self._store, self._live_row)
+        if name not in rows:
+            raise unknown("stage", name, rows, f"in arena {self.name!r}")
+        staging.drop(self._store, rows[name])
+
+    def set_network(self, graph: Any) -> None:
+        """Say who is whose neighbour. Players see, hear, aim at and imitate only their neighbours.
+
+        Ties sleep while a player is away, and a newcomer has none.
+
+        Parameters
+        ----------
+        graph : networkx graph, list of pairs, or None
+            Its nodes are players here or their names. Other nodes are matched with the players in
+            order of arrival: numbers from the lowest up, and the rest in the graph's own order.
+            With None, everybody is everybody's neighbour again.
+
+        Examples
+        --------
+        >>> lake = wk.Arena("lake")
+        >>> _ = lake.add_players(strategies.constant(3), n=3)
+        >>> lake.set_network([(0, 1), (1, 2)])
+        >>> lake.network
+        [('lake-0', 'lake-1'), ('lake-1', 'lake-2')]
+        """
+        store, row = self._store, int(self._live_row)
+        store.check_editable()
+        if graph is None:
+            store.networks.pop(row, None)
+        else:
+            store.networks[row] = networks.read(store, row, graph)
+        store.edited()
+
     def send(self, sender: Player | str, recipient: Player | str, text: str) -> Message:
         """Send a private message from a player here to any player in the world."""
         to = resolve(self._store, "player", recipient)
         return messages.post(self._store, text, sender=self._resident(sender), recipient=to)
 
     def broadcast(self, sender: Player | str, text: str) -> Message:
-        """Send a message from one player to the others here."""
+        """Send a message from one player to their neighbours here."""
         return messages.post(self._store, text, arena=self._row, sender=self._resident(sender))
 
     def announce(self, text: str) -> Message:

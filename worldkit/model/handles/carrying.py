@@ -13,7 +13,7 @@ from worldkit.kernel.tables import SPECS
 from worldkit.limits import MAX_ARENAS
 from worldkit.model.handles.connections import drop_connections
 from worldkit.model.handles.pact import Pact, drop_pact, pact_name, put_pact
-from worldkit.model.state import population
+from worldkit.model.state import extras, networks, population, stages
 from worldkit.model.state.containers import raw
 from worldkit.model.state.entities import entity_of
 from worldkit.model.state.store import Store
@@ -27,9 +27,20 @@ def add_arena(store: Store, name: str) -> int:
 
 
 def put_engine(store: Store, row: int, engine: Engine) -> None:
+    if engine.definition.targeted:
+        raise InvalidValueError(
+            f"The engine {engine.name} is targeted, so it cannot be an arena's own, to whose "
+            "actions the limit and pacts apply. Add it with arena.add_stage."
+        )
     function, start = store.install(engine)
     capacity = engine.parameters.get("capacity", 0.0)
     store.arenas.put(row, function=function, parameters=start, capacity=capacity)
+
+
+def _extras_of(store: Store, arena: int) -> list[extras.Extra]:
+    """The tables that go where an arena goes: all the state, and those of its own stages."""
+    own = stages.rows_in(store, arena)
+    return [each for each in store.extras.values() if not each.stage or each.stage in own]
 
 
 def _check_joining(store: Store, arena: "Arena") -> None:
@@ -61,6 +72,10 @@ def _check_joining(store: Store, arena: "Arena") -> None:
     source.check_editable(even_if_closed=True)
     residents = source.residents(arena._row)
     population.check_room(store, -1, len(residents))
+    if source.extras or store.extras:
+        extras.check_joining(store, _extras_of(source, arena._row), len(residents), 1)
+        for stage in stages.stages_of(source, arena._row).values():
+            stages.check_alike(store, stage)
     # Only those who left with an arena may return to their own past.
     former = residents < (len(source.players) if source.world else source.former_players)
     for rows, returns in ((residents[former], returning), (residents[~former], False)):
@@ -104,6 +119,9 @@ def leave(arena: "Arena") -> None:
         store.world._extension.forget("arena", np.array([row]))
     for pact in store.pacts_of(row).tolist():
         drop_pact(store, pact)
+    for stage in stages.rows_in(store, row).values():
+        stages.drop(store, stage)
+    store.networks.pop(row, None)
     drop_connections(store, row)
     store.mail.pop(row, None)
     store.meta_agents = [m for m in store.meta_agents if arena.name not in arenas_named_by(m[0])]
@@ -133,6 +151,8 @@ def _unpack(lone: Store, store: Store) -> None:
 def _carry(arena: "Arena", target: Store) -> int:
     source, old, name, engine = arena._store, arena._row, arena.name, arena.engine
     residents, reason = source.residents(old), arena.close_reason
+    if source.extras:
+        extras.join(target, _extras_of(source, old))
     row, word = add_arena(target, name), target.words.add(name)
     copy_fields("arena", source, old, target, row)
     put_engine(target, row, engine)
@@ -146,9 +166,10 @@ def _carry(arena: "Arena", target: Store) -> int:
     population.seat_last(target, rows)
     if old in source.mail:
         target.mail[row] = [
-            (message, offset + int(arrivals.searchsorted(stamp)))
-            for message, stamp in source.mail[old]
+            (message, offset + int(arrivals.searchsorted(stamp)), *rest)
+            for message, stamp, *rest in source.mail[old]
         ]
+    _carry_stages_and_network(source, old, target, row, rows)
     if source.governance or len(source.pacts):
         moved = dict(zip(residents.tolist(), rows.tolist(), strict=True))
         target.governance |= {
@@ -175,8 +196,21 @@ def _carry(arena: "Arena", target: Store) -> int:
 
 
 def copy_fields(kind: str, source: Store, old: Any, target: Store, new: Any) -> None:
-    for there, here in zip(target.tables(kind), source.tables(kind), strict=True):
-        raw(there.rows)[new] = raw(here.rows)[old]
+    known = {spec.name: table for spec, table in source.tables(kind)}
+    for spec, there in target.tables(kind):
+        here = known.get(spec.name)
+        raw(there.rows)[new] = spec.default_bytes if here is None else raw(here.rows)[old]
+
+
+def _carry_stages_and_network(
+    source: Store, old: int, target: Store, arena: int, rows: Array
+) -> None:
+    for stage in stages.stages_of(source, old).values():
+        stages.add(target, arena, stage)
+    if old in source.networks:
+        target.networks[arena] = networks.translated(
+            source.networks[old], source.residents(old), rows
+        )
 
 
 def _carry_players(source: Store, residents: Array, target: Store, arena: int) -> Array:
@@ -194,7 +228,9 @@ def _carry_players(source: Store, residents: Array, target: Store, arena: int) -
 
     def strategy(old: int) -> int:
         origin = source.strategies.rows["origin"][old]
-        return target.strategy_row(source.policies[old], label(origin))
+        return target.strategy_row(
+            source.policies[old], label(origin), source.policies_for_stages(old)
+        )
 
     for field, translate in (("label", label), ("strategy", strategy)):
         used, which = np.unique(players[field][rows], return_inverse=True)
@@ -211,7 +247,7 @@ def _carry_pacts(source: Store, old: int, target: Store, arena: int, moved: dict
 
 
 def copy_residents(original: "Arena", twin: "Arena") -> None:
-    """Fill a new, empty arena with fresh players like the original's, and with its pacts."""
+    """Fill a new, empty arena with fresh players like the original's, and with all its rules."""
     source, store = original._store, twin._store
     residents = source.residents(original._row)
     players = source.players.rows[residents][["strategy", "label", "wealth"]]
@@ -219,10 +255,17 @@ def copy_residents(original: "Arena", twin: "Arena") -> None:
     starts = [0, *changes] if len(players) else []
     for start, end in zip(starts, [*starts[1:], len(players)], strict=False):
         strategy, label, wealth = players[start].item()
-        policy = copy_agent(source.policies[strategy], source.world)
+        policies = population.copied(
+            source, source.policies[strategy], source.policies_for_stages(strategy)
+        )
         run = population.next_run(store, 0, end - start)
-        population.admit(store, 0, run, [policy], wealth, source.name_of("label", label))
+        population.admit(store, 0, run, [policies], wealth, source.name_of("label", label))
     moved = {row: place for place, row in enumerate(residents.tolist())}
     for row in moved.keys() & source.governance.keys():
         store.governance[moved[row]] = copy_agent(source.governance[row], source.world)
     _carry_pacts(source, original._row, store, 0, moved)
+    _carry_stages_and_network(source, original._row, store, 0, np.arange(len(residents)))
+    extras.join(store, states := [each for each in source.extras.values() if each.state])
+    for spec, table in ((each.spec, each.table) for each in states if each.spec.of != "world"):
+        rows = residents if spec.of == "player" else [original._row]
+        raw(store.extras[spec.name].table.rows)[:] = raw(table.rows)[rows]

@@ -1,25 +1,31 @@
 """Players."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, overload
 from uuid import UUID
 
+import numpy as np
 import pandas as pd
 
 from worldkit import checks
 from worldkit.definitions.functions import as_policy, name_of_policy
 from worldkit.ecs import EntityId
-from worldkit.errors import StateError
+from worldkit.errors import StaleHandleError, StateError
+from worldkit.kernel.columns import Array
 from worldkit.model.handles.handle import Handle
+from worldkit.model.handles.holding import Holder
 from worldkit.model.state import population
+from worldkit.model.state import stages as staging
 from worldkit.model.state.roster import NameRun, uuid_of
+from worldkit.model.state.store import ALL, PLAYS_ALL, Store
 
 if TYPE_CHECKING:
     from worldkit.model.handles.arena import Arena
 
 
-class Player(Handle):
+class Player(Handle, Holder):
     """Somebody who plays in an arena. Make one with `Arena.add_player`."""
 
     _kind = "player"
@@ -66,6 +72,15 @@ class Player(Handle):
         return self._store.policies[self._record["strategy"]]
 
     @property
+    def stages(self) -> Mapping[str, Any] | str:
+        """Their strategies or agents for other stages than the main one, by name, or "all"."""
+        own = self._store.policies_for_stages(int(self._record["strategy"]))
+        return ALL if own == PLAYS_ALL else MappingProxyType(dict(own))
+
+    def _holding(self) -> tuple[Store, str, int]:
+        return self._store, "player", int(self._live_row)
+
+    @property
     def governance(self) -> Any:
         """The player's own governance agent, or None."""
         return self._store.governance.get(self._live_row)
@@ -80,25 +95,49 @@ class Player(Handle):
             )
         return self._store.world._history_of(self._live_row)
 
-    def update(self, *, strategy: Any = None, wealth: float | None = None) -> None:
-        """Give the player another strategy, with a blank memory, or set their wealth."""
+    def update(
+        self,
+        *,
+        strategy: Any = None,
+        wealth: float | None = None,
+        stages: Mapping[str, Any] | str | None = None,
+    ) -> None:
+        """Change some things about the player: all of them, or on error none.
+
+        Parameters
+        ----------
+        strategy : Strategy or object with `decide(view)`, optional
+            It starts with a blank memory.
+        wealth : float, optional
+        stages : dict or "all", optional
+            As for `Arena.add_player`. Stages that a dict leaves out keep their strategies, and one
+            that it gives None is no longer played.
+        """
         store, record = self._store, self._record
         store.check_editable()
-        policy = None if strategy is None else as_policy(strategy)
+        policy = self.strategy if strategy is None else as_policy(strategy)
+        had = store.policies_for_stages(int(record["strategy"]))
+        own = staging.as_policies(store, int(record["arena"]), stages, had, policy)
+        staging.check_policies(store, policy, own)
         if wealth is not None:
             record["wealth"] = checks.number(self._title, "wealth", wealth)
-        if policy is not None:
-            population.release_policy(store, record["strategy"])
-            record["strategy"] = store.strategy_row(policy, int(record["label"]))
+        if changed := strategy is not None or stages is not None:
+            population.release_policy(store, int(record["strategy"]))
+            record["strategy"] = store.strategy_row(policy, int(record["label"]), own)
+        if strategy is not None:
             store.player_details.rows["memory"][self._row] = 0.0
-        store.edited(replan=policy is not None)
+        for each in store.extras.values() if changed else ():
+            renewed = own == PLAYS_ALL or each.stage in (stages or ())
+            if each.stage and each.spec.of == "player" and renewed:
+                each.table.rows["memory"][self._row] = 0.0
+        store.edited(replan=changed)
 
     def _describe(self) -> str:
         policy = name_of_policy(self.strategy)
         return f"{policy} in {self.arena.name!r}, wealth {self.wealth:.4g}"
 
 
-class Group(Sequence[Player]):
+class Group(Sequence[Player], Holder):
     """The players that one `add_players` made, wherever they are now."""
 
     def __init__(self, arena: "Arena", run: NameRun) -> None:
@@ -120,6 +159,22 @@ class Group(Sequence[Player]):
             # The arena may have left its world without this player.
             store = self._world._store
         return Player._at(store, store.find("player", name), name)
+
+    def _holding(self) -> tuple[Store, str, Array]:
+        if not self:
+            return self._arena._store, "player", np.zeros(0, int)
+        store, last = self[0]._store, self[-1]
+        rows = np.arange(len(self)) + self[0]._row
+        # Their rows lie together, unless some have taken the names of players who had left.
+        names = store.roster.names.rows[rows.clip(0, len(store.players) - 1)]
+        together = (np.diff(names["number"]) == 1).all() and (
+            names["stem"] == names["stem"][0]
+        ).all()
+        if not together or last._row != rows[-1]:
+            rows = np.array([store.find("player", self._run.name(i)) for i in range(len(self))])
+        for place in np.flatnonzero((rows < 0) | (store.players.rows["arena"][rows] < 0)).tolist():
+            raise StaleHandleError(f"{self._run.name(place)!r} of this group has left the world.")
+        return store, "player", rows
 
     def __add__(self, other: Sequence[Player]) -> list[Player]:
         return [*self, *other]

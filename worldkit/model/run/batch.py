@@ -19,7 +19,6 @@ from worldkit.model.run.single_runs import CompiledRun, SingleRun, SteppedRun, S
 from worldkit.model.run.thinning import LEAST_WINDOW, thin, thinned
 from worldkit.model.state.store import PastNeeded
 from worldkit.results import dataset
-from worldkit.results.schema import PUBLIC, RECORDED
 
 if TYPE_CHECKING:
     from worldkit.model.world import World
@@ -47,6 +46,8 @@ class Batch:
         The rounds kept.
     coords : dict
         The names along "arena", "link", "treaty", "label" and, if recorded, "player".
+    public : dict
+        What is declared of its recorded variables, by name.
     offered, variables : list of str
         All the variables that this world has, and those of them that were asked for.
     compiled : bool
@@ -72,11 +73,11 @@ class Batch:
         self._start = 0 if past else store.round
         self._length = store.round - self._start + rounds + 1
         history.record_opening(world, describe=False)
-        self.offered = [each.name for each in store.variables if each.name in PUBLIC]
-        self.offered += [*store.tracks, "final_gini"]
+        self.public = store.public_variables
+        self.offered = [*self.public, *store.tracks, "final_gini"]
         wanted = set(self.offered if variables is None else variables)
         self.variables = [name for name in self.offered if name in wanted]
-        self._recorded = [each for each in RECORDED if each.name in self.variables]
+        self._recorded = [each for each in self.public.values() if each.name in wanted]
         self._widths = store.widths()
         self._seed_bytes = 8 * self._length * sum(self._widths[each.dim] for each in self._recorded)
         if store.round + rounds > MAX_ROUNDS:
@@ -126,9 +127,9 @@ class Batch:
 
     def layout(self, name: str) -> tuple[tuple[str, ...], Any]:
         """The dimensions of one run's variable, and its dtype."""
-        if name not in PUBLIC:
+        if name not in self.public:
             return (() if name == "final_gini" else ("round",)), np.dtype(float)
-        each = PUBLIC[name]
+        each = self.public[name]
         return each.dims, np.dtype(object if name == "player_arena" else each.column.dtype)
 
     def empty(self, n: int) -> dict[str, Array]:
@@ -232,7 +233,7 @@ class Batch:
 
     def _shown(self, name: str, values: Array) -> Array:
         """Recorded values as the dataset has them."""
-        dim = PUBLIC[name].dim if name in PUBLIC else ""
+        dim = self.public[name].dim if name in self.public else ""
         values = values[..., self._columns[dim]] if dim else values
         return history.arena_names(self.world._store, values) if name == "player_arena" else values
 

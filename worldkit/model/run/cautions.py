@@ -12,7 +12,7 @@ from worldkit.model.state.store import Store
 
 def after_rounds(store: Store) -> list[str]:
     """Those called for since the last time."""
-    found = [f"{note} Run it with compiled=False to see Python's answer." for note in take_notes()]
+    found = take_notes()
     if store.fallback is not None:
         found.append(
             f"Some actions are fallbacks, and not an agent's own decisions: {store.fallback}. A "
@@ -21,7 +21,7 @@ def after_rounds(store: Store) -> list[str]:
         store.fallback = None
     if not any(noted := store.cautions.tolist()):
         return found
-    (overflowed, unheld), store.cautions[:] = noted, 0
+    (overflowed, unheld, pactless), store.cautions[:] = noted, 0
     if overflowed:
         found.append(
             f"Wealth in arena {store.name_of('arena', overflowed - 1)!r} has grown past what a "
@@ -30,9 +30,14 @@ def after_rounds(store: Store) -> list[str]:
         )
     if unheld and "capacity" not in (engine := store.engine(unheld - 1)).parameters:
         found.append(
-            f"The engine {engine.name} returned a stock, but it has no parameter called "
-            f"`capacity`, so arena {store.name_of('arena', unheld - 1)!r} holds none and stays at "
-            "0. Give it one, as in capacity=100.0."
+            f"A stock was returned in arena {store.name_of('arena', unheld - 1)!r}, which holds "
+            f"none and stays at 0: its engine {engine.name} has no parameter called `capacity`. "
+            "Give it one, as in capacity=100.0."
+        )
+    if pactless:
+        found.append(
+            f"A vote or an order in arena {store.name_of('arena', pactless - 1)!r} had no effect, "
+            "because it sets the terms of a pact and there is none. Call add_pact."
         )
     return found
 

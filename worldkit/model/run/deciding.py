@@ -3,6 +3,7 @@
 import inspect
 import weakref
 from collections.abc import Awaitable, Generator, Iterable
+from functools import partial
 from numbers import Real
 from typing import Any, TypeAlias, TypeVar
 
@@ -14,14 +15,17 @@ from worldkit.errors import WorldkitError
 from worldkit.kernel.columns import Array
 from worldkit.kernel.machine import Machine
 from worldkit.model.changes.orders import Order, as_table
-from worldkit.model.run.decisions import Decision, carry_out, move_request
+from worldkit.model.run.decisions import Decision, Postponed, aimed_actions, carry_out, move_request
 from worldkit.model.run.failures import bad_action, player_title, round_error
 from worldkit.model.run.player_view import Briefing, View
+from worldkit.model.state import extras, stages
 from worldkit.model.state.store import Store
 
 T = TypeVar("T")
 # A step hands out whatever has to be awaited, so that one round serves `tick` and `tick_async`.
 Steps: TypeAlias = Generator[Awaitable[Any], Any, T]
+# What a step hands out in place of an awaitable, to have the round stand still.
+PAUSE: Any = object()
 _PLAIN = frozenset({float, int, np.float64})
 
 
@@ -54,10 +58,10 @@ def _decide_each(policies: Iterable[Any], views: Iterable[View], answers: list[A
         answers.append(policy.decide(view))
 
 
-def ask_players(store: Store, machine: Machine) -> Steps[None]:
-    briefing = Briefing(store, machine)
+def ask_players(store: Store, machine: Machine, opening: Array | None = None) -> Steps[None]:
+    briefing = Briefing(store, machine, opening)
     briefs = briefing.briefs
-    rows = briefs["row"]
+    title = partial(_title, store, briefs)
     answers: list[Any] = []
     policies = map(store.policies.__getitem__, briefs["strategy"].tolist())
     try:
@@ -66,48 +70,84 @@ def ask_players(store: Store, machine: Machine) -> Steps[None]:
         except BaseException as error:
             abandon(answers)
             if isinstance(error, Exception):
-                raise round_error(store, player_title(store, rows[len(answers)]), error) from error
+                raise round_error(store, title(len(answers)), error) from error
             raise
         plain = _PLAIN.issuperset(map(type, answers))
         if not plain:
-            yield from await_together(store, answers, lambda at: player_title(store, rows[at]))
+            yield from await_together(store, answers, title)
+            if Postponed in map(type, answers):
+                yield PAUSE
+                answers = [each.answer if type(each) is Postponed else each for each in answers]
         if briefing.everybody:
             remembered = briefs["memory"].copy()
+        targeted = np.flatnonzero(briefing.targeted()).tolist() if len(store.stages) else []
+        neighbours = dict(zip(targeted, map(briefing.neighbours_rows, targeted), strict=True))
     finally:
         # A view that an agent has kept must go on showing this turn.
         used_memory, kept = bool(briefing.everybody), weakref.ref(briefing)
         del briefing
         if (survivor := kept()) is not None:
-            survivor.store = store.as_it_stands()
+            survivor.keep()
     if used_memory:
-        store.player_details.rows["memory"][rows] = remembered
-    if not plain:
-        answers = _actions(store, machine, rows, answers)
+        _remember(store, briefs, remembered)
+    if not plain or neighbours:
+        answers = _actions(store, machine, briefs, answers, neighbours)
     try:
         machine.tables["actions"][briefs["seat"]] = answers
     except OverflowError:
         place = max(range(len(answers)), key=lambda each: abs(answers[each]))
-        who = player_title(store, rows[place])
-        raise round_error(store, who, bad_action(shorten(answers[place]))) from None
+        raise round_error(store, title(place), bad_action(shorten(answers[place]))) from None
 
 
-def _actions(store: Store, machine: Machine, rows: Array, answers: list[Any]) -> list[Any]:
-    actions, agent_moves = [], list[Order]()
-    for row, answer in zip(rows.tolist(), answers, strict=True):
+def _title(store: Store, briefs: Array, place: int) -> str:
+    return player_title(store, *briefs[["row", "stage"]][place].item())
+
+
+def _remember(store: Store, briefs: Array, memories: Array) -> None:
+    if not len(store.stages):
+        store.player_details.rows["memory"][briefs["row"]] = memories
+        return
+    for stage in np.unique(briefs["stage"]).tolist():
+        key, own = (
+            extras.stage_key(stages.name_of(store, stage), "player"),
+            briefs["stage"] == stage,
+        )
+        table = store.player_details if stage < 0 else store.extras[key].table
+        table.rows["memory"][briefs["row"][own]] = memories[own]
+
+
+def _actions(
+    store: Store,
+    machine: Machine,
+    briefs: Array,
+    answers: list[Any],
+    neighbours: dict[int, list[int]],
+) -> list[Any]:
+    """Carry out decisions. The places in targeted stages have their `neighbours` given."""
+    actions, moves = [], dict[int, Order]()
+    listed = briefs[["row", "seat", "arena", "stage"]].tolist()
+    for place, ((row, seat, arena, stage), answer) in enumerate(zip(listed, answers, strict=True)):
         action: Any = answer.action if isinstance(answer, Decision) else answer
         if getattr(action, "shape", None) == ():
             action = action.item()
-        if not isinstance(action, Real):
-            raise round_error(store, player_title(store, row), bad_action(shorten(action)))
-        actions.append(action)
-        if isinstance(answer, Decision):
-            try:
-                carry_out(store, row, answer)
+        if not isinstance(action, Real) and place not in neighbours:
+            raise round_error(store, _title(store, briefs, place), bad_action(shorten(action)))
+        try:
+            if place in neighbours:
+                aimed, action = aimed_actions(store, neighbours[place], action), 0.0
+                first = machine.tables["tie_starts"][seat + arena]
+                machine.tables["tie_actions"][first : first + len(aimed)] = aimed
+            if isinstance(answer, Decision):
+                carry_out(store, row, answer, stages.name_of(store, stage))
                 if answer.move_to is not None:
-                    agent_moves.append(move_request(store, row, answer.move_to))
-            except WorldkitError as error:
-                problem = f"made a decision that cannot be carried out. {error}"
-                raise round_error(store, player_title(store, row), problem) from error
-    if agent_moves:
-        machine.attach(agent_moves=as_table(agent_moves))
+                    moves[row] = move_request(store, row, answer.move_to)
+        except WorldkitError as error:
+            problem = f"made a decision that cannot be carried out. {error}"
+            raise round_error(store, _title(store, briefs, place), problem) from error
+        actions.append(action)
+    if moves:
+        # Of what a player asks in several stages, the last counts.
+        earlier = map(Order._make, np.asarray(machine.tables.get("agent_moves", [])).tolist())
+        moves = {each.subject: each for each in earlier} | moves
+        machine.attach(agent_moves=as_table(list(moves.values())))
     return actions

@@ -22,9 +22,11 @@ class Decision:
 
     Parameters
     ----------
-    action : float
+    action : float or dict
+        In a targeted stage, a dict by neighbour's name, in which those left out get 0. A number is
+        then aimed at each neighbour.
     say : str, optional
-        A broadcast to the others in the arena.
+        A broadcast to the player's neighbours.
     whisper : (recipient, text) or {recipient: text}, optional
         Private messages, to players anywhere in the world.
     sign, leave : pact, its name, or a list of them, optional
@@ -37,7 +39,7 @@ class Decision:
         whose `value` is the action. One that begins with `"fallback:"` also gives a warning.
     """
 
-    action: float
+    action: float | Mapping[Any, float]
     _: KW_ONLY
     say: str | None = None
     whisper: tuple[Any, str] | Mapping[Any, str] | None = None
@@ -47,9 +49,19 @@ class Decision:
     note: str | None = None
 
 
-def check_decision(store: Store, row: int, answer: Any) -> None:
+class Postponed:
+    """An agent's answer that is filled in while the round stands still."""
+
+    answer: Any = None
+
+
+def check_decision(store: Store, row: int, answer: Any, neighbours: list[int] | None) -> None:
+    """`neighbours` are given in a targeted stage."""
     decision = answer if isinstance(answer, Decision) else Decision(answer)
-    _action(decision)
+    if neighbours is None:
+        _number(decision.action)
+    else:
+        aimed_actions(store, neighbours, decision.action)
     for what, text in (("A message", decision.say), ("A note", decision.note)):
         if text is not None:
             checks.text(what, text)
@@ -59,24 +71,38 @@ def check_decision(store: Store, row: int, answer: Any) -> None:
         _destination(store, decision.move_to)
 
 
-def carry_out(store: Store, row: int, decision: Decision) -> None:
+def carry_out(store: Store, row: int, decision: Decision, stage: str) -> None:
     arena = int(store.players.rows["arena"][row])
     if decision.say is not None:
-        messages.post(store, decision.say, arena=arena, sender=row)
+        messages.post(store, decision.say, arena=arena, sender=row, stage=stage)
     for recipient, text in _whispers(store, decision):
-        messages.post(store, text, sender=row, recipient=recipient)
+        messages.post(store, text, sender=row, recipient=recipient, stage=stage)
     for pact, sign in _signatures(store, row, decision):
         change_signature(store, pact, row, sign, store.roster.name(row))
     if decision.note is not None:
         note = checks.text("A note", decision.note)
-        store.log("note", arena, row, value=_action(decision), cause=note)
+        action = decision.action
+        total = sum(map(_number, action.values() if isinstance(action, Mapping) else [action]))
+        store.log("note", arena, row, value=total, cause=note)
         if store.fallback is None and note.startswith("fallback:"):
             store.fallback = note.removeprefix("fallback:").strip().rstrip(".")
 
 
-def _action(decision: Decision) -> float:
+def aimed_actions(store: Store, neighbours: list[int], action: Any) -> list[float]:
+    """An action for each of these rows."""
+    if not isinstance(action, Mapping):
+        return [_number(action)] * len(neighbours)
+    actions = dict.fromkeys(neighbours, 0.0)
+    for target, each in action.items():
+        row = store.find("player", name := checks.name_of("player", target))
+        if row not in actions:
+            raise unknown("neighbour", name, map(store.roster.name, neighbours), "to aim at")
+        actions[row] = _number(each)
+    return list(actions.values())
+
+
+def _number(given: Any) -> float:
     # A round takes True as 1, though a setting does not.
-    given = decision.action
     given = int(given) if isinstance(given, bool | np.bool_) else given
     return checks.number("The decision", "action", given, 0)
 

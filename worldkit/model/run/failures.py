@@ -1,17 +1,23 @@
 """Say who failed in a round, where and why."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from worldkit.definitions.functions import name_of_policy
 from worldkit.errors import RoundError
+from worldkit.kernel.calls import stock_after
 from worldkit.kernel.machine import Machine
 from worldkit.kernel.random import PLAYING, Rng, scramble_int
-from worldkit.kernel.stages import turn
+from worldkit.kernel.staged.turn import entry_point
+from worldkit.kernel.staged.views import Orders
+from worldkit.kernel.steps import turn
 from worldkit.kernel.views import EngineView
-from worldkit.model.run.player_view import preview
-from worldkit.model.state.store import Store
+from worldkit.model.run.needs import Scene
+from worldkit.model.run.player_view import Briefing, preview
+from worldkit.model.state import extras, stages
+from worldkit.model.state.store import ALL, Store
 
 
 def round_error(store: Store, who: str, problem: str | BaseException) -> RoundError:
@@ -24,14 +30,37 @@ def round_error(store: Store, who: str, problem: str | BaseException) -> RoundEr
     return error
 
 
-def player_title(store: Store, row: int) -> str:
-    player = store.players.rows[row]
-    policy, arena = store.policies[player["strategy"]], store.name_of("arena", player["arena"])
-    return f"player {store.roster.name(row)!r} ({name_of_policy(policy)}) in arena {arena!r}"
+def _where(store: Store, arena: int, stage: int) -> str:
+    within = f"stage {stages.name_of(store, stage)!r} of " if stage >= 0 else ""
+    return f"{within}arena {store.name_of('arena', arena)!r}"
 
 
-def engine_title(store: Store, arena: int) -> str:
-    return f"the engine {store.engine(arena).name} of arena {store.name_of('arena', arena)!r}"
+def player_title(store: Store, row: int, stage: int = -1) -> str:
+    strategy, arena = store.players.rows[["strategy", "arena"]][row].item()
+    if stage >= 0:
+        own = store.stage_policies[strategy]
+        strategy = own[ALL] if ALL in own else own[stages.name_of(store, stage)]
+    policy = name_of_policy(store.policies[strategy])
+    return f"player {store.roster.name(row)!r} ({policy}) in {_where(store, arena, stage)}"
+
+
+def stage_of(machine: Machine, arena: int) -> int:
+    """The row of the stage that an arena is in, or -1 for the main one."""
+    return int(machine.tables["turns"]["stage"][arena]) if machine.job["staged"] else -1
+
+
+def _engine(store: Store, arena: int, stage: int) -> Any:
+    return store.engine(arena) if stage < 0 else store.configured_at(store.stages.rows[stage])
+
+
+def engine_title(store: Store, arena: int, stage: int) -> str:
+    return f"the engine {_engine(store, arena, stage).name} of {_where(store, arena, stage)}"
+
+
+def ties_in(store: Store, machine: Machine, arena: int) -> slice:
+    """An arena's part of the kernel's tables of ties."""
+    first, last = store.arenas.rows[["first", "last"]][arena].item()
+    return slice(*machine.tables["tie_starts"][[first + arena, last + arena]].tolist())
 
 
 def bad_action(value: object) -> str:
@@ -40,47 +69,76 @@ def bad_action(value: object) -> str:
 
 def run_engine(store: Store, machine: Machine, arena: int, start: int) -> Any:
     """Run an arena's engine as Python, on the scratch from `start`, and return its answer."""
-    record, engine = store.arenas.rows[arena], store.engine(arena)
+    record, stage = store.arenas.rows[arena], stage_of(machine, arena)
+    engine = _engine(store, arena, stage)
     reputations = store.standing.rows["reputation"][store.residents(arena)]
     pact = store.pacts.rows[record["tightest"]] if record["tightest"] >= 0 else None
     fields = ["stock", "capacity", "players", "turn", "mean_action", "mean_payoff"]
     reputation = float(np.cumsum(reputations)[-1] / len(reputations)) if len(reputations) else 1.0
     sanctions = (0.0, 0.0) if pact is None else pact[["monitoring", "fine"]].item()
     seen = (*record[fields].item(), reputation, *sanctions, int(record["scheduler"]))
-    view = EngineView._make(seen)
-    rng = Rng([scramble_int(int(machine.job["stream"]) ^ int(PLAYING)) ^ int(record["key"])])
+    view, salt = EngineView._make((*seen, 0.0, arena)), 0
     span = slice(start, start + view.n_players)
     arrays = [machine.tables[name][span] for name in ("actions", "harvests", "payoffs")]
+    if stage >= 0:
+        own = store.extras[extras.stage_key(stages.name_of(store, stage), "arena")].table.rows
+        view = view._replace(last_mean_action=own["mean_action"].item(arena))
+        salt = machine.tables["turns"]["salt"].item(arena)
+    if engine.definition.targeted:
+        arrays[0] = machine.tables["tie_actions"][ties_in(store, machine, arena)]
+    rng = Rng([scramble_int(int(machine.job["stream"]) ^ int(PLAYING) ^ salt) ^ int(record["key"])])
     arrays[0].flags.writeable = False
-    return engine.definition._as_python(view, *arrays, rng, *engine._arguments)
+    arguments = engine._arguments
+    if engine.definition._staged:
+        orders = Orders(machine.tables["turns"]["orders"][arena], arena)
+        arguments = engine._supplied(
+            partial(Scene(store, arena, stage).supply, "engine", given=orders)
+        )
+    return stock_after(
+        engine.definition._as_python(view, *arrays, rng, *arguments), record, arrays[1]
+    )
 
 
 def explain(store: Store, machine: Machine, whole_turn: bool) -> RoundError:
-    """The error for a stage that has just failed. The round has not been undone yet."""
+    """The error for a step that has just failed. The round has not been undone yet."""
     failure, arena, place = machine.job[["failure", "failed_arena", "failed_seat"]].item()
-    residents = store.residents(arena)
-    start = 0 if whole_turn else int(store.arenas.rows["first"][arena])
+    residents, stage = store.residents(arena), stage_of(machine, arena)
+    start = (
+        0 if whole_turn and not machine.job["staged"] else int(store.arenas.rows["first"][arena])
+    )
     if failure == turn.BAD_ACTION:
         actions = machine.tables["actions"][start:][: len(residents)]
         place = np.flatnonzero(~((actions >= 0) & np.isfinite(actions)))[0]
-        return round_error(store, player_title(store, residents[place]), bad_action(actions[place]))
+        return round_error(
+            store, player_title(store, residents[place], stage), bad_action(actions[place])
+        )
     if failure == turn.BAD_OUTCOME:
         problem = _bad_outcome(store, machine, arena, start)
-        return round_error(store, engine_title(store, arena), problem)
+        return round_error(store, engine_title(store, arena, stage), problem)
     # Compiled code keeps no exception, so the function is run again as Python to raise it.
     is_engine = failure == turn.ENGINE_RAISED
-    who = engine_title(store, arena) if is_engine else player_title(store, residents[place])
+    who = (
+        engine_title(store, arena, stage)
+        if is_engine
+        else player_title(store, residents[place], stage)
+    )
     try:
         # Compiled code raises on dividing by 0, where NumPy's numbers would only warn.
         with np.errstate(divide="raise", invalid="raise"):
             if is_engine:
                 answer = run_engine(store, machine, arena, start)
+            elif machine.job["staged"]:
+                entry_point().ctypes(machine.address, 0, arena, place)
+                briefing = Briefing(store, machine)
+                answer = store.policies[briefing.briefs["strategy"][0]].decide(
+                    next(briefing.views())
+                )
             else:
                 policy = store.policies[store.players.rows["strategy"][residents[place]]]
                 answer = policy.decide(preview(store)[store.roster.name(residents[place])])
     except Exception as error:
         return round_error(store, who, error)
-    if answer is None:
+    if answer is None or (isinstance(answer, dict) and None in answer.values()):
         return round_error(store, who, "returned None, where a number was needed")
     problem = "raised an error in compiled code. To see it, use compiled=False"
     return round_error(store, who, problem)

@@ -21,7 +21,7 @@ from worldkit.model.run.plan import Plan
 from worldkit.model.state.store import Store
 from worldkit.results import dataset
 from worldkit.results.recorder import Block, Recorder
-from worldkit.results.schema import RECORDED, RESERVED
+from worldkit.results.schema import RESERVED
 
 if TYPE_CHECKING:
     from worldkit.model.world import World
@@ -54,7 +54,7 @@ def make_room(store: Store, plan: Plan, now: int, last: int) -> None:
     if plan.block is not None and plan.block is store.recorder.blocks[-1] and now < plan.block.last:
         return
     variables, sizes = store.variables, store.widths()
-    block = store.recorder.open_block(now + 1, sizes)
+    block = store.recorder.open_block(now + 1, variables, sizes)
     if block is None:
         check_size(store, 1)
         # A loop of ticks gets blocks that grow with its past, and no block is larger than this.
@@ -126,7 +126,8 @@ def record_tracks(world: "World") -> None:
 def track(world: "World", name: str, measure: Any) -> None:
     store = world._store
     store.check_editable()
-    if checks.name("A tracked variable's name", name) in RESERVED or "/" in name:
+    taken = RESERVED.union(v.name for each in store.extras.values() for v in each.variables)
+    if checks.name("A tracked variable's name", name) in taken or "/" in name:
         raise InvalidValueError(
             f"{name!r} cannot be tracked: the name is the dataset's own or has a '/'. "
             "Choose another."
@@ -172,19 +173,19 @@ def to_dataset(world: "World") -> xr.Dataset:
     sizes = store.widths()
     values = store.recorder.read(store.variables, sizes, 0, store.round)
     columns = dataset.present(values, sizes)
-    values = dataset.select(values, columns)
+    values = dataset.select(values, columns, public := store.public_variables)
     if "player_arena" in values:
         values["player_arena"] = arena_names(store, values["player_arena"])
     values |= {name: store.recorder.tracked(name, 0, store.round) for name in store.tracks}
     values["final_gini"] = final_gini(store)
     rounds = np.arange(store.round + 1)
-    return dataset.assemble(values, rounds, coordinates(store, columns), attributes(world))
+    return dataset.assemble(values, rounds, coordinates(store, columns), attributes(world), public)
 
 
 def player_history(world: "World", row: int) -> pd.DataFrame:
     store = world._store
     record_opening(world)
-    variables = [each for each in RECORDED if each.dim == "player"]
+    variables = [each for each in store.variables if each.dim == "player"]
     values = store.recorder.column(variables, row, store.round)
     here = values["player_arena"] >= 0
     values["player_arena"] = arena_names(store, values["player_arena"])
@@ -195,6 +196,6 @@ def player_history(world: "World", row: int) -> pd.DataFrame:
 def write_log(world: "World") -> None:
     store, log = world._store, world._log
     if log and store.round and log.next_round <= store.round:
-        variables = [each for each in RECORDED if each.dim == "arena"]
+        variables = [each for each in store.variables if each.dim == "arena"]
         values = store.recorder.read(variables, store.widths(), log.next_round, store.round)
-        log.write(store.names["arena"].texts, values)
+        log.write(store.names["arena"].texts, variables, values)

@@ -19,6 +19,7 @@ from worldkit.kernel.machine import Machine
 from worldkit.kernel.simd import PADDING
 from worldkit.kernel.tables import NEVER, STATE
 from worldkit.model.changes.orders import as_table, translate_scheduled
+from worldkit.model.run import staging
 from worldkit.model.state.store import Store
 from worldkit.results.recorder import Block
 
@@ -73,20 +74,29 @@ class Plan:
     def __init__(self, store: Store, compiled: bool = True, last: int = NEVER) -> None:
         seats, arenas = store.seats(), store.arenas.rows
         alive = store.alive("arena")
-        played = store.strategies.rows["function"][store.players.rows["strategy"][seats]]
-        counts = np.bincount(played, minlength=len(store.functions))
+        played, engines = store.players.rows["strategy"][seats], arenas["function"][alive]
+        if store.extras and compiled:
+            played = staging.strategies_in_use(store)
+            engines = np.append(
+                engines, store.stages.rows["function"][store.stages.rows["alive"] == 1]
+            )
+        counts = np.bincount(
+            store.strategies.rows["function"][played], minlength=len(store.functions)
+        )
+        slots = {*np.flatnonzero(counts).tolist(), *engines.tolist()}
+        self.staged = compiled and store.is_staged(slots)
         # Users' functions, each with the version of it that this plan calls.
         self._versions: list[tuple[Definition[Any], str]] = []
         functions = np.zeros(len(store.functions), TABLES["functions"])
-        for slot in {*np.flatnonzero(counts).tolist(), *arenas["function"][alive].tolist()}:
+        for slot in slots:
             function = store.functions[slot]
             if function and compiled:
-                functions["address"][slot] = function[0]._address(function[1])
+                functions["address"][slot] = function[0]._address(function[1], self.staged)
                 self._versions += [(function[0], function[0]._seen)] * (not function[0].built_in)
         functions["played"] = counts > 0
         in_python = functions["address"] == 0
         self.python_players = bool(counts[in_python].any())
-        self.python_engines: list[int] = alive[in_python[arenas["function"][alive]]].tolist()
+        self.python_engines = bool(in_python[engines].any())
         governors = _governors(store)
         self.python_governors = bool(store.governance) or 0 in governors["governors"]["address"]
         self.block: Block | None = None
@@ -104,8 +114,10 @@ class Plan:
         self.load_schedule(store, last)
         self.machine.job["until"] = NEVER
         self._size_scratch(store, len(seats))
+        if self.staged:
+            staging.lay_out(store, self.machine)
         if compiled:
-            self.machine.back_up([*_ROLLED_BACK, "seats"])
+            self.machine.back_up([*_ROLLED_BACK, *store.extras, "seats"])
 
     def load_schedule(self, store: Store, last: int) -> None:
         """Hand over what is due by round `last`. The rest can wait, or every edit would redo it."""
@@ -130,7 +142,7 @@ class Plan:
         orders = n * len(each_player) + len(agents) * len(arenas) + scheduled
         move_requests = n if len(store.routes) or self.python_players else 0
         judged = n * int((arenas["last_pact"] - arenas["first_pact"]).max(initial=0))
-        briefs = n if self.python_players else 0
+        briefs = n if self.python_players else 1
         padded = n + PADDING
         self.machine.scratch(
             **dict.fromkeys(("actions", "harvests", "payoffs", "queue", "spare_seats"), padded),
@@ -160,13 +172,15 @@ class Plan:
 
     @property
     def needs_python(self) -> bool:
-        return self.python_players or bool(self.python_engines) or self.python_governors
+        return self.python_players or self.python_engines or self.python_governors
 
     def make_room(self, store: Store, orders: int = 0) -> None:
         """Let the events and bans take a whole round's worth, and `orders` more."""
         store.make_room("events", int(self.machine.job["event_room"]) + orders)
         store.make_room("bans", int(self.machine.job["ban_room"]) + orders)
         self.machine.attach(events=store.events, bans=store.bans)
+        if self.staged:
+            staging.make_room_for_ties(store, self.machine)
 
 
 def plan_for(store: Store, last: int = 0) -> Plan:

@@ -1,24 +1,34 @@
 """What Python agents see."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import count, repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.lib.recfunctions import rename_fields
 
+from worldkit.definitions.functions import Strategy
+from worldkit.definitions.state import State, declaration_of, is_built_in
+from worldkit.errors import InvalidValueError
 from worldkit.kernel.columns import Array
+from worldkit.kernel.directory import TABLES
 from worldkit.kernel.machine import Machine
-from worldkit.kernel.random import Rng
+from worldkit.kernel.random import Rng, scramble_int
 from worldkit.kernel.round import DECIDE, OPEN
+from worldkit.kernel.staged.views import Other
 from worldkit.kernel.views import ArenaView, Me
+from worldkit.model.handles.holding import get_state
 from worldkit.model.handles.pact import pact_name
-from worldkit.model.run.decisions import Decision, check_decision
+from worldkit.model.run.decisions import Decision, Postponed, check_decision
+from worldkit.model.run.needs import Scene
 from worldkit.model.run.plan import Plan
+from worldkit.model.state import extras, stages
 from worldkit.model.state.containers import copy_rows
 from worldkit.model.state.messages import Message, inbox
 from worldkit.model.state.store import Store
+
+S = TypeVar("S", bound=State)
 
 
 class PactView(NamedTuple):
@@ -47,7 +57,7 @@ class RouteView(NamedTuple):
 
 
 class Neighbour(NamedTuple):
-    """Another player in the same arena, as the turn opens."""
+    """A neighbour as the stage opens: their name and label, and all that `wk.Other` has."""
 
     name: str
     label: str
@@ -55,6 +65,11 @@ class Neighbour(NamedTuple):
     reputation: float
     last_action: float
     last_harvest: float
+    offences: int = 0
+    last_payoff: float = 0.0
+    main_action: float = 0.0
+    place: int = 0
+    acted: bool = True
 
 
 PactView._kind = "pact"  # type: ignore[attr-defined]
@@ -65,8 +80,10 @@ _new_me, _new_arena_view = partial(tuple.__new__, Me), partial(tuple.__new__, Ar
 class Briefing:
     """What the kernel told Python's players in one round. The rest is looked up when asked for."""
 
-    def __init__(self, store: Store, machine: Machine) -> None:
-        self.store = store
+    def __init__(self, store: Store, machine: Machine, opening: Array | None = None) -> None:
+        # Other arenas may be further on in their stages, so they are shown as the round found them.
+        self.store, self._opening = store, opening
+        self._scenes: dict[int, Scene] = {}
         self.briefs = copy_rows(machine.tables["briefs"][: machine.job["briefs"]])
         self.arena_views = machine.tables["arena_views"][: machine.job["arena_views"]].tolist()
         self.everybody: list[Me] = []
@@ -76,35 +93,57 @@ class Briefing:
         self._routes: dict[int, tuple[RouteView, ...]] = {}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # In an old snapshot, a view that an agent kept has this field under its first name.
-        briefs = rename_fields(state["briefs"], {"luck": "stream"})
-        vars(self).update(state, briefs=briefs)
+        # A view that an agent kept in an old snapshot lacks some fields, and had "luck".
+        old = rename_fields(state["briefs"], {"luck": "stream"})
+        briefs = np.zeros(len(old), TABLES["briefs"])
+        briefs["stage"], briefs["main_action"] = -1, old["last_action"]
+        for name in old.dtype.names or ():
+            briefs[name] = old[name]
+        vars(self).update({"_opening": None} | state, briefs=briefs, _scenes={})
+
+    def keep(self) -> None:
+        """Go on showing this moment, for a view that an agent has kept."""
+        self.store, self._scenes = self.store.as_it_stands(), {}
+
+    def scene(self, place: int) -> Scene:
+        arena, stage = self.briefs["arena"].item(place), self.briefs["stage"].item(place)
+        if arena not in self._scenes:
+            self._scenes[arena] = Scene(self.store, arena, stage)
+        return self._scenes[arena]
+
+    def targeted(self) -> Array:
+        """For each brief, whether its stage is."""
+        return np.append(self.store.stages.rows["targeted"] == 1, False).take(self.briefs["stage"])
+
+    def neighbours_rows(self, place: int) -> list[int]:
+        scene = self.scene(place)
+        return list(scene.around(self.briefs["place"].item(place), scene.rows.tolist()))
 
     def views(self) -> Iterator["View"]:
         # Built without a Python call for each, as this is most of a simple agent's cost.
         arena_views = list(map(_new_arena_view, self.arena_views))
         seen = map(arena_views.__getitem__, self.briefs["arena_view"].tolist())
-        return map(_new_view, zip(seen, repeat(self), count()))
+        if not len(self.store.stages):
+            return map(_new_view, zip(seen, repeat(self), count()))
+        kinds = (_TargetedView if each else View for each in self.targeted().tolist())
+        return map(tuple.__new__, kinds, zip(seen, repeat(self), count()))
 
     def meet_everybody(self) -> list[Me]:
-        columns = [self.briefs[field].tolist() for field in Me._fields[:-1]]
-        self.everybody = list(map(_new_me, zip(*columns, self.briefs["memory"], strict=True)))
+        briefs = self.briefs
+        columns = [briefs[field].tolist() for field in Me._fields[:8]]
+        columns += [briefs["memory"], briefs["main_action"].tolist(), briefs["place"].tolist()]
+        self.everybody = list(map(_new_me, zip(*columns, repeat(True))))
         return self.everybody
 
-    def neighbours(self, arena: int) -> list[Neighbour]:
-        if arena not in self._neighbours:
-            store, rows = self.store, self.store.residents(arena)
-            players = store.players.rows[rows]
-            columns: list[Iterable[Any]] = [
-                store.names_of("player", rows),
-                store.names_of("label", players["label"]),
-                players["wealth"].tolist(),
-                store.standing.rows["reputation"][rows].tolist(),
-                players["action"].tolist(),
-                players["harvest"].tolist(),
-            ]
-            self._neighbours[arena] = list(map(Neighbour, *columns))
-        return self._neighbours[arena]
+    def neighbours(self, place: int) -> list[Neighbour]:
+        store, scene = self.store, self.scene(place)
+        if scene.arena not in self._neighbours:
+            labels = store.names_of("label", store.players.rows["label"][scene.rows])
+            columns = dict(zip(Other._fields, scene.columns, strict=True))
+            columns |= {"name": store.names_of("player", scene.rows), "label": labels}
+            everybody = map(Neighbour, *(columns[field] for field in Neighbour._fields))
+            self._neighbours[scene.arena] = list(everybody)
+        return list(scene.around(self.briefs["place"].item(place), self._neighbours[scene.arena]))
 
     def pacts(self, arena: int) -> list[tuple[int, tuple[Any, ...]]]:
         """Each pact's row, and those of its view's fields that are the same for everybody."""
@@ -122,7 +161,8 @@ class Briefing:
             store = self.store
             routes: Array = store.routes.rows
             routes = routes[(routes["source"] == arena) & (routes["alive"] == 1)]
-            states = store.arenas.rows[["stock", "capacity", "players", "mean_payoff"]]
+            arenas = store.arenas.rows if self._opening is None else self._opening
+            states = arenas[["stock", "capacity", "players", "mean_payoff"]]
             self._routes[arena] = tuple(
                 RouteView(store.name_of("arena", target), cost, least, *states[target].item())
                 for target, cost, least in routes[["target", "cost", "min_reputation"]].tolist()
@@ -138,13 +178,14 @@ class _Seen(NamedTuple):
 
 
 class View(_Seen):
-    """All that a Python agent may know as its turn opens. Only `me.memory` can be written to.
+    """All that a Python agent may know as it decides. Only `me.memory` can be written to.
 
     It has `me`, `arena`, `rng`, `inbox`, `pacts`, `routes` and `others`, and the player's `name`,
-    the `arena_name` and the `round` being played.
+    the `arena_name`, and the `round` and `stage` being played. `get` gives state.
     """
 
     __slots__ = ()
+    _targeted = False
 
     def _brief(self, field: str) -> int:
         return int(self.briefing.briefs[field][self.place])
@@ -171,13 +212,51 @@ class View(_Seen):
         return self.briefing.store.round + 1
 
     @property
+    def stage(self) -> str:
+        """The name of the stage being played, or "main"."""
+        return stages.name_of(self.briefing.store, self._brief("stage"))
+
+    def get(self, state: type[S]) -> S:
+        """A copy of the player's, their arena's or the world's state of the class `state`."""
+        of = declaration_of(state).shape.of
+        row = 0 if of == "world" else self._brief("row" if of == "player" else "arena")
+        return get_state(self.briefing.store, of, row, state)
+
+    def _all_state(self) -> list[State]:
+        """That which users have declared."""
+        classes = extras.state_classes(self.briefing.store).values()
+        return [self.get(cls) for cls in classes if not is_built_in(cls)]
+
+    def _postpone(self) -> Postponed:
+        return Postponed()
+
+    def _play(self, strategy: Strategy) -> Any:
+        """Run a strategy that asks for more than the view, or that is aimed at each neighbour."""
+        scene, me, play = self.briefing.scene(self.place), self.me, strategy.definition._as_python
+
+        def action(rng: Rng, other: Other | None) -> Any:
+            supply = partial(scene.supply, "strategy", place=me.place, given=other)
+            return play(me, self.arena, rng, *strategy._supplied(supply))
+
+        if not self._targeted:
+            if strategy.definition.targeted:
+                raise InvalidValueError(f"{strategy.name} can be played only in a targeted stage.")
+            return action(self.rng, None)
+        keys, stream = scene.store.players.rows["key"], self._brief("stream")
+        return {
+            scene.store.roster.name(row := scene.rows.item(other.place)): action(
+                Rng([stream ^ scramble_int(keys.item(row))]), other
+            )
+            for other in scene.around(me.place, scene.players)
+        }
+
+    @property
     def inbox(self) -> tuple[Message, ...]:
         return inbox(self.briefing.store, self._brief("row"))
 
     @property
     def others(self) -> tuple[Neighbour, ...]:
-        name = self.name
-        return tuple(p for p in self.briefing.neighbours(self._brief("arena")) if p.name != name)
+        return tuple(self.briefing.neighbours(self.place))
 
     @property
     def pacts(self) -> tuple[PactView, ...]:
@@ -196,10 +275,16 @@ class View(_Seen):
 
         It lets an agent that passes on somebody else's answers catch a bad one and choose again.
         """
-        check_decision(self.briefing.store, self._brief("row"), decision)
+        neighbours = self.briefing.neighbours_rows(self.place) if self._targeted else None
+        check_decision(self.briefing.store, self._brief("row"), decision, neighbours)
 
     def __repr__(self) -> str:
         return f"<View of {self.name!r} in {self.arena_name!r}, round {self.round}>"
+
+
+class _TargetedView(View):
+    __slots__ = ()
+    _targeted = True
 
 
 _new_view = partial(tuple.__new__, View)

@@ -1,7 +1,7 @@
 """Play rounds: in compiled chunks where no Python takes part, and otherwise one by one."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,10 +12,10 @@ from worldkit.errors import StateError
 from worldkit.kernel import round as step
 from worldkit.kernel.columns import Array
 from worldkit.model.run import history
-from worldkit.model.run.deciding import Steps
+from worldkit.model.run.deciding import PAUSE, Steps
 from worldkit.model.run.failures import explain
 from worldkit.model.run.plan import Plan, plan_for
-from worldkit.model.run.stepped import SteppedDriver, play_round
+from worldkit.model.run.stepped import SteppedDriver, logs_actions, play_round
 from worldkit.model.state.reports import Event, read_events
 from worldkit.model.state.store import Store
 
@@ -49,8 +49,8 @@ def next_budget(budget: int, seconds: float) -> int:
 
 
 def needs_python(world: "World", plan: Plan) -> bool:
-    extension = world._extension
-    return plan.needs_python or bool(world._store.tracks) or bool(extension and extension.active)
+    extension, watched = world._extension, world._store.tracks or logs_actions(world)
+    return plan.needs_python or bool(watched or (extension and extension.active))
 
 
 def prepare(world: "World", rounds: int) -> Plan:
@@ -127,10 +127,19 @@ def play(world: "World", rounds: int, report: Any = None) -> Steps[None]:
 
 def finish(steps: Steps[None]) -> None:
     """Run steps to their end from ordinary code."""
+    for _ in pausing(steps):
+        pass
+
+
+def pausing(steps: Steps[None]) -> Generator[None, None, None]:
     if (pending := next(steps, None)) is None:
         return
     with closing(steps), suppress(StopIteration):
         while True:
+            if pending is PAUSE:
+                yield
+                pending = next(steps)
+                continue
             try:
                 result = run_blocking(awaited(pending))
             except BaseException as error:

@@ -1,7 +1,7 @@
 """A machine that plays one start again and again, under one seed after another."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from threading import Event
 
@@ -35,7 +35,7 @@ class SeedRunner:
         self,
         span: range,
         record: Mapping[str, Array],
-        variables: Iterable[Variable],
+        variables: Collection[Variable],
         stop: Event,
         seeds: Sequence[int] = (),
         wealth: Array | None = None,

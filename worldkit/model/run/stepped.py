@@ -1,6 +1,7 @@
 """A round with Python in it: the kernel's own steps, called a few at a time."""
 
 from collections.abc import AsyncIterable, Iterable
+from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -11,12 +12,15 @@ from worldkit.checks import shorten
 from worldkit.definitions.meta_agents import BuiltIn, is_compiled
 from worldkit.errors import WorldkitError
 from worldkit.kernel import round as step
+from worldkit.kernel.columns import Array
 from worldkit.kernel.directory import ORDER
+from worldkit.kernel.staged.turn import SETTLING
 from worldkit.model.changes.orders import Order, as_table, translate_issued
 from worldkit.model.run import history
 from worldkit.model.run.deciding import Steps, abandon, ask_players, await_together
-from worldkit.model.run.failures import engine_title, explain, round_error, run_engine
+from worldkit.model.run.failures import engine_title, explain, round_error, run_engine, stage_of
 from worldkit.model.run.governor_view import Snapshot
+from worldkit.model.run.logged_actions import actions_in
 from worldkit.model.run.plan import Plan
 
 if TYPE_CHECKING:
@@ -30,6 +34,10 @@ def title_of(agent: object) -> str:
     return name if isinstance(name, str) else type(agent).__name__
 
 
+def logs_actions(world: "World") -> bool:
+    return bool(world._log) and world._store.record == "players"
+
+
 async def _collected(changes: AsyncIterable[Any]) -> list[Any]:
     return [change async for change in changes]
 
@@ -40,14 +48,21 @@ class SteppedDriver:
     def __init__(self, world: "World", plan: Plan) -> None:
         self.world, self.store, self.plan, self.machine = world, world._store, plan, plan.machine
         self.issued: list[Order] = []
+        self.machine.job["watched"] = self.watched = logs_actions(world)
+        # For the turn log: by arena, what was done in each stage of this round.
+        self.actions: dict[int, list[dict[str, Any]]] = {}
+        self._opening: Array | None = None
+        players, engines = plan.python_players, plan.python_engines or self.watched
         needed: dict[int, Any] = {
-            step.PYTHON_PLAYERS: plan.python_players and self.ask_players,
-            step.PYTHON_ENGINES: plan.python_engines and self.run_engines,
+            step.PYTHON_PLAYERS: players and self.ask_players,
+            step.PYTHON_ENGINES: engines and self.run_engines,
             step.PYTHON_GOVERNORS: plan.python_governors and self.ask_governors,
             step.PYTHON_ORDERS: plan.python_governors and (lambda: self.add_orders(self.issued)),
             step.PYTHON_SYSTEMS: world._extension and world._extension.active and self.run_systems,
             step.PYTHON_TRACKS: self.store.tracks and (lambda: history.record_tracks(world)),
         }
+        if plan.staged and (players or engines):
+            needed |= {step.PYTHON_PLAYERS: self.play_stages, step.PYTHON_ENGINES: None}
         self.stops = sorted((stop, act) for stop, act in needed.items() if act)
 
     def run(self, steps: int) -> None:
@@ -60,7 +75,12 @@ class SteppedDriver:
 
     def walk(self) -> Steps[None]:
         """Walk the round. The kernel's steps pile up until Python has something to do."""
-        due = step.ROUND
+        due, self.actions = step.ROUND, {}
+        if self.plan.staged:
+            self._opening, self._logged = (
+                self.store.arenas.rows.copy(),
+                self.store.clock["events"][0],
+            )
         for stop, act in self.stops:
             self.run(due & stop - 1)
             due &= -stop
@@ -68,9 +88,24 @@ class SteppedDriver:
         if due:
             self.run(due)
 
+    def play_stages(self) -> Steps[None]:
+        """Serve the arenas that wait, all at once, until every one has played all its stages."""
+        store, job = self.store, self.machine.job
+        while job["waiting"]:
+            if job["briefs"]:
+                yield from self.ask_players()
+            self.run_engines()
+            self.run(step.DECIDE)
+        # Left to itself the kernel goes arena by arena, and the events have to come out alike.
+        events = store.events[self._logged : store.clock["events"][0]]
+        if len(events) > 1:
+            rows, alive = np.zeros(len(store.words), int), store.alive("arena")
+            rows[store.arenas.rows["word"][alive]] = alive
+            events[:] = events[np.argsort(rows[events["arena"]], kind="stable")]
+
     def ask_players(self) -> Steps[None]:
         logged = self.store.clock["events"][0]
-        yield from ask_players(self.store, self.machine)
+        yield from ask_players(self.store, self.machine, self._opening)
         if self.store.clock["events"][0] != logged:
             self.plan.make_room(self.store)
 
@@ -84,17 +119,27 @@ class SteppedDriver:
         self.add_orders([self.order(each, f"the system {by}", by) for each, by in spawned])
 
     def run_engines(self) -> None:
-        store, arenas = self.store, self.store.arenas.rows
-        for arena in self.plan.python_engines:
-            if not arenas["running"][arena]:
-                continue
+        """Run those that are Python's, in the arenas whose actions are in."""
+        store, machine, arenas = self.store, self.machine, self.store.arenas.rows
+        ready, functions = arenas["running"] == 1, arenas["function"]
+        if self.plan.staged:
+            ready, functions = (
+                machine.tables["turns"]["phase"] == SETTLING,
+                machine.tables["turns"]["function"],
+            )
+        for arena in np.flatnonzero(ready).tolist() if self.watched else ():
+            self.actions.setdefault(arena, []).append(actions_in(store, machine, arena))
+        for arena in np.flatnonzero(
+            ready & (machine.tables["functions"]["address"][functions] == 0)
+        ).tolist():
+            who = partial(engine_title, store, arena, stage_of(machine, arena))
             try:
-                stock = run_engine(store, self.machine, arena, int(arenas["first"][arena]))
+                stock = run_engine(store, machine, arena, int(arenas["first"][arena]))
             except Exception as error:
-                raise round_error(store, engine_title(store, arena), error) from error
+                raise round_error(store, who(), error) from error
             if not isinstance(stock, Real):
                 problem = f"returned {shorten(stock)}, where the new stock was needed"
-                raise round_error(store, engine_title(store, arena), problem)
+                raise round_error(store, who(), problem)
             arenas["new_stock"][arena] = stock
 
     def ask_governors(self) -> Steps[None]:
@@ -172,6 +217,8 @@ def play_round(driver: SteppedDriver) -> Steps[None]:
         if extension:
             extension.begin()
         yield from driver.walk()
+        if world._log and driver.actions:
+            world._log.actions[store.round] = driver.actions
         undo = False
     finally:
         try:

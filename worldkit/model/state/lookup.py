@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 class Lookup:
-    """The links, routes, pacts and treaties of each arena, and each player's signatures.
+    """The links, routes, pacts, stages and treaties of each arena, and each player's signatures.
 
     It is built when first asked, and then only added to. So what it gives may have gone since.
     """
@@ -30,6 +30,8 @@ class Lookup:
             for name, fields in (("link", ends), ("route", ends), ("pact", ["arena"])):
                 for row, owners in enumerate(store.table(name).rows[fields].tolist()):
                     self.note(name, row, owners)
+            for row, arena in enumerate(store.stages.rows["arena"].tolist()):
+                self.note("stage", row, [arena])
             for name, members in (("treaty", store.parties), ("signature", store.signatures)):
                 for row, owners in members.items():
                     self.note(name, row, owners)

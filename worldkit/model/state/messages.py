@@ -1,9 +1,10 @@
-"""Messages between players. Each is read in the turn after the one that it belongs to."""
+"""Messages between players. Each is read in the next turn, or if said in a stage, in its own."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from worldkit import checks
+from worldkit.model.state.networks import are_neighbours
 
 if TYPE_CHECKING:
     from worldkit.model.state.store import Store
@@ -14,7 +15,8 @@ class Message:
     """A `"private"` message, a `"broadcast"` or an `"announcement"`.
 
     `sender` and `recipient` are names or None. `arena` is where it is delivered, and `turn` the
-    number of turns played there when it was sent. `round` is the world's round that it belongs to.
+    number of turns played there when it was sent. `round` is the world's round that it belongs to,
+    and `stage` the stage in which it was said.
     """
 
     round: int
@@ -24,10 +26,21 @@ class Message:
     sender: str | None
     recipient: str | None
     text: str
+    stage: str = "main"
+
+
+# `dataclass` writes its own, which would leave a message from an old pickle with no stage.
+Message.__setstate__ = lambda self, state: Message.__init__(self, *state)  # type: ignore[attr-defined]
 
 
 def post(
-    store: "Store", text: str, *, arena: int = -1, sender: int = -1, recipient: int = -1
+    store: "Store",
+    text: str,
+    *,
+    arena: int = -1,
+    sender: int = -1,
+    recipient: int = -1,
+    stage: str = "main",
 ) -> Message:
     """Send to a recipient wherever they are, or else to everybody in `arena`."""
     if not store.busy:
@@ -42,28 +55,37 @@ def post(
         store.roster.name(sender) if sender >= 0 else None,
         store.roster.name(recipient) if recipient >= 0 else None,
         checks.text("A message", text),
+        stage,
     )
     letters = store.mail.setdefault(arena, [])
     # One turn more is kept than can be read, in case this round fails and is undone.
     if letters and letters[0][0].turn < message.turn - 2:
         letters[:] = [letter for letter in letters if letter[0].turn >= message.turn - 2]
-    letters.append((message, int(store.clock["arrivals"][0])))
+    # Arenas do not keep in step within a turn, so what is sent to another one always waits.
+    at_once = stage != "main" and store.players.rows["arena"][sender] == arena
+    letters.append((message, int(store.clock["arrivals"][0]), *[True] * bool(at_once)))
     store.transcript.append(message)
     return message
 
 
 def inbox(store: "Store", row: int) -> tuple[Message, ...]:
-    """Last turn's messages for a player. Those sent before they arrived are not for them."""
+    """The messages that a player can read now. Those sent before they arrived are not for them."""
     arena = int(store.players.rows["arena"][row])
     letters = store.mail.get(arena)
     if not letters:
         return ()
     name, turn = store.roster.name(row), int(store.arenas.rows["turn"][arena]) - 1
     arrival = int(store.player_details.rows["arrival"][row])
+
+    def reaches(message: Message) -> bool:
+        if message.recipient or not message.sender:
+            return message.recipient in (name, None)
+        if message.sender == name or arena not in store.networks:
+            return message.sender != name
+        return are_neighbours(store, arena, row, store.find("player", message.sender))
+
     return tuple(
         message
-        for message, arrivals in letters
-        if message.turn == turn
-        and arrival < arrivals
-        and (message.recipient == name if message.recipient else message.sender != name)
+        for message, arrivals, *at_once in letters
+        if message.turn == turn + bool(at_once) and arrival < arrivals and reaches(message)
     )

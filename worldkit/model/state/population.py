@@ -1,16 +1,18 @@
 """Add players to a store and take them out."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from worldkit.definitions.functions import Strategy
+from worldkit.definitions.functions import Strategy, copy_agent
 from worldkit.errors import InvalidValueError, LimitError
 from worldkit.kernel.columns import Array
 from worldkit.limits import MAX_PLAYERS
+from worldkit.model.state import extras
 from worldkit.model.state.roster import NameRun
-from worldkit.model.state.store import Store
+from worldkit.model.state.store import StagePolicies, Store
 
 
 def check_room(store: Store, arena: int, n: int) -> None:
@@ -20,6 +22,8 @@ def check_room(store: Store, arena: int, n: int) -> None:
             f"That makes {len(store.players) + n:,} players {store.where}, counting any who have "
             f"left, and the limit is {MAX_PLAYERS:,}."
         )
+    if store.extras:
+        extras.check_joining(store, (), players=n)
     if arena >= 0:
         record = store.arenas.rows[arena]
         if record["players"] + n > record["max_players"]:
@@ -51,7 +55,7 @@ def enrol(store: Store, run: NameRun) -> Array:
     """Rows for names that have passed `check_names`. A returning name has its old one."""
     if store.roster.overlap(run) < 0:
         first = store.roster.enrol(run)
-        for table in store.tables("player"):
+        for _, table in store.tables("player"):
             table.grow(run.size)
         return np.arange(first, first + run.size)
     singles = [NameRun(run.stem, run.first + offset) for offset in range(run.size)]
@@ -68,11 +72,16 @@ def next_run(store: Store, arena: int, n: int) -> NameRun:
 
 
 def admit(
-    store: Store, arena: int, run: NameRun, policies: Sequence[Any], wealth: float, label: str
+    store: Store,
+    arena: int,
+    run: NameRun,
+    policies: Sequence[tuple[Any, StagePolicies]],
+    wealth: float,
+    label: str,
 ) -> Array:
-    """Seat new players, with one policy for them all or one each, and return their rows."""
+    """Seat new players, with one set of policies for all or one each, and return their rows."""
     group = store.names["label"].add(label)
-    strategies = [store.strategy_row(policy, group) for policy in policies]
+    strategies = [store.strategy_row(policy, group, stages) for policy, stages in policies]
     rows = enrol(store, run)
     store.reset("player", rows)
     players, record = store.players.rows, store.arenas.rows[arena]
@@ -94,9 +103,16 @@ def seat_last(store: Store, rows: Array) -> None:
 
 
 def release_policy(store: Store, strategy: int) -> None:
-    """Let go of a Python agent that has lost its player. Strategies may still be in use."""
-    if not isinstance(store.policies[strategy], Strategy):
-        store.policies[strategy] = None
+    """Let go of Python agents that have lost their player. Strategies may still be in use."""
+    for row in (strategy, *store.stage_policies.get(strategy, {}).values()):
+        if not isinstance(store.policies[row], Strategy):
+            store.policies[row] = None
+
+
+def copied(store: Store, policy: Any, stages: StagePolicies) -> tuple[Any, StagePolicies]:
+    """Policies for another player. An agent that plays several stages is copied once."""
+    copy = partial(copy_agent, world=store.world, memo={})
+    return copy(policy), tuple((name, copy(each)) for name, each in stages)
 
 
 def dismiss(store: Store, rows: Array) -> None:
@@ -110,6 +126,9 @@ def dismiss(store: Store, rows: Array) -> None:
     for strategy in set(players["strategy"][rows].tolist()):
         release_policy(store, strategy)
     store.vacate("player", rows)
+    if store.networks and not store.round:
+        # Until a round is recorded, a newcomer may take one of these names, and so its row.
+        store.networks = {k: n[~np.isin(n, rows).any(axis=1)] for k, n in store.networks.items()}
     if store.governance or store.signatures:
         for row in rows.tolist():
             store.governance.pop(row, None)

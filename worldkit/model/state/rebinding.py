@@ -10,7 +10,6 @@ import pickle
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from copy import deepcopy
 from functools import partial
 from types import (
     BuiltinMethodType,
@@ -28,6 +27,7 @@ import numpy as np
 from worldkit.definitions import references
 from worldkit.definitions.functions import Definition
 from worldkit.definitions.references import is_users
+from worldkit.model.state.copying import deepcopy
 
 _CONTAINERS = (list, tuple, dict, set, frozenset, deque, SimpleNamespace, partial)
 _METHODS = (MethodType, BuiltinMethodType, MethodWrapperType)
@@ -150,7 +150,9 @@ def rebinding(
         scope = each.__globals__ if fixed else references.Overlay(each.__globals__)
         memo[id(each)] = references.copy_function(each, scope, fresh)
     for each in of_kind(Definition):
-        memo[id(each)] = Definition(memo[id(each.function)], each._makes, each.compiled)
+        memo[id(each)] = Definition(
+            memo[id(each.function)], each._makes, each.compiled, each.targeted
+        )
     for each in of_kind(_WRAPPERS):
         parts = (each.fget, each.fset, each.fdel) if isinstance(each, property) else [each.__func__]
         memo[id(each)] = type(each)(*(memo.get(id(part), part) for part in parts))

@@ -167,6 +167,7 @@ def summary(world: "World") -> dict[str, Any]:
                 "capacity": arena.capacity,
                 "model": {"name": arena.engine.name, "scheduler": arena.scheduler},
             }
+            | ({"stages": list(arena.stages)} if len(store.stages) else {})
             for arena in world.arenas.values()
         ],
         "links": [

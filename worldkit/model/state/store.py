@@ -13,14 +13,15 @@ from worldkit.definitions.functions import Configured, Definition, Engine, Strat
 from worldkit.definitions.parameters import pack, unpack
 from worldkit.ecs import EntityId
 from worldkit.errors import StateError, unknown
-from worldkit.kernel.columns import Array, declared
+from worldkit.kernel.columns import Array, TableSpec, declared
 from worldkit.kernel.directory import CAUTIONS, TABLES
 from worldkit.kernel.events import EVENTS, FIRST_WORDS
 from worldkit.kernel.machine import set_apart
 from worldkit.kernel.tables import SPECS, STATE
-from worldkit.model.state import parts
+from worldkit.model.state import copying, extras, networks, parts
 from worldkit.model.state.containers import Names, Table, WeakValues, copy_rows, enlarged, raw
 from worldkit.model.state.entities import row_named
+from worldkit.model.state.extras import Extra
 from worldkit.model.state.lookup import Lookup
 from worldkit.model.state.messages import Message
 from worldkit.model.state.parts import Part, by_row, part, same, users_objects, value
@@ -35,6 +36,10 @@ if TYPE_CHECKING:
     from worldkit.model.world import World
 
 Function = tuple[Definition[Any], tuple[str, ...]]
+# A player's strategies or agents for stages, by name. PLAYS_ALL means their own in every one.
+StagePolicies = tuple[tuple[str, Any], ...]
+MAIN, ALL = "main", "all"
+PLAYS_ALL: StagePolicies = ((ALL, None),)
 ROWS = {name: spec for name, spec in STATE.items() if spec.kept == "rows"}
 LOGS = [name for name, spec in STATE.items() if spec.kept == "log"]
 # The tables in which each kind of thing has a row. The first says whether it is in the world.
@@ -48,6 +53,10 @@ def _names(texts: Mapping[str, Iterable[str]] = {}) -> dict[str, Names]:
 
 def _texts(names: Mapping[str, Names]) -> dict[str, list[str]]:
     return {kind: each.texts for kind, each in names.items()}
+
+
+def _each_copied(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: copy(each) for key, each in values.items()}
 
 
 class PastNeeded(BaseException):
@@ -81,6 +90,10 @@ class Store:
     functions: list[Function | None] = users_objects(lambda: [None], saved=None)
     # A Strategy or a Python agent for each row of `strategies`.
     policies: list[Any] = users_objects(list, saved=None, formerly="minds")
+    # For a row of `strategies` that comes with others for stages, those rows by name.
+    stage_policies: dict[int, dict[str, int]] = by_row(same)
+    extras: dict[str, Extra] = part(dict, copy=_each_copied, saved=None)
+    networks: dict[int, Array] = by_row(networks.as_network, np.ndarray.tolist)
     governance: dict[int, Any] = users_objects(dict)
     # Each with its bit in `arena.moratoria`.
     meta_agents: list[tuple[Any, int]] = users_objects(list, saved=None)
@@ -93,8 +106,8 @@ class Store:
     transcript: list[Message] = part(
         list, shared=True, undone=True, saved=(same, lambda sent: [Message(**m) for m in sent])
     )
-    mail: dict[int, list[tuple[Message, int]]] = by_row(
-        lambda letters: [(Message(**m), n) for m, n in letters], copy=copy, undone=True
+    mail: dict[int, list[tuple[Any, ...]]] = by_row(
+        lambda letters: [(Message(**m), *rest) for m, *rest in letters], copy=copy, undone=True
     )
     tracks: dict[str, Any] = users_objects(dict)
     recorder: Recorder = part(Recorder, copy=same, saved=None)
@@ -113,7 +126,7 @@ class Store:
 
     # These are worked out again, and belong to no copy.
     handles: "WeakValues[tuple[str, str], Handle]"
-    _strategy_rows: dict[tuple[Strategy, int], int]
+    _strategy_rows: dict[tuple[Strategy, int, StagePolicies], int]
     lookup: Lookup
     cautions: Array
     plan: "Plan | None" = None
@@ -145,7 +158,19 @@ class Store:
 
     @property
     def variables(self) -> list[Variable]:
-        return [each for each in RECORDED if each.dim != "player" or self.record == "players"]
+        known = (*RECORDED, *(each for extra in self.extras.values() for each in extra.variables))
+        return [each for each in known if each.dim != "player" or self.record == "players"]
+
+    @property
+    def public_variables(self) -> dict[str, Variable]:
+        return {each.name: each for each in self.variables if each.column.recorded}
+
+    def is_staged(self, slots: Iterable[int] | None = None) -> bool:
+        """Whether the plain turn will not do, with the functions in these slots or else in any."""
+        functions = self.functions if slots is None else map(self.functions.__getitem__, slots)
+        settings = (self.arenas.rows[name] for name in ("imitate", "mutation", "in_order"))
+        staged = any(each and each[0]._staged for each in functions)
+        return bool(staged or self.extras or self.networks or any(map(np.count_nonzero, settings)))
 
     def widths(self) -> dict[str, int]:
         """How many columns each recorded dimension has, those that have left included."""
@@ -181,18 +206,20 @@ class Store:
     def table(self, kind: str) -> Table:
         return cast(Table, getattr(self, TABLES_OF[kind][0]))
 
-    def tables(self, kind: str) -> list[Table]:
-        return [getattr(self, name) for name in TABLES_OF[kind]]
+    def tables(self, kind: str) -> list[tuple[TableSpec, Table]]:
+        """All those in which each thing of a kind has a row."""
+        tables = [(ROWS[name], getattr(self, name)) for name in TABLES_OF[kind]]
+        return tables + [(x.spec, x.table) for x in self.extras.values() if x.spec.of == kind]
 
     def reset(self, kind: str, rows: int | Array) -> None:
         """Give some rows their declared defaults."""
-        for name in TABLES_OF[kind]:
-            raw(getattr(self, name).rows)[rows] = ROWS[name].default_bytes
+        for spec, table in self.tables(kind):
+            raw(table.rows)[rows] = spec.default_bytes
 
     def add(self, kind: str, name: str, /, **fields: Any) -> int:
         """Start a row for anything but a player. A name that was here before has its old row."""
         row = self.names[kind].add(name)
-        for table in self.tables(kind):
+        for _, table in self.tables(kind):
             table.grow(row == len(table))
         self.reset(kind, row)
         self.table(kind).put(row, **fields)
@@ -200,9 +227,9 @@ class Store:
 
     def vacate(self, kind: str, rows: int | Array) -> None:
         """Mark some rows as out of the world. They stay, for the record."""
-        for name in TABLES_OF[kind]:
-            for field, absent in ROWS[name].absent.items():
-                getattr(self, name).rows[field][rows] = absent
+        for spec, table in self.tables(kind):
+            for field, absent in spec.absent.items():
+                table.rows[field][rows] = absent
         self._vacant_seats |= kind == "player"
 
     def is_alive(self, kind: str, row: int) -> bool:
@@ -277,37 +304,64 @@ class Store:
 
     def install(self, chosen: Configured) -> tuple[int, int]:
         """Keep a strategy's or engine's function and values, and say where each is."""
-        function = (chosen.definition, chosen._kinds)
+        function, values = (chosen.definition, chosen._kinds), chosen.values
+        if chosen.definition._staged:
+            extras.join(self, extras.asked_for(self, [chosen]))
+            pairs: Any = zip(chosen.definition.parameters, values, strict=True)
+            values = tuple(
+                p.options.index(v) if p.options else self.words.add(v) if p.arena else v
+                for p, v in pairs
+            )
         if function not in self.functions:
             self.functions.append(function)
-        packed = pack(chosen.values)
+        packed = pack(values)
         start = self.parameters.grow(len(packed))
         self.parameters.rows[start:] = packed
         return self.functions.index(function), start
 
     def configured_at(self, record: Any) -> Any:
-        """The inverse of `install`, for a row of `arenas` or `strategies`."""
+        """The inverse of `install`, for a row of `arenas`, `stages` or `strategies`."""
         function = self.functions[record["function"]]
         assert function is not None
         values = unpack(self.parameters.rows[record["parameters"] :], function[1])
+        if function[0]._staged:
+            pairs: Any = zip(function[0].parameters, values, strict=False)
+            values = tuple(
+                p.options[v] if p.options else self.words.texts[v] if p.arena else v
+                for p, v in pairs
+            )
         return function[0]._makes(function[0], values)
 
     def engine(self, arena: int) -> Engine:
         return cast(Engine, self.configured_at(self.arenas.rows[arena]))
 
-    def strategy_row(self, policy: Any, origin: int) -> int:
-        """The row of `strategies` for a policy that begins in the group `origin`."""
-        imitable = isinstance(policy, Strategy)
-        if imitable and (policy, origin) in self._strategy_rows:
-            return self._strategy_rows[policy, origin]
+    def strategy_row(self, policy: Any, origin: int, stages: StagePolicies = ()) -> int:
+        """The row of `strategies` for a player's policies, which begin in the group `origin`."""
+        others = [] if stages == PLAYS_ALL else [each for _, each in stages]
+        imitable = all(isinstance(each, Strategy) for each in (policy, *others))
+        if imitable and (policy, origin, stages) in self._strategy_rows:
+            return self._strategy_rows[policy, origin, stages]
         row = self.strategies.grow()
-        if imitable:
-            function, start = self.install(policy)
-            self.strategies.put(row, function=function, parameters=start, imitable=1)
-            self._strategy_rows[policy, origin] = row
-        self.strategies.put(row, origin=origin)
+        self.strategies.put(row, origin=origin, imitable=imitable)
         self.policies.append(policy)
+        if isinstance(policy, Strategy):
+            function, start = self.install(policy)
+            self.strategies.put(row, function=function, parameters=start)
+        if imitable:
+            self._strategy_rows[policy, origin, stages] = row
+        if stages:
+            self.stage_policies[row] = {
+                name: row if name == ALL else self.strategy_row(each, origin)
+                for name, each in stages
+            }
         return row
+
+    def policies_for_stages(self, strategy: int) -> StagePolicies:
+        """The `stages` that `strategy_row` was given."""
+        rows = self.stage_policies.get(strategy, {})
+        return (
+            PLAYS_ALL if ALL in rows else tuple((k, self.policies[row]) for k, row in rows.items())
+        )
 
     def make_room(self, name: str, n: int) -> None:
         """Let `events` or `bans` take `n` more rows."""
@@ -338,6 +392,8 @@ class Store:
     def kernel_tables(self) -> dict[str, Array]:
         tables = {n: getattr(self, n).rows if n in ROWS else getattr(self, n) for n in STATE}
         tables["cautions"] = self.cautions
+        if self.extras:
+            tables |= extras.kernel_tables(self.extras, len(self.names["label"]))
         return tables | {"labels": set_apart(len(self.names["label"]), SPECS["labels"].dtype)}
 
     def load_tables(self, stored: Mapping[str, Array]) -> None:
@@ -386,7 +442,7 @@ class Store:
         state = self.__getstate__()
         # Users' objects come last, since they may hold handles that read the copy.
         vars(twin).update({n: PARTS[n].copy(state[n]) for n in PARTS if n not in _DEEP})
-        vars(twin).update({name: deepcopy(state[name], memo) for name in _DEEP})
+        vars(twin).update({name: copying.deepcopy(state[name], memo) for name in _DEEP})
         return twin
 
 

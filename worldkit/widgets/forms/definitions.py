@@ -24,13 +24,17 @@ def setting_fields(settings: Settings, arenas: Iterable[str] = ()) -> list[Field
         kinds: dict[str, Kind] = {"f8": "number", "i8": "integer"}
         kind, label = kinds.get(each.dtype, "choice"), each.label or caption(name)
         value = default_of(each) if each.example is None else each.example
-        options = [(word, word) for word in (arenas if each.dtype == "arena" else each.options)]
+        options: list[tuple[str, Any]] = [
+            (word, word) for word in (arenas if each.dtype == "arena" else each.options)
+        ]
+        if each.dtype == "?":
+            options = [("no", False), ("yes", True)]
         fields.append(Field(name, label, kind, value, options, each.blank, each.help))
     return fields
 
 
 def _available(role: Any, current: Any) -> dict[str, wk.Definition[Any]]:
-    known = dict(wk.catalogue(role))
+    known = {name: each for name, each in wk.catalogue(role).items() if not each.targeted}
     if isinstance(current, wk.Strategy | wk.Engine):
         # The world may hold an earlier definition of a name that a cell has since reused.
         known[current.name] = current.definition
@@ -56,15 +60,21 @@ def definition_fields(role: str, current: Any, chosen: Mapping[str, Any]) -> lis
         if isinstance(value, tuple):
             kind = "series"
         key = f"{role}.{name}.{parameter.name}"
-        fields.append(Field(key, caption(parameter.name), kind, value, tooltip=_range(parameter)))
+        kind = "choice" if parameter.options else "text" if parameter.arena else kind
+        words = [(word, word) for word in parameter.options]
+        label, blank = caption(parameter.name), "none" * (parameter.default == ())
+        fields.append(Field(key, label, kind, value, words, blank, _range(parameter)))
     return fields
+
+
+def _sort_of(parameter: wk.Parameter) -> tuple[Any, ...]:
+    return parameter.name, parameter.series, parameter.options, parameter.arena
 
 
 def _carries(current: Any, parameter: wk.Parameter) -> bool:
     """Whether a value such as the capacity can be kept through a change of engine."""
     return isinstance(current, wk.Strategy | wk.Engine) and any(
-        (each.name, each.series) == (parameter.name, parameter.series)
-        for each in current.definition.parameters
+        _sort_of(each) == _sort_of(parameter) for each in current.definition.parameters
     )
 
 
@@ -80,4 +90,4 @@ def definition_call(role: str, current: Any, form: Form) -> Call:
     definition = _available(role, current)[form[role]]
     prefix = f"{role}.{definition.name}."
     values = {each.name: form[prefix + each.name] for each in definition.parameters}
-    return defined(definition)(**values)
+    return defined(definition)(**{k: v for k, v in values.items() if v is not None})

@@ -4,8 +4,8 @@ from worldkit.kernel import events
 from worldkit.kernel.columns import Row, Tables
 from worldkit.kernel.events import log
 from worldkit.kernel.jit import compiled
-from worldkit.kernel.stages.moves import ban, move, why_not_admitted
-from worldkit.kernel.stages.turn import close, within_capacity
+from worldkit.kernel.steps.moves import ban, move, why_not_admitted
+from worldkit.kernel.steps.turn import close, within_capacity
 
 
 @compiled

@@ -13,7 +13,7 @@ from worldkit.kernel.jit import compiled, inlined
 from worldkit.kernel.pointers import prefetch
 from worldkit.kernel.random import STEP, mix, threshold
 from worldkit.kernel.simd import BLOCK, drawn
-from worldkit.kernel.stages.moves import is_banned, move
+from worldkit.kernel.steps.moves import is_banned, move
 from worldkit.kernel.tables import BETTER_PAID, RICHER
 
 _LOOK_AHEAD = 512

@@ -1,4 +1,4 @@
-"""One arena's turn: decide, play and settle. A stage returns False when user code has failed."""
+"""One arena's turn: decide, play and settle. A step returns False when user code has failed."""
 
 import math
 
@@ -12,7 +12,7 @@ from worldkit.kernel.jit import compiled, inlined
 from worldkit.kernel.pointers import call, prefetch
 from worldkit.kernel.serving import add_up
 from worldkit.kernel.simd import equal_to
-from worldkit.kernel.stages.pacts import residents_fee, update_reputation
+from worldkit.kernel.steps.pacts import residents_fee, update_reputation
 from worldkit.kernel.tables import FLOWS_OF_A_ROUND
 from worldkit.kernel.views import brief_players
 
@@ -22,7 +22,7 @@ _HUGE = 1e9
 
 
 @compiled
-def _fail(t: Tables, failure: int, arena_row: int, place: int) -> bool:
+def fail(t: Tables, failure: int, arena_row: int, place: int) -> bool:
     t.job.failure, t.job.failed_arena, t.job.failed_seat = failure, arena_row, place
     return False
 
@@ -57,11 +57,11 @@ def decide(t: Tables, arena_row: int, start: int) -> bool:
         if not function.played or not _mark_callers(t, n, slot):
             continue
         if not function.address:
-            brief_players(t, arena, slot)
+            brief_players(t, arena_row, slot)
             continue
         failed = call(function.address, t, arena_row, start, n)
         if failed >= 0:
-            return _fail(t, STRATEGY_RAISED, arena_row, failed)
+            return fail(t, STRATEGY_RAISED, arena_row, failed)
     return True
 
 
@@ -76,13 +76,13 @@ def play(t: Tables, arena_row: int, start: int) -> bool:
         usable &= (actions[place] >= 0.0) & (actions[place] < math.inf)
         harvests[place] = payoffs[place] = 0.0
     if not usable:
-        return _fail(t, BAD_ACTION, arena_row, 0)
+        return fail(t, BAD_ACTION, arena_row, 0)
     limit = 0.0 if arena.moratoria else arena.limit
     for place in range(n if limit < math.inf else 0):
         actions[place] = limit if actions[place] > limit else actions[place]
     address = t.functions[arena.function].address
     if address and call(address, t, arena_row, start, n) >= 0:
-        return _fail(t, ENGINE_RAISED, arena_row, 0)
+        return fail(t, ENGINE_RAISED, arena_row, 0)
     return True
 
 
@@ -130,32 +130,50 @@ def _means_of_huge(actions: Floats, others: Floats, asked: float) -> float:
     return mean if asked == math.inf else asked / n
 
 
+@inlined
+def others_means(actions: Floats, others: Floats) -> tuple[float, float]:
+    """Fill in the mean of all the actions but each one's own, and give the sum and the mean."""
+    n, asked = len(actions), add_up(actions)
+    company = float(n - 1) if n > 1 else math.inf
+    for place in range(n):
+        others[place] = (asked - actions[place]) / company
+    if asked > _HUGE:
+        return asked, _means_of_huge(actions, others, asked)
+    return asked, asked / n if n else 0.0
+
+
+@inlined
+def restock(t: Tables, arena_row: int, harvest: float) -> float:
+    """Take on the stock that an engine has left, and give the growth."""
+    arena = t.arenas[arena_row]
+    stock = within_capacity(arena, arena.new_stock)
+    growth: float = stock - (arena.stock - harvest)
+    arena.stock = stock
+    if arena.new_stock > 0.0 and not arena.capacity:
+        t.cautions[UNHELD] = arena_row + 1
+    return growth
+
+
 @compiled
 def settle(t: Tables, arena_row: int, start: int) -> bool:
     """Pay the players and enter the turn in the arena's books."""
     arena = t.arenas[arena_row]
     n, negative = arena.last - arena.first, False
-    actions, harvests, others = t.actions[start : start + n], t.harvests[start:], t.others
-    asked, company = add_up(actions), float(n - 1) if n > 1 else math.inf
+    harvests, (_, mean_action) = (
+        t.harvests[start:],
+        others_means(t.actions[start : start + n], t.others),
+    )
     for place in range(n):
-        others[place] = (asked - actions[place]) / company
         negative |= harvests[place] < 0.0
-    mean_action = asked / n if n else 0.0
-    if asked > _HUGE:
-        mean_action = _means_of_huge(actions, others, asked)
     # Two calls, so that each is compiled without the other's work.
     if arena.tightest >= 0:
         harvest, payoff, wealth = _pay(t, arena, start, True)
     else:
         harvest, payoff, wealth = _pay(t, arena, start, False)
     if negative or not abs(harvest) + abs(payoff) + abs(arena.new_stock) < math.inf:
-        return _fail(t, BAD_OUTCOME, arena_row, 0)
-    stock = within_capacity(arena, arena.new_stock)
-    arena.growth = stock - (arena.stock - harvest)
-    arena.stock, arena.harvest, arena.payoff, arena.wealth = stock, harvest, payoff, wealth
-    arena.mean_action = mean_action
-    if arena.new_stock > 0.0 and not arena.capacity:
-        t.cautions[UNHELD] = arena_row + 1
+        return fail(t, BAD_OUTCOME, arena_row, 0)
+    arena.growth, arena.mean_action = restock(t, arena_row, harvest), mean_action
+    arena.harvest, arena.payoff, arena.wealth = harvest, payoff, wealth
     return True
 
 

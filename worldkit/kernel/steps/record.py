@@ -7,7 +7,7 @@ from numba import literal_unroll
 from worldkit.kernel.columns import Tables
 from worldkit.kernel.directory import OVERFLOWED
 from worldkit.kernel.jit import compiled
-from worldkit.kernel.pointers import copy_bytes
+from worldkit.kernel.pointers import copy_bytes, rows_at
 from worldkit.kernel.tables import FLOWS_BETWEEN_ROUNDS
 
 
@@ -39,9 +39,30 @@ def _tally_labels(t: Tables) -> None:
 
 
 @compiled
+def _average_state(t: Tables) -> None:
+    for mean in t.means:
+        values, means = rows_at(t.actions, mean.source), rows_at(t.actions, mean.target)
+        for label in range(len(t.labels)):
+            means[label * mean.target_stride] = 0.0
+        # A label's rows lie together, and a sum that stays in a register is several times faster.
+        label, total = 0, 0.0
+        for row in range(len(t.players)):
+            player = t.players[row]
+            if player.label != label:
+                means[label * mean.target_stride] += total
+                label, total = player.label + 0, 0.0
+            total += values[row * mean.source_stride] if player.arena >= 0 else 0.0
+        for each in range(len(t.labels)):
+            n, at = t.labels[each].players, each * mean.target_stride
+            means[at] = (means[at] + (total if each == label else 0.0)) / n if n else math.nan
+
+
+@compiled
 def tally(t: Tables) -> None:
     if t.job.labelled:
         _tally_labels(t)
+        if len(t.means):
+            _average_state(t)
     stock = capacity = wealth = harvest = 0.0
     players = running = alive = 0
     for arena in t.arenas:

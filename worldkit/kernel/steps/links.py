@@ -2,7 +2,7 @@
 
 from worldkit.kernel.columns import Tables
 from worldkit.kernel.jit import compiled
-from worldkit.kernel.stages.turn import within_capacity
+from worldkit.kernel.steps.turn import within_capacity
 
 
 @compiled

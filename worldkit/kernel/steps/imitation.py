@@ -1,12 +1,26 @@
 """Learning: players copy the strategies of those who were paid better."""
 
 import math
+from typing import Any
 
 from worldkit.kernel.columns import Row, Tables
-from worldkit.kernel.jit import compiled
+from worldkit.kernel.jit import compiled, inlined
 from worldkit.kernel.pointers import memory_of
 from worldkit.kernel.random import IMITATING, STEP, chance, mix
 from worldkit.kernel.tables import MEMORY
+
+
+@inlined
+def is_swayed(arena: Row, key: Any, gap: float) -> bool:
+    """Fermi's rule, for a player who was paid `gap` less than their model."""
+    return bool(chance(key + STEP + STEP) < 1.0 / (1.0 + math.exp(-arena.selection * gap)))
+
+
+@inlined
+def forget(record: Row) -> None:
+    """One strategy's notes mean nothing to another."""
+    for cell in range(MEMORY):
+        memory_of(record)[cell] = 0.0
 
 
 @compiled
@@ -25,13 +39,10 @@ def imitate(t: Tables, arena: Row) -> None:
         if chance(key) < arena.imitation:
             other = int(chance(key + STEP) * (n - 1))
             model = t.players[learners[other + (other >= place)]]
-            odds = math.exp(-arena.selection * (model.payoff - player.payoff))
-            if chance(key + STEP + STEP) < 1.0 / (1.0 + odds):
+            if is_swayed(arena, key, model.payoff - player.payoff):
                 chosen[place] = model.strategy
     for place in range(n):
         player = t.players[learners[place]]
         if t.strategies[chosen[place]].function != t.strategies[player.strategy].function:
-            # One strategy's notes mean nothing to another.
-            for cell in range(MEMORY):
-                memory_of(t.player_details[learners[place]])[cell] = 0.0
+            forget(t.player_details[learners[place]])
         player.strategy = chosen[place]

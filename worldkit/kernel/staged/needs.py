@@ -1,0 +1,141 @@
+"""Hand a compiled function what it asks for besides its parameters."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numba.extending import overload_attribute
+
+from worldkit.kernel.columns import Tables
+from worldkit.kernel.jit import inlined
+from worldkit.kernel.pointers import array_field, read_only
+from worldkit.kernel.staged.sequences import SequenceType, data_of, sequence_opener
+from worldkit.kernel.staged.state import Shape, StateType, state_opener
+from worldkit.kernel.staged.ties import tie_starts
+from worldkit.kernel.staged.views import Orders, Other, Players, Tie, Ties, view_other
+
+
+class Supply(NamedTuple):
+    """`give(t, arena_row, place, other, table)` is compiled, and gives a value of this `type`.
+
+    `place` is that of the player who decides, `other` that of whom they aim at, and `table` the
+    address of a state's table.
+    """
+
+    type: Any
+    give: Callable[..., Any]
+
+
+@inlined
+def _neighbour(data: Any, i: int) -> Other:
+    _, t, arena_row, first_tie, own = data
+    place = t.tie_targets[first_tie + i] if first_tie >= 0 else i + (i >= own)
+    return view_other(t, arena_row, place)
+
+
+@inlined
+def _tie(data: Any, i: int) -> Tie:
+    _, t, first, _, _ = data
+    return Tie(t.tie_sources[first + i], t.tie_targets[first + i])
+
+
+_OTHER = numba.typeof(Other(0.0, 0.0, 0, 0.0, 0.0, 0.0, 0.0, 0, True))
+_PLAYERS = SequenceType("Players", _OTHER, _neighbour)
+_TIES = SequenceType("Ties", numba.typeof(Tie(0, 0)), _tie)
+_open_players, _open_ties = sequence_opener(_PLAYERS), sequence_opener(_TIES)
+
+
+def _sources(ties):  # type: ignore[no-untyped-def]
+    n, t, first, _, _ = data_of(ties)
+    return read_only(t.tie_sources[first : first + n])
+
+
+def _targets(ties):  # type: ignore[no-untyped-def]
+    n, t, first, _, _ = data_of(ties)
+    return read_only(t.tie_targets[first : first + n])
+
+
+_as_attribute = {"jit_options": {"forceinline": True}}
+overload_attribute(SequenceType, "source", **_as_attribute)(
+    lambda ties: _sources if ties == _TIES else None
+)
+overload_attribute(SequenceType, "target", **_as_attribute)(
+    lambda ties: _targets if ties == _TIES else None
+)
+
+
+@inlined
+def _neighbours(t: Tables, arena_row: int, place: int, other: int, table: int) -> Any:
+    if not t.turns[arena_row].networked:
+        return _open_players((t.arenas[arena_row].players - 1, t, arena_row, -1, place))
+    starts = tie_starts(t, arena_row)
+    return _open_players((starts[place + 1] - starts[place], t, arena_row, starts[place], 0))
+
+
+@inlined
+def _everybody(t: Tables, arena_row: int, place: int, other: int, table: int) -> Any:
+    n = t.arenas[arena_row].players
+    return _open_players((n, t, arena_row, -1, n))
+
+
+@inlined
+def _other(t: Tables, arena_row: int, place: int, other: int, table: int) -> Other:
+    return view_other(t, arena_row, other)
+
+
+@inlined
+def _ties(t: Tables, arena_row: int, place: int, other: int, table: int) -> Any:
+    starts = tie_starts(t, arena_row)
+    return _open_ties((starts[t.arenas[arena_row].players] - starts[0], t, starts[0], 0, 0))
+
+
+_orders_of = array_field("orders")
+
+
+@inlined
+def _orders(t: Tables, arena_row: int, place: int, other: int, table: int) -> Orders:
+    return Orders(_orders_of(t.turns[arena_row]), arena_row)
+
+
+# What each role may ask for, apart from state.
+SUPPLIES: dict[str, dict[type, Supply]] = {
+    "strategy": {Players: Supply(_PLAYERS, _neighbours), Other: Supply(_OTHER, _other)},
+    "engine": {
+        Players: Supply(_PLAYERS, _everybody),
+        Ties: Supply(_TIES, _ties),
+        Orders: Supply(numba.typeof(Orders(np.zeros(1), 0)), _orders),
+    },
+}
+
+
+def may_write(role: str, shape: Shape) -> bool:
+    return shape.of == "player" or (role, shape.of) == ("engine", "arena")
+
+
+@cache
+def _state_supply(role: str, shape: Shape) -> Supply:
+    state = StateType(shape, may_write(role, shape))
+    open_row, of_player, of_arena = state_opener(state), shape.of == "player", shape.of == "arena"
+
+    def one(t: Tables, arena_row: int, place: int, other: int, table: int) -> Any:
+        if of_player:
+            return open_row(table, t.seats[t.arenas[arena_row].first + place])
+        return open_row(table, arena_row if of_arena else 0)
+
+    if role == "strategy" or not of_player:
+        return Supply(state, inlined(one))
+    get = inlined(lambda data, i: open_row(data[3], data[1].seats[data[2] + i]))
+    states = SequenceType(f"sequence of {shape.name}", state, get)
+    open_states = sequence_opener(states)
+
+    def each(t: Tables, arena_row: int, place: int, other: int, table: int) -> Any:
+        arena = t.arenas[arena_row]
+        return open_states((arena.players, t, arena.first + 0, table, 0))
+
+    return Supply(states, inlined(each))
+
+
+def supply(role: str, need: type | Shape) -> Supply:
+    return _state_supply(role, need) if isinstance(need, Shape) else SUPPLIES[role][need]

@@ -1,0 +1,218 @@
+"""One stage of one arena: ask the players, play the engine, and settle."""
+
+import math
+
+from worldkit.kernel import events
+from worldkit.kernel.columns import Floats, Row, Tables
+from worldkit.kernel.directory import NO_PACT, ORDERED
+from worldkit.kernel.jit import compiled, giving_array
+from worldkit.kernel.pointers import call, rows_at
+from worldkit.kernel.random import DECIDING, mix
+from worldkit.kernel.serving import add_up
+from worldkit.kernel.staged.ties import neighbours_means, tie_starts
+from worldkit.kernel.staged.views import in_stage, view_in_stage, view_stage
+from worldkit.kernel.steps import turn as plain
+from worldkit.kernel.steps.pacts import enforce_pacts, find_tightest_pacts
+from worldkit.kernel.views import brief, mean_reputation
+
+_N_ORDERED = len(ORDERED)
+
+
+@giving_array
+def aimed(t: Tables, arena_row: int, first: int, last: int) -> Floats:
+    """In a targeted stage, the actions of the places from `first` to before `last`."""
+    starts = tie_starts(t, arena_row)
+    actions: Floats = t.tie_actions[starts[first] : starts[last]]
+    return actions
+
+
+@compiled
+def open_stage(t: Tables, arena_row: int) -> None:
+    """Get ready to play the arena's present act."""
+    arena, turn = t.arenas[arena_row], t.turns[arena_row]
+    act, names = t.acts[turn.act], len(t.stage_tables)
+    turn.stage, turn.word, turn.placed, turn.asked = act.stage, act.word, 0, 0.0
+    for what in range(_N_ORDERED):
+        turn.orders[what] = math.nan
+    seats, plays = t.seats[arena.first : arena.last], t.plays[arena.first :]
+    if act.stage < 0:
+        turn.function, turn.parameters, turn.salt = arena.function, arena.parameters, 0
+        turn.in_order, turn.targeted = arena.in_order, 0
+        for place in range(len(seats)):
+            plays[place] = t.players[seats[place]].strategy
+    else:
+        stage, tables = t.stages[act.stage], t.stage_tables[act.name]
+        turn.function, turn.parameters = stage.function, stage.parameters
+        turn.in_order, turn.targeted = stage.in_order, stage.targeted
+        turn.players_at, turn.arenas_at = tables.players, tables.arenas
+        turn.salt = mix(stage.key ^ mix(turn.repeated))
+        actions, lookup = t.actions[arena.first :], t.stage_plays[act.name :]
+        for place in range(len(seats)):
+            plays[place], actions[place] = lookup[t.players[seats[place]].strategy * names], 0.0
+        if stage.targeted:
+            aimed(t, arena_row, 0, len(seats)).fill(0.0)
+    if arena.signed:
+        find_tightest_pacts(t, arena_row)
+    if turn.in_order:
+        turn.reputation = mean_reputation(t, arena)
+
+
+@compiled
+def brief_places(t: Tables, arena_row: int, first: int, last: int, slot: int) -> None:
+    """Write out the views of those among some places who have a function that Python runs."""
+    shared, turn = view_stage(t, arena_row), t.turns[arena_row]
+    stream, plays = mix(t.job.stream ^ DECIDING ^ turn.salt), t.plays[t.arenas[arena_row].first :]
+    for place in range(first, last):
+        if plays[place] >= 0 and t.strategies[plays[place]].function == slot:
+            me, seen = view_in_stage(t, place, shared)
+            brief(t, me, seen, plays[place], stream, turn.stage)
+
+
+@compiled
+def ask(t: Tables, arena_row: int, first: int, last: int) -> bool:
+    """Call each function once, for all its players among some places."""
+    job, plays, before = t.job, t.plays[t.arenas[arena_row].first :], -1
+    job.asking += 1
+    for place in range(first, last):
+        if plays[place] == before or plays[place] < 0:
+            continue
+        before = plays[place]
+        slot = t.strategies[before].function
+        function = t.functions[slot]
+        if function.asked_in == job.asking:
+            continue
+        function.asked_in = job.asking
+        if not function.address:
+            brief_places(t, arena_row, place, last, slot)
+            continue
+        failed = call(function.address, t, arena_row, place, last)
+        if failed >= 0:
+            return plain.fail(t, plain.STRATEGY_RAISED, arena_row, failed)
+    return True
+
+
+@compiled
+def capped_action(t: Tables, arena_row: int, place: int) -> float:
+    arena, turn = t.arenas[arena_row], t.turns[arena_row]
+    if turn.targeted:
+        return add_up(aimed(t, arena_row, place, place + 1))
+    action: float = t.actions[arena.first + place]
+    limit = math.inf if turn.stage >= 0 else 0.0 if arena.moratoria else arena.limit
+    return limit if action > limit else action
+
+
+@compiled
+def play(t: Tables, arena_row: int) -> bool:
+    arena, turn = t.arenas[arena_row], t.turns[arena_row]
+    start, n, usable = arena.first + 0, arena.players, True
+    turn.asked = 0.0
+    if turn.stage < 0:
+        return plain.play(t, arena_row, start)
+    actions, harvests, payoffs = t.actions[start:], t.harvests[start:], t.payoffs[start:]
+    for place in range(n if turn.targeted else 0):
+        own, least = aimed(t, arena_row, place, place + 1), 0.0
+        for action in own:
+            least = action if action < least else least
+        actions[place] = least if least < 0.0 else add_up(own)
+    for place in range(n):
+        usable &= (actions[place] >= 0.0) & (actions[place] < math.inf)
+        harvests[place] = payoffs[place] = 0.0
+    if not usable:
+        return plain.fail(t, plain.BAD_ACTION, arena_row, 0)
+    address = t.functions[turn.function].address
+    if address and call(address, t, arena_row, start, n) >= 0:
+        return plain.fail(t, plain.ENGINE_RAISED, arena_row, 0)
+    return True
+
+
+@compiled
+def _settle_side_stage(t: Tables, arena_row: int) -> bool:
+    arena, turn = t.arenas[arena_row], t.turns[arena_row]
+    seats, sums = t.seats[arena.first : arena.last], t.sums[arena.first :]
+    actions, rows = t.actions[arena.first : arena.last], in_stage(t, turn)
+    harvests, payoffs = t.harvests[arena.first :], t.payoffs[arena.first :]
+    asked, mean = plain.others_means(actions, t.others)
+    if turn.networked:
+        neighbours_means(t, arena_row)
+    harvest = payoff = least = 0.0
+    for place in range(len(seats)):
+        own, taken, paid = rows[seats[place]], harvests[place], payoffs[place]
+        own.action += actions[place]
+        own.last_action, own.others_mean = actions[place], t.others[place]
+        t.players[seats[place]].wealth += paid
+        sums[place].harvest += taken
+        sums[place].payoff += paid
+        harvest += taken
+        payoff += paid
+        least = taken if taken < least else least
+    if least < 0.0 or not abs(harvest) + abs(payoff) + abs(arena.new_stock) < math.inf:
+        return plain.fail(t, plain.BAD_OUTCOME, arena_row, 0)
+    totals = rows_at(t.stage_arenas, turn.arenas_at)[arena_row]
+    totals.action, totals.mean_action = totals.action + asked, mean
+    turn.growth += plain.restock(t, arena_row, harvest)
+    turn.harvest += harvest
+    turn.payoff += payoff
+    arena.wealth += payoff
+    return True
+
+
+@compiled
+def _settle_main_stage(t: Tables, arena_row: int) -> bool:
+    arena, turn = t.arenas[arena_row], t.turns[arena_row]
+    seats, sums = t.seats[arena.first : arena.last], t.sums[arena.first :]
+    if not plain.settle(t, arena_row, arena.first):
+        return False
+    if turn.networked:
+        neighbours_means(t, arena_row)
+        for place in range(len(seats)):
+            t.players[seats[place]].others_mean = t.others[place]
+    enforce_pacts(t, arena, arena.first)
+    # Until the turn is over, the players' rows go on showing the last whole turn.
+    for place in range(len(seats) if turn.last_act - turn.first_act > 1 else 0):
+        player, own = t.players[seats[place]], sums[place]
+        own.harvest += player.harvest
+        own.payoff += player.payoff
+        player.harvest, player.payoff = own.last_harvest, own.last_payoff
+    return True
+
+
+@compiled
+def _tighten(t: Tables, arena: Row) -> None:
+    arena.tightest = -1
+    for row in t.pact_order[arena.first_pact : arena.last_pact]:
+        pact = t.pacts[row]
+        if not pact.signed and (arena.tightest < 0 or pact.quota < t.pacts[arena.tightest].quota):
+            arena.tightest = row
+
+
+@compiled
+def _obey(t: Tables, arena_row: int, what: int) -> None:
+    arena, turn = t.arenas[arena_row], t.turns[arena_row]
+    value, kind = turn.orders[what], events.SET_QUOTA + what - 1
+    if not what:
+        arena.limit = value
+        events.log(t, events.SET_LIMIT, arena.word, -1, -1, value, turn.word, 0)
+    elif arena.first_pact == arena.last_pact:
+        t.cautions[NO_PACT] = arena_row + 1
+        events.log(t, events.REFUSED, arena.word, -1, -1, value, turn.word, events.PACTLESS)
+    else:
+        pact = t.pacts[t.pact_order[arena.first_pact]]
+        pact.quota = value if kind == events.SET_QUOTA else pact.quota
+        pact.fine = value if kind == events.SET_FINE else pact.fine
+        pact.monitoring = value if kind == events.SET_MONITORING else pact.monitoring
+        pact.fee = value if kind == events.SET_FEE else pact.fee
+        _tighten(t, arena)
+        events.log(t, kind, arena.word, -1, pact.word, value, turn.word, 0)
+
+
+@compiled
+def settle(t: Tables, arena_row: int) -> bool:
+    turn = t.turns[arena_row]
+    if not (
+        _settle_side_stage(t, arena_row) if turn.stage >= 0 else _settle_main_stage(t, arena_row)
+    ):
+        return False
+    for what in range(_N_ORDERED):
+        if not math.isnan(turn.orders[what]):
+            _obey(t, arena_row, what)
+    return True

@@ -1,0 +1,170 @@
+"""The part of a plan that only a world with state, stages or networks has."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from worldkit.definitions.functions import Configured, Strategy
+from worldkit.errors import unknown
+from worldkit.kernel.columns import Array
+from worldkit.kernel.directory import ORDERED, TABLES
+from worldkit.kernel.machine import Machine, address_of
+from worldkit.kernel.random import key_of
+from worldkit.kernel.staged.turn import entry_point
+from worldkit.kernel.staged.views import Ties
+from worldkit.model.state import extras, networks, stages
+from worldkit.model.state.store import ALL, MAIN, Store
+
+
+def _stage_plays(store: Store) -> Array:
+    """By row of `strategies` and name of stage, the row that plays it or -1."""
+    names = extras.stage_names(store)
+    plays = np.full((len(store.strategies), len(names)), -1, TABLES["stage_plays"])
+    for row, own in store.stage_policies.items():
+        plays[row] = [own.get(name, own.get(ALL, -1)) for name in names]
+    return plays
+
+
+def strategies_in_use(store: Store) -> Array:
+    """The rows of `strategies` that players have, in any stage that the world knows."""
+    rows = np.flatnonzero(np.bincount(store.players.rows["strategy"][store.seats()]))
+    plays = _stage_plays(store)[rows]
+    return np.union1d(rows, plays[plays >= 0])
+
+
+def _acts(store: Store, turns: Array) -> Array:
+    names, table = {name: n for n, name in enumerate(extras.stage_names(store))}, store.stages.rows
+    rows, arenas = np.flatnonzero(table["alive"]), np.arange(len(store.arenas))
+    acts = np.zeros(len(rows) + len(arenas), TABLES["acts"])
+    acts["stage"] = np.append(rows, np.full(len(arenas), -1))
+    acts["name"][: len(rows)] = [names[store.words.texts[word]] for word in table["word"][rows]]
+    acts["word"] = np.append(table["word"][rows], np.full(len(arenas), store.words.add(MAIN)))
+    owners = np.append(table["arena"][rows], arenas)
+    side = np.append(np.where(table["before"][rows], -1, 1), 0 * arenas)
+    turns["last_act"] = np.cumsum(sizes := np.bincount(owners, minlength=len(arenas)))
+    turns["first_act"] = turns["last_act"] - sizes
+    return acts[np.lexsort((side, owners))]
+
+
+def _turns(store: Store) -> dict[str, Array]:
+    turns, first = np.zeros(len(store.arenas), TABLES["turns"]), 0
+    for arena, network in store.networks.items():
+        turn = turns[arena]
+        turn["networked"], turn["first_edge"] = 1, first
+        turn["last_edge"] = first = first + len(network)
+    edges = np.concatenate([np.zeros((0, 2), np.uint32), *store.networks.values()])
+    in_pairs = [bool(f) and (f[0].targeted or Ties in f[0]._needs) for f in store.functions]  # type: ignore[index]
+    table = store.stages.rows[store.stages.rows["alive"] == 1]
+    turns["tied"] = np.take(in_pairs, store.arenas.rows["function"])
+    turns["tied"][table["arena"][np.take(in_pairs, table["function"])]] = 1
+    return {
+        "acts": _acts(store, turns),
+        "turns": turns,
+        "edges": edges.view(TABLES["edges"]).ravel(),
+    }
+
+
+def _state_tables(store: Store, functions: Array) -> Array:
+    addresses: list[int] = []
+    for slot, function in enumerate(store.functions):
+        functions["state_tables"][slot] = len(addresses)
+        for cls in function[0]._states if function else ():
+            # A class in a module may have changed since a snapshot of this world was taken.
+            extra = store.extras.get(extras.state_key(cls.__name__))
+            if extra is None or extra.spec.dtype != cls._declaration.shape.dtype:
+                raise unknown("state", f"{cls.__name__} with these fields", [], store.where)
+            addresses.append(address_of(extra.table.rows))
+    return np.array(addresses, TABLES["state_tables"])
+
+
+def _inheritance(store: Store) -> dict[str, Array]:
+    heritable, mutable = [], []
+    for each in store.extras.values():
+        if each.state and each.declaration.heritable:
+            rows, shape = each.table.rows, each.declaration.shape
+            heritable.append((address_of(rows), rows.itemsize))
+            for field in (field for field in shape.fields if field.kind == "f8"):
+                where = address_of(rows[field.name]), rows.itemsize, np.prod(field.shape, dtype=int)
+                key = key_of("mutate", shape.name, field.name)
+                mutable.append((*where, field.low, field.high, key))
+    listed = {"heritable": heritable, "mutable": mutable}
+    return {name: np.array(rows, TABLES[name]) for name, rows in listed.items()}
+
+
+def _in_use(store: Store, strategies: Array) -> Iterator[Configured]:
+    """The strategies and engines that may be called, or at least those that name arenas."""
+    for row in strategies.tolist():
+        if isinstance(store.policies[row], Strategy):
+            yield store.policies[row]
+    names_one = [bool(f) and any(p.arena for p in f[0].parameters) for f in store.functions]  # type: ignore[index]
+    for table in (store.arenas.rows, store.stages.rows):
+        yield from map(
+            store.configured_at,
+            table[np.take(names_one, table["function"]) & (table["alive"] == 1)],
+        )
+
+
+def _named_arenas(store: Store, chosen: Iterable[Configured]) -> Array:
+    rows = np.zeros(len(store.words), TABLES["named_arenas"])
+    for each in chosen:
+        for parameter, name in zip(each.definition.parameters, each.values, strict=True):
+            if parameter.arena:
+                row: Any = store.find("arena", name)
+                if not store.is_alive("arena", row):
+                    known = store.names_of("arena", store.alive("arena"))
+                    raise unknown("arena", name, known, f"for `{parameter.name}` of {each.name}")
+                rows[store.words.rows[str(name)]] = row
+    return rows
+
+
+def lay_out(store: Store, machine: Machine) -> None:
+    """Attach what stages need, or refuse what cannot be played."""
+    strategies, plays = strategies_in_use(store), _stage_plays(store)
+    names, n = extras.stage_names(store), len(machine.tables["seats"])
+    for name, column in zip(names, plays[strategies].T, strict=True):
+        stages.check_aim(
+            store, ((name, store.policies[row]) for row in set(column.tolist()) - {-1})
+        )
+    tables = [
+        tuple(
+            address_of(store.extras[extras.stage_key(name, kind)].table.rows)
+            for kind in ("player", "arena")
+        )
+        for name in names
+    ]
+    machine.attach(
+        **_turns(store),
+        **_inheritance(store),
+        stage_tables=np.array(tables, TABLES["stage_tables"]),
+        stage_plays=plays.ravel(),
+        state_tables=_state_tables(store, machine.tables["functions"]),
+        named_arenas=_named_arenas(store, _in_use(store, strategies)),
+    )
+    make_room_for_ties(store, machine)
+    machine.scratch(
+        **dict.fromkeys(("plays", "sums", "candidates"), n),
+        places=len(store.players) if store.networks else 0,
+        tie_starts=n + len(store.arenas),
+        spare_state=n * int(machine.tables["heritable"]["size"].max(initial=0)),
+    )
+    repeats = store.stages.rows["repeat"][store.stages.rows["alive"] == 1].sum()
+    machine.job["event_room"] += len(ORDERED) * (len(store.arenas) + repeats)
+    machine.job["staged"], machine.job["planned_arrivals"] = (
+        entry_point().address,
+        store.clock["arrivals"][0],
+    )
+
+
+def make_room_for_ties(store: Store, machine: Machine) -> None:
+    """An arena's pairs grow in number as players move in."""
+    turns, players = machine.tables["turns"], store.arenas.rows["players"]
+    edges, pairs = turns["last_edge"] - turns["first_edge"], players * (players - 1) * turns["tied"]
+    needed = int(np.where(turns["networked"], 2 * edges, pairs).sum())
+    networks.check_count(store, needed)
+    room = len(machine.tables.get("tie_targets", ()))
+    if needed > room or "tie_targets" not in machine.tables:
+        machine.scratch(
+            **dict.fromkeys(("tie_sources", "tie_targets", "tie_actions"), needed + room // 4)
+        )
+        machine.job["ties_listed"] = 0
