@@ -7,7 +7,7 @@ import pytest
 import xarray as xr
 
 import worldkit as wk
-from tests.worlds import Scripted, assert_books_balance, pond
+from tests.worlds import Scripted, as_python, assert_books_balance, pond
 from worldkit import engines, strategies
 
 RULES = [
@@ -18,6 +18,8 @@ RULES = [
     strategies.grim(2, 9),
     strategies.hill_climber(2, 0.5),
     strategies.opportunist(5),
+    strategies.punisher(0.5),
+    strategies.q_learner(),
     strategies.reciprocal(2),
     strategies.replay(np.arange(20) % 4),
     strategies.share(0.3),
@@ -28,17 +30,25 @@ RULES = [
     engines.logistic(noise=0.2),
     engines.ostracism(2),
     engines.public_goods(),
-    engines.schaefer(100, 0.4),
+    engines.punishment(),
+    engines.schaefer(100, 0.4, noise=0.1, inflows=np.arange(20) % 3),
+    engines.talk(),
+    engines.vote("quota"),
 ]
 every_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
 
 
 def trial(rule, players=3, **settings):
     is_engine = isinstance(rule, wk.Engine)
-    engine = rule if is_engine else engines.logistic(noise=0.2)
+    aimed = rule.definition.targeted
+    engine = rule if is_engine and not aimed else engines.logistic(noise=0.2)
     world, arena = pond(engine=engine, scheduler="random", **settings)
+    own, stages = strategies.share(0.5) if is_engine or aimed else rule, None
+    if aimed:
+        arena.add_stage("aim", rule if is_engine else engines.punishment())
+        stages = {"aim": strategies.uniform(0, 1) if is_engine else rule}
     arena.add_players(strategies.uniform(0, 9), players - 1 if players else 0)
-    arena.add_players(strategies.share(0.5) if is_engine else rule, min(players, 2))
+    arena.add_players(own, min(players, 2), stages=stages)
     arena.add_pact(4, monitoring=0.5, fine=1, escalation=1.5)
     return world
 
@@ -51,8 +61,7 @@ def test_the_suite_covers_the_catalogue():
 
 @every_rule
 def test_compiled_equals_python(rule):
-    decorate = wk.engine if isinstance(rule, wk.Engine) else wk.strategy
-    in_python = decorate(rule.definition.function, compiled=False)(**rule.parameters)
+    in_python = as_python(rule)
     xr.testing.assert_equal(trial(rule).run_rounds(20), trial(in_python).run_rounds(20))
 
 
@@ -133,3 +142,20 @@ def test_replay_fails_clearly_past_its_end():
     with pytest.raises(wk.RoundError, match=r"round 3.*'a'.*'pond'.*no values left"):
         world.run_rounds(5)
     assert world.to_dataset().total_harvest.values == pytest.approx([0, 1, 2])
+
+
+def test_schaefer_takes_a_series_of_growth_rates_and_of_inflows():
+    engine = engines.schaefer(100, 0.4, growth_rates=[0.2, 0], inflows=[1, 4])
+    world, _ = pond(engine=engine, stock=50)
+    assert world.run_rounds(2).total_stock.values.tolist() == [50, 56, 60]
+    with pytest.raises(wk.RoundError, match="no values left"):
+        world.tick()
+
+
+@pytest.mark.parametrize(
+    "engine", [engines.schaefer(1000, 0, noise=0.2), engines.gordon_schaefer(1000, 0, 0, 1, 0, 0.2)]
+)
+def test_process_noise_is_lognormal_with_a_mean_of_one(engine):
+    runs = wk.sweep(lambda: pond(engine=engine, stock=100)[0], seeds=20_000, rounds=1)
+    shocks = runs.total_stock.sel(round=1) / 100
+    assert (shocks.mean(), np.log(shocks).std()) == pytest.approx((1, 0.2), abs=0.005)

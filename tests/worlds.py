@@ -1,5 +1,7 @@
 """Small worlds and agents that many tests share."""
 
+from functools import cache
+
 import numpy as np
 
 import worldkit as wk
@@ -43,6 +45,18 @@ def busy_river(seed=7, **options):
     world.add_meta_agent(wk.governance.EnforceTreaties(fine=0.5))
     world.schedule(wk.ScaleStock("upper", 0.5), wk.SetParameter("lower", "growth", 0.5), at=12)
     return world
+
+
+@cache
+def _uncompiled(definition):
+    if definition.role == "strategy":
+        return wk.strategy(definition.function, compiled=False)
+    return wk.engine(definition.function, compiled=False, targeted=definition.targeted)
+
+
+def as_python(chosen):
+    """The same strategy or engine with `compiled=False`."""
+    return _uncompiled(chosen.definition)(**chosen.parameters)
 
 
 class Scripted:

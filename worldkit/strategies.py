@@ -139,12 +139,14 @@ def q_learner(
     rng: Rng,
     table: QTable,
     fraction: Amount = 0.5,
-    rate: Share = 0.1,
+    rate: Share = 0.3,
     discount: Share = 0.95,
     exploration: Share = 0.5,
-    half_life: Positive = 5000,
+    half_life: Positive = 20_000,
 ) -> float:
     """Learn by Q-learning (Watkins 1989) what to ask at each of 20 levels of the stock.
+
+    At the lowest level, under 5% of the capacity, it asks for nothing.
 
     Parameters
     ----------
@@ -172,6 +174,8 @@ def q_learner(
     choice = int(values[level].argmax())
     if rng.random() < exploration * 0.5 ** (turns / half_life):
         choice = int(rng.random() * _CHOICES)
+    # Within the lowest level it cannot see the stock fall further, and would never get out.
+    choice = choice if level else 0
     table.turns = turns + 1
     me.memory[0], me.memory[1], me.memory[2] = turns + 1, level, choice
     return fraction * choice / (_CHOICES - 1) * arena.stock / arena.n_players

@@ -172,8 +172,8 @@ def test_a_q_learner_finds_the_sole_owners_best_harvest():
         )
         return world
 
-    runs = wk.sweep(lake, seeds=20, rounds=60_000, every=1000)
+    runs = wk.sweep(lake, seeds=8, rounds=200_000, every=1000, progress=False)
     harvest = runs.total_harvest.isel(round=[1, -1]) / 1000
     # Discounting at 5% a turn, the owner does best to leave 43.4 and take 9.83.
     assert harvest[:, 0].mean() < 8
-    assert harvest[:, 1].values == pytest.approx([9.83] * 20, abs=0.4)
+    assert harvest[:, 1].values == pytest.approx([9.83] * 8, abs=0.3)

@@ -68,7 +68,9 @@ def test_players_are_told_their_tightest_quota_and_next_fine():
     arena.add_pact(6, monitoring=0, fine=7)
     arena.add_pact(4, members=["a"], fine=2, escalation=3)
     world.tick()
-    seen = {name: (v.me.quota, *v.arena[-2:]) for name, v in world.views().items()}
+    seen = {
+        name: (v.me.quota, v.arena.monitoring, v.arena.fine) for name, v in world.views().items()
+    }
     assert seen == {"a": (4, 1, 6), "b": (6, 0, 7)}
 
 

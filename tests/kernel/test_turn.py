@@ -92,9 +92,9 @@ def test_players_see_the_opening_state_and_last_turn():
     arena.add_pact(5, monitoring=1, fine=2)
     world.run_rounds(2)
     first, second = watcher.views
-    assert first.me[:-1] == (0, 0, 0, 0, 0, 1, 5, 0)
-    assert second.me[:-1] == (3, 3, 3, 3, 7.5, 1, 5, 0)
-    assert second.arena == pytest.approx((82, 100, 3, 1, 6, 14 / 3, 2.6 / 3, 1, 2))
+    assert first.me[:8] == (0, 0, 0, 0, 0, 1, 5, 0)
+    assert second.me[:8] == (3, 3, 3, 3, 7.5, 1, 5, 0)
+    assert second.arena[:9] == pytest.approx((82, 100, 3, 1, 6, 14 / 3, 2.6 / 3, 1, 2))
 
 
 def test_every_player_acts_once_a_round_however_they_move():

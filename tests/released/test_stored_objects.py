@@ -58,7 +58,8 @@ def test_the_paths_in_old_pickles_resolve(line):
     for name in names:
         found = pickle.loads(f"\x80\x04cworldkit.{module}\n{name}\n.".encode("latin-1"))
         assert found.__module__.startswith("worldkit.")
-        if name in wk.__all__:
+        # Three private classes had the names that the classes of state have now.
+        if name in wk.__all__ and not name.endswith("State"):
             assert found is getattr(wk, name)
 
 

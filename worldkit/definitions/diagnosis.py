@@ -24,8 +24,6 @@ def in_plain_words(complaint: str) -> str:
     if missing and missing[2] in _FIELDS:
         argument, fields = _FIELDS[missing[2]]
         return str(unknown("attribute", missing[1], fields, f"in `{argument}`"))
-    if re.match(rf"No definition for lowering ({'|'.join(_FIELDS)})\(.*\)\.\w+ = ", complaint):
-        return "Players and arenas are read-only, except for the numbers in `me.memory`."
     field = re.search(
         r"attribute '(\w+)' of type (?:read-only )?(state|sequence of) (\w+)", complaint
     )

@@ -237,6 +237,8 @@ class Definition(Generic[R]):
         reasons = [line for line in lines if line and not line.startswith("Failed in")]
         if reasons[0].startswith("No implementation of function") and len(reasons) > 1:
             reasons[0] = f"There is no compiled {reasons[1].removeprefix('>>> ')}"
+        elif "Resolution failure" in reasons[0] and "setitem(readonly array" in "".join(reasons):
+            reasons[0] = "That array is read-only."
         elif re.match(r"No conversion from .* to \S*float64\S* for '\$\d+return_", reasons[0]):
             reasons[0] = "It has to return one number, whichever way it ends."
         code, reasons[0] = self.function.__code__, in_plain_words(reasons[0])

@@ -125,7 +125,7 @@ def _describe(owner: str, declared: inspect.Parameter, annotation: Any) -> Param
     return Parameter(declared.name, default, **shape)
 
 
-class Reading(NamedTuple):
+class Takes(NamedTuple):
     """What follows a function's leading arguments."""
 
     # Each is a parameter, or the class of something that it asks for.
@@ -157,7 +157,7 @@ def _check_need(owner: str, role: str, name: str, need: type) -> type:
     return need
 
 
-def read_signature(function: Callable[..., Any], role: str, scope: Mapping[str, Any]) -> Reading:
+def read_signature(function: Callable[..., Any], role: str, scope: Mapping[str, Any]) -> Takes:
     """`scope` has the variables beside the function, for annotations that were postponed."""
     owner, leading = f"The {role} {function.__name__!r}", LEADING[role]
     declared = list(inspect.signature(function).parameters.values())
@@ -165,7 +165,7 @@ def read_signature(function: Callable[..., Any], role: str, scope: Mapping[str, 
         raise InvalidTypeError(
             f"{owner} must begin with the arguments ({', '.join(leading)}), then its parameters."
         )
-    annotations, reading = _resolved(function, scope), Reading({}, {}, set())
+    annotations, reading = _resolved(function, scope), Takes({}, {}, set())
     for each in declared[len(leading) :]:
         annotation = annotations.get(each.name)
         if each.kind not in (each.POSITIONAL_OR_KEYWORD, each.POSITIONAL_ONLY):

@@ -23,7 +23,7 @@ from worldkit.ecs import component
 from worldkit.ecs.layout import MARK
 from worldkit.errors import InvalidTypeError, InvalidValueError, unknown
 from worldkit.kernel.columns import Array
-from worldkit.kernel.staged.state import Field, Shape
+from worldkit.kernel.staged.state import Shape, StateField
 
 _KINDS = {float: "f8", int: "i8", bool: "?"}
 _ARRAY_KINDS = {"f": "f8", "i": "i8", "u": "i8", "b": "?"}
@@ -45,7 +45,7 @@ class Declaration(NamedTuple):
         return np.frombuffer(self.defaults, self.shape.dtype)
 
 
-def checked(shape: Shape, field: Field, value: Any, count: int | None = None) -> Array:
+def checked(shape: Shape, field: StateField, value: Any, count: int | None = None) -> Array:
     """A field's value, or with `count` perhaps one for each of so many. Nothing is rounded."""
     owner = f"{shape.name}.{field.name}"
     try:
@@ -71,7 +71,7 @@ def checked(shape: Shape, field: Field, value: Any, count: int | None = None) ->
     return given
 
 
-def _field(cls: type, name: str, hint: Any, default: Any) -> Field:
+def _field(cls: type, name: str, hint: Any, default: Any) -> StateField:
     owner = f"{cls.__name__}.{name}"
     base, *bounds = get_args(hint) if get_origin(hint) is Annotated else [hint]
     if default is None or name.startswith("_"):
@@ -85,14 +85,14 @@ def _field(cls: type, name: str, hint: Any, default: Any) -> Field:
     highs += [math.nextafter(b.lt, -math.inf) for b in bounds if isinstance(b, Lt)]  # type: ignore[arg-type]
     ends: Any = max(lows, default=-math.inf), min(highs, default=math.inf)
     if isinstance(base, type) and base in _KINDS:
-        return Field(name, _KINDS[base], (), *map(float, ends))
+        return StateField(name, _KINDS[base], (), *map(float, ends))
     is_array = isinstance(default, np.ndarray) and default.dtype.kind in _ARRAY_KINDS
     if not is_array or not default.ndim or not default.size:
         raise InvalidTypeError(
             f"{owner} is declared as {shorten(base)} = {shorten(default)}, but a field is a float, "
             "an int, a bool, or an array such as `np.ndarray = np.zeros(3)`."
         )
-    return Field(name, _ARRAY_KINDS[default.dtype.kind], default.shape, *map(float, ends))
+    return StateField(name, _ARRAY_KINDS[default.dtype.kind], default.shape, *map(float, ends))
 
 
 def _declare(cls: Any, record: Any, heritable: Any) -> Declaration:
@@ -163,7 +163,8 @@ class _Declaring(type):
     ) -> Any:
         cls: Any = super().__new__(meta, name, bases, members)
         # cloudpickle makes an empty class first, and fills it in afterwards.
-        if cls.__module__ == __name__ or not members.keys() & {"__qualname__", "__annotations__"}:
+        is_empty = not members.keys() & {"__qualname__", "__annotations__"}
+        if is_empty or not bases or "_of" in members:
             return cls
         cls._declaration = _declare(cls, record, heritable)
         cls = _as_component(cls)

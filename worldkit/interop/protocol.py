@@ -13,13 +13,17 @@ VIEW_FORMAT = 1
 
 
 class _Reply(pydantic.BaseModel, strict=True, extra="forbid"):
-    action: float | dict[str, float]
+    action: float
     say: str | None = None
     whisper: dict[str, str] | None = None
     sign: str | list[str] | None = None
     leave: str | list[str] | None = None
     move_to: str | None = None
     note: str | None = None
+
+
+class _AimedReply(_Reply, strict=True, extra="forbid"):
+    action: dict[str, float]  # type: ignore[assignment]
 
 
 def write_view(view: wk.View) -> bytes:
@@ -55,8 +59,11 @@ def read_decision(body: bytes) -> wk.Decision:
         reply = pydantic_core.from_json(body, allow_inf_nan=False)
     except ValueError as error:
         raise wk.FormatError(f"It is not JSON ({error}): {body[:60]!r}") from None
+    reply = reply if isinstance(reply, dict) else {"action": reply}
     try:
-        fields = _Reply.model_validate(reply if isinstance(reply, dict) else {"action": reply})
+        fields = (_AimedReply if isinstance(reply.get("action"), dict) else _Reply).model_validate(
+            reply
+        )
     except pydantic.ValidationError as error:
         raise wk.FormatError(complaints(error.errors())) from None
     return wk.Decision(**dict(fields))

@@ -31,6 +31,7 @@ _TO_INT = (int, round, math.floor, math.ceil, math.trunc)
 _NEED_INTS = (operator.mod, operator.floordiv, operator.and_, operator.or_, operator.xor)
 _NEED_INTS += (operator.lshift, operator.rshift, range, divmod)  # type: ignore[assignment]
 _ADVICE = " Run it with compiled=False to see Python's answer."
+_READ_ONLY = "Players and arenas are read-only, except for the numbers in `me.memory`."
 _UNBOUND = "a variable is read before it has a value, and counts as 0"
 _WRAPPED = "a whole number does not fit in 64 bits, or is a fraction, and comes out wrong"
 _NOT_FINITE = "a result is infinite or NaN, where Python raises an error"
@@ -280,8 +281,12 @@ def _watch_writes(editor: _Editor) -> None:
         if getattr(value, "op", "") == "getattr" and value.attr in ("fill", "sort"):  # type: ignore[union-attr]
             if not getattr(typemap[value.value.name], "mutable", True):  # type: ignore[union-attr]
                 raise TypingError("That array is read-only.", loc=editor.loc)
-        elif isinstance(each, ir.SetAttr) and isinstance(typemap[each.target.name], StateType):
+        elif isinstance(each, ir.SetAttr):
             state = typemap[each.target.name]
+            if isinstance(state, types.BaseNamedTuple):
+                raise TypingError(_READ_ONLY, loc=editor.loc)
+            if not isinstance(state, StateType):
+                continue
             field = state.shape.by_name[each.attr]
             if not state.writable:
                 raise TypingError(f"{state.shape.name} is read-only here.", loc=editor.loc)

@@ -140,7 +140,7 @@ def test_bad_bytes_are_named_and_change_nothing():
         (saved[:-1], "damaged"),
         (saved[:900] + bytes([saved[900] ^ 1]) + saved[901:], "damaged"),
         (b"", "not a worldkit snapshot"),
-        (saved.replace(b"snapshot 1", b"snapshot 2", 1), "Upgrade"),
+        (saved.replace(b"snapshot 1", b"snapshot 3", 1), "Upgrade"),
         (wk.ecs.World().snapshot(), "kind of world"),
     ]:
         with pytest.raises(wk.FormatError, match=message):

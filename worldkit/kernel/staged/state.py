@@ -28,7 +28,7 @@ LARGEST_WHOLE = 2**53
 _SCALARS = {"f8": types.float64, "i8": types.int64, "?": types.boolean}
 
 
-class Field(NamedTuple):
+class StateField(NamedTuple):
     """`kind` is "f8", "i8" or "?". An array has a `shape`, and a number has ()."""
 
     name: str
@@ -56,10 +56,10 @@ class Shape:
 
     name: str
     of: str
-    fields: tuple[Field, ...]
+    fields: tuple[StateField, ...]
 
     @cached_property
-    def by_name(self) -> dict[str, Field]:
+    def by_name(self) -> dict[str, StateField]:
         return {each.name: each for each in self.fields}
 
     @cached_property
@@ -70,7 +70,7 @@ class Shape:
     def offset(self, name: str) -> int:
         return int(self.dtype.fields[name][1])  # type: ignore[index]
 
-    def out_of_range(self, field: Field) -> str:
+    def out_of_range(self, field: StateField) -> str:
         return f"{self.name}.{field.name} is set outside its range, {field.low:g} to {field.high:g}"
 
     def __reduce__(self) -> Any:

@@ -88,7 +88,7 @@ def _state(store: Store) -> tuple[dict[str, Any], dict[Any, Any]]:
         return None
 
     if store.extras:
-        objects["extras"] = [(k, x.state, x.stage) for k, x in store.extras.items()]
+        objects["extra tables"] = [(k, x.state, x.stage) for k, x in store.extras.items()]
     objects["agents"] = {r: m for r, m in enumerate(store.policies) if not isinstance(m, Strategy)}
     state = {n: p.saved[0](getattr(store, n)) for n, p in PARTS.items() if type(p.saved) is tuple}
     state |= {
@@ -188,7 +188,7 @@ def restore(world: "World", data: bytes) -> None:
         state = json.loads(arrays["state"].tobytes())
         store = _load_plain(arrays, state)
         objects = _unpickled(world, store, arrays["objects"])
-        _load_extras(store, arrays, objects.get("extras", []))
+        _load_extras(store, arrays, objects.get("extra tables", []))
         plain = {k.removeprefix(_ECS): v for k, v in arrays.items() if k.startswith(_ECS)}
         components = saving.rebuild(plain, objects["components"]) if plain else (Entities(0), {})
     except TypeError as error:

@@ -97,7 +97,7 @@ class Briefing:
         old = rename_fields(state["briefs"], {"luck": "stream"})
         briefs = np.zeros(len(old), TABLES["briefs"])
         briefs["stage"], briefs["main_action"] = -1, old["last_action"]
-        for name in old.dtype.names or ():
+        for name in set(old.dtype.names or ()).intersection(briefs.dtype.names or ()):
             briefs[name] = old[name]
         vars(self).update({"_opening": None} | state, briefs=briefs, _scenes={})
 

@@ -56,7 +56,11 @@ def definition_fields(role: str, current: Any, chosen: Mapping[str, Any]) -> lis
     fields = [Field(role, role.title(), "choice", held, options)]
     for parameter in known[name].parameters if name in known else ():
         kind: Kind = "series" if parameter.series else "integer" if parameter.integer else "number"
-        value = values[parameter.name] if _carries(current, parameter) else parameter.default
+        value = (
+            values[parameter.name]
+            if _carries(current, known[name], parameter)
+            else parameter.default
+        )
         if isinstance(value, tuple):
             kind = "series"
         key = f"{role}.{name}.{parameter.name}"
@@ -67,14 +71,16 @@ def definition_fields(role: str, current: Any, chosen: Mapping[str, Any]) -> lis
     return fields
 
 
-def _sort_of(parameter: wk.Parameter) -> tuple[Any, ...]:
-    return parameter.name, parameter.series, parameter.options, parameter.arena
+def _meaning(definition: wk.Definition[Any], parameter: wk.Parameter) -> tuple[Any, ...]:
+    optional = parameter.name in definition._optional
+    return parameter.name, parameter.series, parameter.options, parameter.arena, optional
 
 
-def _carries(current: Any, parameter: wk.Parameter) -> bool:
+def _carries(current: Any, definition: wk.Definition[Any], parameter: wk.Parameter) -> bool:
     """Whether a value such as the capacity can be kept through a change of engine."""
     return isinstance(current, wk.Strategy | wk.Engine) and any(
-        _sort_of(each) == _sort_of(parameter) for each in current.definition.parameters
+        _meaning(current.definition, each) == _meaning(definition, parameter)
+        for each in current.definition.parameters
     )
 
 

@@ -1,0 +1,193 @@
+"""Random worlds with state, stages and networks come out the same however they are run."""
+
+import networkx as nx
+import numpy as np
+import pytest
+import xarray as xr
+
+import worldkit as wk
+from tests.experiments.worlds import assert_same_run
+from tests.games import parts
+from tests.worlds import as_python, assert_books_balance
+from worldkit import engines, strategies
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+ROUNDS = 12
+PLAIN = [
+    strategies.uniform(0, 4),
+    strategies.reciprocal(2),
+    parts.greedy(),
+    parts.mindful(2),
+    parts.watchful("x", "up"),
+    parts.watchful("y", "down"),
+]
+AIMED = [strategies.punisher(0.3), parts.spiteful(), strategies.uniform(0, 0.5)]
+STAGES = {
+    "build": parts.building(),
+    "punish": engines.punishment(0.2, 0.5),
+    "limit": engines.vote(),
+    "quota": engines.vote("quota"),
+    "share": parts.sharing(),
+}
+
+
+def random_world(number, way=lambda each: each, **options):
+    rng = np.random.default_rng(number)
+
+    def pick(choices):
+        return choices[rng.integers(len(choices))]
+
+    def coin(odds=0.5):
+        return bool(rng.random() < odds)
+
+    world = wk.World(seed=number, record="players", **options)
+    world.set(parts.Market(price=1.5))
+    for name in "xyz":
+        engine = way(pick([engines.logistic(noise=0.2), parts.sharing()]))
+        arena = wk.Arena(
+            name,
+            engine,
+            in_order=coin(0.3),
+            scheduler=pick(["simultaneous", "random"]),
+            max_turns=pick([None, None, 7]),
+        )
+        arena.update(
+            imitation=pick([0, 0.4]), imitate=pick(["fermi", "best"]), mutation=pick([0, 0.3])
+        )
+        # Some are built before they join the world, and some after.
+        if coin():
+            world.add_arena(arena)
+        for stage in map(str, rng.permutation(list(STAGES))[: rng.integers(5)]):
+            timing = {"before": coin(), "every": pick([1, 1, 3]), "repeat": pick([1, 1, 2])}
+            arena.add_stage(stage, way(STAGES[stage]), in_order=coin(0.3), **timing)
+        for _ in range(rng.integers(4)):
+            own = {
+                s: way(pick(AIMED if s == "punish" else PLAIN)) for s in arena.stages if coin(0.7)
+            }
+            group = arena.add_players(
+                way(pick(PLAIN)), int(rng.integers(1, 4)), stages="all" if coin(0.2) else own
+            )
+            group.set(parts.Greed(rng.integers(6, size=len(group))))
+        if coin():
+            arena.set_network(nx.gnp_random_graph(len(arena.players), 0.5, seed=number))
+        arena.add_pact(
+            2, monitoring=0.5, fine=0.3, members="residents" if coin() else list(arena.players)[::2]
+        )
+        arena.set(parts.Weir(rng.random()))
+        if arena.world is None:
+            world.add_arena(arena)
+    world.add_link("x", "y", rate=0.1)
+    for source, target in ("xy", "yz", "zx", "yx") if coin(0.7) else ():
+        world.add_route(source, target, probability=0.2, when=pick(["always", "better_paid"]))
+    return world
+
+
+def sometimes_python(number):
+    rng = np.random.default_rng(number)
+    # Whether imitation blanks a memory depends on the function, so each is one way throughout.
+    ways = {
+        each.name: rng.random() < 0.4
+        for each in (*PLAIN, *AIMED, *STAGES.values(), engines.logistic())
+    }
+    return lambda each: as_python(each) if ways[each.name] else each
+
+
+@pytest.mark.parametrize("number", range(40))
+def test_whole_runs_ticks_restores_sweeps_and_python_agree(number):
+    whole = random_world(number)
+    expected = whole.run_rounds(ROUNDS)
+    assert_books_balance(expected)
+    np.testing.assert_allclose(
+        expected.player_payoff.sum("round"), expected.player_wealth[-1], atol=1e-9
+    )
+    for each in ("payoff", "harvest", "wealth"):
+        np.testing.assert_allclose(
+            expected[f"player_{each}"].sum("player"),
+            expected[f"arena_{each}"].sum("arena"),
+            atol=1e-9,
+        )
+
+    ticked, restored = random_world(number), wk.World()
+    for now in range(whole.global_clock):
+        if now == 5:
+            restored.restore(ticked.snapshot())
+        ticked.tick()
+    restored.run_rounds(ROUNDS - 5)
+    others = [random_world(number, way) for way in (as_python, sometimes_python(number))]
+    for world in others:
+        world.run_rounds(ROUNDS)
+    for world in (ticked, restored, *others):
+        xr.testing.assert_equal(world.to_dataset(), expected)
+        assert world.events().equals(whole.events())
+
+    runs = wk.sweep(
+        lambda: random_world(number), seeds=[number + 1, number], rounds=ROUNDS, workers=1
+    )
+    assert_same_run(runs.sel(seed=number, drop=True), expected)
+
+
+@pytest.mark.parametrize("number", range(15))
+def test_a_scenario_and_a_script_rebuild_the_world(number):
+    world, script = random_world(number), {}
+    exec(world.to_code(), script)
+    twins = [wk.scenarios.loads(wk.scenarios.dumps(world)), script["world"]]
+    expected = world.run_rounds(ROUNDS)
+    for twin in (*twins, wk.scenarios.loads(expected.scenario)):
+        xr.testing.assert_identical(twin.run_rounds(ROUNDS), expected)
+
+
+def test_threads_thinning_and_a_store_agree(tmp_path):
+    def sweep(**options):
+        return wk.sweep(random_world, {"number": [1, 2, 3]}, seeds=6, rounds=9, every=4, **options)
+
+    expected = sweep(workers=1)
+    for options in ({"workers": 2}, {"store": tmp_path}, {"store": tmp_path}):
+        xr.testing.assert_identical(sweep(**options), expected)
+
+
+class Replayer:
+    def __init__(self, actions):
+        self.waiting = [
+            each for _, each in actions.groupby(["round", "stage", "repeat"], sort=False)
+        ]
+
+    def decide(self, view):
+        rows = self.waiting.pop(0)
+        assert (rows["round"].iloc[0], rows.stage.iloc[0]) == (view.round, view.stage)
+        aimed = rows.target.notna().all()
+        return dict(zip(rows.target, rows.action, strict=True)) if aimed else rows.action.item()
+
+
+def test_a_run_is_played_again_from_its_turn_log(tmp_path):
+    def build(**options):
+        world = wk.World(seed=3, record="players", **options)
+        lake = world.add_arena(wk.Arena("lake", engines.logistic(noise=0.2)))
+        lake.add_stage("vote", engines.vote(), before=True, every=2)
+        lake.add_stage("punish", engines.punishment(), repeat=2)
+        own = {"vote": strategies.uniform(1, 5), "punish": parts.spiteful()}
+        lake.add_players(strategies.uniform(0, 6), n=3, stages=own)
+        lake.add_player(strategies.uniform(0, 6))
+        lake.set(parts.Weir(4))
+        return world
+
+    expected, again = build(log_dir=tmp_path).run_rounds(6), build()
+    xr.testing.assert_equal(expected, build().run_rounds(6))
+    logged = wk.read_logs(tmp_path)
+    xr.testing.assert_equal(logged, expected[[name for name in expected if name[:6] == "arena_"]])
+    for name, actions in wk.read_actions(tmp_path).groupby("player"):
+        agent = Replayer(actions)
+        again.players[name].update(
+            strategy=agent, stages=dict.fromkeys(again.players[name].stages, agent)
+        )
+    xr.testing.assert_equal(again.run_rounds(6), expected)
+
+
+def test_a_plain_world_logs_its_actions_only_if_it_records_players(tmp_path):
+    for record in ("players", "arenas"):
+        world = wk.World(record=record, log_dir=tmp_path / record)
+        world.add_arena(wk.Arena("lake", limit=2)).add_player(strategies.replay([1, 5]))
+        world.run_rounds(2)
+    assert wk.read_actions(tmp_path / "players").action.tolist() == [1, 2]
+    with pytest.raises(wk.FormatError, match='record="players"'):
+        wk.read_actions(tmp_path / "arenas")
