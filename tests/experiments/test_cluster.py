@@ -12,6 +12,7 @@ from jupyter_client.manager import run_kernel
 import worldkit as wk
 from tests.cells import Notebook
 from tests.experiments.worlds import archipelago, pond, risky, river, with_python
+from tests.games.test_everywhere import random_world
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -211,3 +212,16 @@ def test_a_handle_that_code_holds_means_the_copy_there_too(client):
     runs = wk.sweep(build, seeds=2, rounds=3, client=client)
     assert (runs.seen == runs.total_stock).all()
     xr.testing.assert_identical(runs, wk.sweep(build, seeds=2, rounds=3))
+
+
+def test_state_and_stages_from_a_notebook_or_a_module_run_there(client):
+    book = Notebook(
+        "class Purse(wk.PlayerState):\n    coins: float = 2.0\n    past: np.ndarray = np.ones(2)",
+        "@wk.strategy\ndef spend(me, arena, rng, own: Purse): return own.coins + own.past[1]",
+    )
+    assert harvests(book.spend(), client) == [3] * 4
+    here, there = (
+        wk.sweep(random_world, {"number": [1]}, seeds=4, rounds=5, client=each)
+        for each in (None, client)
+    )
+    xr.testing.assert_identical(there, here)

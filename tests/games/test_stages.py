@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 import worldkit as wk
@@ -346,8 +348,6 @@ def test_a_q_learner_cannot_be_in_two_stages():
 
 
 def test_async_agents_of_all_arenas_are_awaited_together_in_each_stage():
-    import asyncio
-
     barrier = asyncio.Barrier(2)
 
     class Waiting:

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from worldkit.kernel.columns import TableSpec
-from worldkit.kernel.tables import MEMORY, SPECS, STAGE_COLUMNS
+from worldkit.kernel.tables import MEMORY, SPECS, STAGE_TABLES
 
 
 def _layout(*extra: tuple[Any, ...], **names: str) -> np.dtype[np.void]:
@@ -33,7 +32,8 @@ TABLES: dict[str, np.dtype[Any]] = {
         u8="stream",
         i8="until round first_round run rows_per_run event_room ban_room quiet labelled arrivals "
         "orders moves move_candidates move_requests briefs arena_views failure failed_arena "
-        "failed_seat refusal staged waiting watched asking planned_arrivals ties_listed",
+        "failed_seat refusal staged waiting watched asking passed_over "
+        "planned_arrivals ties_listed",
     ),
     # For each of CAUTIONS, 1 more than the row of an arena in which it arose, or else 0.
     "cautions": np.dtype("i8"),
@@ -74,11 +74,11 @@ TABLES: dict[str, np.dtype[Any]] = {
         f8="asked reputation harvest payoff growth",
         u8="salt repeated",
         i8="first_act last_act first_edge last_edge networked tied act phase placed stage word "
-        "function parameters in_order targeted players_at arenas_at",
+        "start function parameters in_order targeted players_at arenas_at memories_at",
     ),
-    # By the name of a stage, the addresses of its tables, which have the next two layouts.
-    "stage_tables": _layout(i8="players arenas"),
-    **{f"stage_{k}s": TableSpec(k).with_columns(each).dtype for k, each in STAGE_COLUMNS.items()},
+    # By the name of a stage, the addresses of its tables. Then those tables' layouts.
+    "stage_tables": _layout(i8=" ".join(STAGE_TABLES)),
+    **{f"stage_{name}": spec.dtype for name, spec in STAGE_TABLES.items()},
     # Rows of `strategies`, or -1 to abstain: by such a row and the name of a stage, and by seat.
     **_lists(i4="stage_plays plays"),
     # The addresses of each function's state, and for each word the arena of that name.

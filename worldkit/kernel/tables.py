@@ -95,15 +95,16 @@ class StageRows(StageSettings):
     arena = word = function = parameters = targeted = Column("i4")
 
 
-# For each name of a stage, a world has these two tables as well.
-STAGE_COLUMNS = {
-    "arena": {"action": recorded("sum of actions", flow=True), "mean_action": Column("f8")},
-    "player": {
-        "action": recorded("action", flow=True),
-        "last_action": Column("f8"),
-        "others_mean": Column("f8"),
-        "memory": Column(f"({MEMORY},)f8"),
-    },
+# For each name of a stage a world has these tables as well, each with what its rows are of.
+STAGE_TABLES = {
+    "arenas": TableSpec("", "arena").with_columns(
+        {"action": recorded("sum of actions", flow=True), "mean_action": Column("f8")}
+    ),
+    "players": TableSpec("", "player").with_columns(
+        {"action": recorded("action", flow=True)}
+        | dict.fromkeys(("last_action", "others_mean"), Column("f8"))
+    ),
+    "memories": TableSpec("", "player").with_columns({"memory": Column(f"({MEMORY},)f8")}),
 }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
 from numba import types
 
 from worldkit.kernel import pointers
@@ -14,7 +15,7 @@ from worldkit.kernel.staged.needs import supply
 from worldkit.kernel.staged.stage import aimed
 from worldkit.kernel.staged.state import Shape
 from worldkit.kernel.staged.ties import tie_starts
-from worldkit.kernel.staged.views import view_in_stage, view_stage
+from worldkit.kernel.staged.views import in_stage, view_in_stage, view_stage
 
 # What follows a function's leading arguments. A parameter is "number", "arena" or its words.
 Argument: TypeAlias = str | tuple[str, ...] | type | Shape
@@ -28,18 +29,22 @@ def _decide_in_stage(address: int, arena_row: int, place: int, last: int) -> int
     t = open_tables(address)
     turn, first, rng = t.turns[arena_row], t.arenas[arena_row].first, Rng(t.rng)
     shared, stream = view_stage(t, arena_row), mix(t.job.stream ^ DECIDING ^ turn.salt)
-    seats, plays, actions = t.seats[first:], t.plays[first:], t.actions[first:]
+    seats, plays, actions = t.seats[first:], t.plays[turn.start :], t.actions[turn.start :]
     slot, starts = t.strategies[plays[place]].function, tie_starts(t, arena_row)
     tables, targeted = t.state_tables[t.functions[slot].state_tables :], turn.targeted
+    rows, stage, passed_over = in_stage(t, turn), turn.stage, last
     while place < last:
         strategy = plays[place]
         if strategy < 0 or t.strategies[strategy].function != slot:
+            passed_over = min(passed_over, place)
             place += 1
             continue
         values = read_parameters(t.parameters, t.strategies[strategy].parameters)
-        while place < last and plays[place] == strategy:
-            me, seen = view_in_stage(t, place, shared)
-            key = stream ^ t.players[seats[place]].key
+        while place < last and plays[np.uint64(place)] == strategy:
+            # An unsigned index spares the test for a negative one.
+            at = np.uint64(place)
+            me, seen = view_in_stage(t, place, seats[at], rows, stage, shared)
+            key = stream ^ t.players[seats[at]].key
             try:
                 if targeted:
                     for tie in range(starts[place], starts[place + 1]):
@@ -49,10 +54,11 @@ def _decide_in_stage(address: int, arena_row: int, place: int, last: int) -> int
                         t.tie_actions[tie] = action
                 else:
                     rng.state[0] = key
-                    actions[place] = function(t, arena_row, place, 0, tables, values, me, seen, rng)
+                    actions[at] = function(t, arena_row, place, 0, tables, values, me, seen, rng)
             except Exception:
                 return place
             place += 1
+    t.job.passed_over = passed_over
     return -1
 
 

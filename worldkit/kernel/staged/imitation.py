@@ -6,7 +6,7 @@ import numpy as np
 
 from worldkit.kernel.columns import Row, Tables
 from worldkit.kernel.jit import compiled, inlined
-from worldkit.kernel.pointers import copy_bytes, rows_at
+from worldkit.kernel.pointers import copy_bytes, memory_of, rows_at
 from worldkit.kernel.random import IMITATING, STEP, Rng, chance, mix
 from worldkit.kernel.staged.ties import tie_starts
 from worldkit.kernel.steps.imitation import forget, is_swayed
@@ -71,10 +71,10 @@ def _copy_strategies(t: Tables, arena: Row) -> None:
         if new == old:
             continue
         if t.strategies[new].function != t.strategies[old].function:
-            forget(t.player_details[row])
+            forget(memory_of(t.player_details[row]))
         for name in range(len(t.stage_tables)):
             if _function_in(t, new, name) != _function_in(t, old, name):
-                forget(rows_at(t.stage_players, t.stage_tables[name].players)[row])
+                forget(memory_of(rows_at(t.stage_memories, t.stage_tables[name].memories)[row]))
         t.players[row].strategy = new
 
 

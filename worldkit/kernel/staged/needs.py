@@ -121,12 +121,12 @@ def _state_supply(role: str, shape: Shape) -> Supply:
 
     def one(t: Tables, arena_row: int, place: int, other: int, table: int) -> Any:
         if of_player:
-            return open_row(table, t.seats[t.arenas[arena_row].first + place])
+            return open_row(table, t.seats[np.uint64(t.arenas[arena_row].first + place)])
         return open_row(table, arena_row if of_arena else 0)
 
     if role == "strategy" or not of_player:
         return Supply(state, inlined(one))
-    get = inlined(lambda data, i: open_row(data[3], data[1].seats[data[2] + i]))
+    get = inlined(lambda data, i: open_row(data[3], data[1].seats[np.uint64(data[2] + i)]))
     states = SequenceType(f"sequence of {shape.name}", state, get)
     open_states = sequence_opener(states)
 

@@ -2,11 +2,13 @@
 
 import math
 
+import numpy as np
+
 from worldkit.kernel import events
 from worldkit.kernel.columns import Floats, Row, Tables
 from worldkit.kernel.directory import NO_PACT, ORDERED
 from worldkit.kernel.jit import compiled, giving_array
-from worldkit.kernel.pointers import call, rows_at
+from worldkit.kernel.pointers import call, prefetch, rows_at
 from worldkit.kernel.random import DECIDING, mix
 from worldkit.kernel.serving import add_up
 from worldkit.kernel.staged.ties import neighbours_means, tie_starts
@@ -34,7 +36,7 @@ def open_stage(t: Tables, arena_row: int) -> None:
     turn.stage, turn.word, turn.placed, turn.asked = act.stage, act.word, 0, 0.0
     for what in range(_N_ORDERED):
         turn.orders[what] = math.nan
-    seats, plays = t.seats[arena.first : arena.last], t.plays[arena.first :]
+    seats, plays = t.seats[arena.first : arena.last], t.plays[turn.start :]
     if act.stage < 0:
         turn.function, turn.parameters, turn.salt = arena.function, arena.parameters, 0
         turn.in_order, turn.targeted = arena.in_order, 0
@@ -45,10 +47,12 @@ def open_stage(t: Tables, arena_row: int) -> None:
         turn.function, turn.parameters = stage.function, stage.parameters
         turn.in_order, turn.targeted = stage.in_order, stage.targeted
         turn.players_at, turn.arenas_at = tables.players, tables.arenas
+        turn.memories_at = tables.memories
         turn.salt = mix(stage.key ^ mix(turn.repeated))
-        actions, lookup = t.actions[arena.first :], t.stage_plays[act.name :]
+        actions, lookup = t.actions[turn.start :], t.stage_plays[act.name :]
         for place in range(len(seats)):
-            plays[place], actions[place] = lookup[t.players[seats[place]].strategy * names], 0.0
+            strategy = t.players[seats[place]].strategy
+            plays[place], actions[place] = lookup[strategy * np.uint64(names)], 0.0
         if stage.targeted:
             aimed(t, arena_row, 0, len(seats)).fill(0.0)
     if arena.signed:
@@ -60,34 +64,35 @@ def open_stage(t: Tables, arena_row: int) -> None:
 @compiled
 def brief_places(t: Tables, arena_row: int, first: int, last: int, slot: int) -> None:
     """Write out the views of those among some places who have a function that Python runs."""
-    shared, turn = view_stage(t, arena_row), t.turns[arena_row]
-    stream, plays = mix(t.job.stream ^ DECIDING ^ turn.salt), t.plays[t.arenas[arena_row].first :]
+    shared, arena, turn = view_stage(t, arena_row), t.arenas[arena_row], t.turns[arena_row]
+    stream, plays = mix(t.job.stream ^ DECIDING ^ turn.salt), t.plays[turn.start :]
     for place in range(first, last):
         if plays[place] >= 0 and t.strategies[plays[place]].function == slot:
-            me, seen = view_in_stage(t, place, shared)
+            me, seen = view_in_stage(
+                t, place, t.seats[arena.first + place], in_stage(t, turn), turn.stage, shared
+            )
             brief(t, me, seen, plays[place], stream, turn.stage)
 
 
 @compiled
 def ask(t: Tables, arena_row: int, first: int, last: int) -> bool:
     """Call each function once, for all its players among some places."""
-    job, plays, before = t.job, t.plays[t.arenas[arena_row].first :], -1
+    job, plays, place = t.job, t.plays[t.turns[arena_row].start :], first
     job.asking += 1
-    for place in range(first, last):
-        if plays[place] == before or plays[place] < 0:
-            continue
-        before = plays[place]
-        slot = t.strategies[before].function
-        function = t.functions[slot]
-        if function.asked_in == job.asking:
-            continue
-        function.asked_in = job.asking
-        if not function.address:
-            brief_places(t, arena_row, place, last, slot)
-            continue
-        failed = call(function.address, t, arena_row, place, last)
-        if failed >= 0:
-            return plain.fail(t, plain.STRATEGY_RAISED, arena_row, failed)
+    while place < last:
+        slot = t.strategies[plays[place]].function + 0 if plays[place] >= 0 else -1
+        # A compiled function moves this on to the first place that was not its own.
+        job.passed_over = place + 1
+        if slot >= 0 and t.functions[slot].asked_in != job.asking:
+            function = t.functions[slot]
+            function.asked_in = job.asking
+            if not function.address:
+                brief_places(t, arena_row, place, last, slot)
+            else:
+                failed = call(function.address, t, arena_row, place, last)
+                if failed >= 0:
+                    return plain.fail(t, plain.STRATEGY_RAISED, arena_row, failed)
+        place = job.passed_over
     return True
 
 
@@ -96,7 +101,7 @@ def capped_action(t: Tables, arena_row: int, place: int) -> float:
     arena, turn = t.arenas[arena_row], t.turns[arena_row]
     if turn.targeted:
         return add_up(aimed(t, arena_row, place, place + 1))
-    action: float = t.actions[arena.first + place]
+    action: float = t.actions[turn.start + place]
     limit = math.inf if turn.stage >= 0 else 0.0 if arena.moratoria else arena.limit
     return limit if action > limit else action
 
@@ -104,7 +109,7 @@ def capped_action(t: Tables, arena_row: int, place: int) -> float:
 @compiled
 def play(t: Tables, arena_row: int) -> bool:
     arena, turn = t.arenas[arena_row], t.turns[arena_row]
-    start, n, usable = arena.first + 0, arena.players, True
+    start, n, usable = turn.start, arena.players, True
     turn.asked = 0.0
     if turn.stage < 0:
         return plain.play(t, arena_row, start)
@@ -128,20 +133,26 @@ def play(t: Tables, arena_row: int) -> bool:
 @compiled
 def _settle_side_stage(t: Tables, arena_row: int) -> bool:
     arena, turn = t.arenas[arena_row], t.turns[arena_row]
-    seats, sums = t.seats[arena.first : arena.last], t.sums[arena.first :]
-    actions, rows = t.actions[arena.first : arena.last], in_stage(t, turn)
-    harvests, payoffs = t.harvests[arena.first :], t.payoffs[arena.first :]
+    seats, sums = t.seats[arena.first : arena.last], t.sums[turn.start :]
+    actions, rows = t.actions[turn.start : turn.start + len(seats)], in_stage(t, turn)
+    harvests, payoffs = t.harvests[turn.start :], t.payoffs[turn.start :]
     asked, mean = plain.others_means(actions, t.others)
     if turn.networked:
         neighbours_means(t, arena_row)
     harvest = payoff = least = 0.0
+    others, ahead = (
+        t.others,
+        t.seats[arena.first + plain.LOOK_AHEAD : arena.last + plain.LOOK_AHEAD],
+    )
     for place in range(len(seats)):
-        own, taken, paid = rows[seats[place]], harvests[place], payoffs[place]
-        own.action += actions[place]
-        own.last_action, own.others_mean = actions[place], t.others[place]
-        t.players[seats[place]].wealth += paid
-        sums[place].harvest += taken
-        sums[place].payoff += paid
+        if place < len(ahead):
+            prefetch(t.players, ahead[place])
+            prefetch(rows, ahead[place])
+        row, action, taken, paid = seats[place], actions[place], harvests[place], payoffs[place]
+        own, so_far = rows[row], sums[place]
+        own.action, own.last_action, own.others_mean = own.action + action, action, others[place]
+        t.players[row].wealth += paid
+        so_far.harvest, so_far.payoff = so_far.harvest + taken, so_far.payoff + paid
         harvest += taken
         payoff += paid
         least = taken if taken < least else least
@@ -159,20 +170,30 @@ def _settle_side_stage(t: Tables, arena_row: int) -> bool:
 @compiled
 def _settle_main_stage(t: Tables, arena_row: int) -> bool:
     arena, turn = t.arenas[arena_row], t.turns[arena_row]
-    seats, sums = t.seats[arena.first : arena.last], t.sums[arena.first :]
-    if not plain.settle(t, arena_row, arena.first):
+    seats, sums = t.seats[arena.first : arena.last], t.sums[turn.start :]
+    # Until the turn is over, the players' rows have to go on showing the last whole turn.
+    more_follow = turn.act + 1 < turn.last_act
+    for place in range(len(seats) if more_follow else 0):
+        player, own = t.players[seats[place]], sums[place]
+        own.last_harvest, own.last_payoff = player.harvest, player.payoff
+    if not plain.settle(t, arena_row, turn.start):
         return False
     if turn.networked:
         neighbours_means(t, arena_row)
         for place in range(len(seats)):
             t.players[seats[place]].others_mean = t.others[place]
-    enforce_pacts(t, arena, arena.first)
-    # Until the turn is over, the players' rows go on showing the last whole turn.
+    enforce_pacts(t, arena, turn.start)
     for place in range(len(seats) if turn.last_act - turn.first_act > 1 else 0):
         player, own = t.players[seats[place]], sums[place]
-        own.harvest += player.harvest
-        own.payoff += player.payoff
-        player.harvest, player.payoff = own.last_harvest, own.last_payoff
+        harvest, payoff = own.harvest + player.harvest, own.payoff + player.payoff
+        if more_follow:
+            own.harvest, own.payoff, harvest, payoff = (
+                harvest,
+                payoff,
+                own.last_harvest,
+                own.last_payoff,
+            )
+        player.harvest, player.payoff = harvest, payoff
     return True
 
 

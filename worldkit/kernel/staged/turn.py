@@ -12,7 +12,7 @@ from worldkit.kernel.cache import cache_for, variant
 from worldkit.kernel.columns import Tables
 from worldkit.kernel.jit import compiled
 from worldkit.kernel.pointers import open_tables, rows_at
-from worldkit.kernel.round import DECIDE, FAILED, NEEDS_ROOM, PAUSED, SETTLE, Announcer
+from worldkit.kernel.round import DECIDE, FAILED, NEEDS_ROOM, PAUSED, SETTLE, TURN, Announcer
 from worldkit.kernel.staged import stage
 from worldkit.kernel.staged.imitation import imitate
 from worldkit.kernel.staged.ties import list_ties
@@ -23,9 +23,11 @@ OPENING, ASKING, SETTLING, DONE = range(4)
 
 
 @compiled
-def _open_turn(t: Tables, arena_row: int) -> None:
+def _open_turn(t: Tables, arena_row: int, whole: bool) -> None:
     arena, turn = t.arenas[arena_row], t.turns[arena_row]
-    seats, sums = t.seats[arena.first : arena.last], t.sums[arena.first :]
+    # A turn that nothing interrupts needs its scratch only briefly, so all arenas share the start.
+    turn.start = 0 if whole else arena.first
+    seats, sums = t.seats[arena.first : arena.last], t.sums[turn.start :]
     turn.act, turn.repeated, turn.phase = turn.first_act, 0, OPENING
     turn.harvest = turn.payoff = turn.growth = 0.0
     for tables in t.stage_tables:
@@ -34,9 +36,7 @@ def _open_turn(t: Tables, arena_row: int) -> None:
         for row in seats:
             rows[row].action = 0.0
     for place in range(len(seats) if turn.last_act - turn.first_act > 1 else 0):
-        player, own = t.players[seats[place]], sums[place]
-        own.last_harvest, own.last_payoff = player.harvest, player.payoff
-        own.harvest = own.payoff = 0.0
+        sums[place].harvest = sums[place].payoff = 0.0
 
 
 @compiled
@@ -44,8 +44,8 @@ def _add_up_turn(t: Tables, arena_row: int) -> None:
     arena, turn = t.arenas[arena_row], t.turns[arena_row]
     if turn.last_act - turn.first_act == 1:
         return
-    seats, sums = t.seats[arena.first : arena.last], t.sums[arena.first :]
-    for place in range(len(seats)):
+    seats, sums = t.seats[arena.first : arena.last], t.sums[turn.start :]
+    for place in range(len(seats) if t.acts[turn.last_act - 1].stage >= 0 else 0):
         player = t.players[seats[place]]
         player.harvest, player.payoff = sums[place].harvest, sums[place].payoff
     arena.harvest += turn.harvest
@@ -59,7 +59,10 @@ def _find_act(t: Tables, arena_row: int) -> bool:
     turn, played = t.turns[arena_row], t.arenas[arena_row].turn
     while turn.act < turn.last_act:
         row = t.acts[turn.act].stage
-        times = 1 if row < 0 else 0 if played % t.stages[row].every else t.stages[row].repeat
+        times = 1
+        if row >= 0:
+            every = t.stages[row].every
+            times = 0 if every > 1 and played % every else t.stages[row].repeat
         if turn.repeated < times:
             return True
         turn.act, turn.repeated = turn.act + 1, 0
@@ -103,7 +106,7 @@ def _enter(address: int, steps: int, arena_row: int, place: int) -> int:
     t = open_tables(address)
     job = t.job
     if not steps:
-        slot = t.strategies[t.plays[t.arenas[arena_row].first + place]].function
+        slot = t.strategies[t.plays[t.turns[arena_row].start + place]].function
         job.briefs = job.arena_views = 0
         stage.brief_places(t, arena_row, place, place + 1, slot)
     if steps & DECIDE:
@@ -114,7 +117,7 @@ def _enter(address: int, steps: int, arena_row: int, place: int) -> int:
         for row in range(len(t.arenas)):
             arena, turn = t.arenas[row], t.turns[row]
             if opening and arena.alive:
-                _open_turn(t, row)
+                _open_turn(t, row, steps == TURN)
             if not arena.running:
                 turn.phase = DONE
             if turn.phase != DONE and not _go_on(t, row):

@@ -173,14 +173,15 @@ def view_stage(t: Tables, arena_row: int) -> EngineView:
 
 
 @inlined
-def view_in_stage(t: Tables, place: int, shared: EngineView) -> tuple[Me, ArenaView]:
-    arena, turn = t.arenas[shared.index], t.turns[shared.index]
-    row = t.seats[arena.first + place]
-    me, seen = view_player(t, arena, row, place, shared)
+def view_in_stage(
+    t: Tables, place: int, row: int, rows: Array, stage: int, shared: EngineView
+) -> tuple[Me, ArenaView]:
+    """`rows` are from `in_stage`. It is the caller that looks them up, once for all its players."""
+    me, seen = view_player(t, t.arenas[shared.index], row, place, shared)
     last, others, memory = me.last_action, me.others_last_mean, me.memory
-    if turn.stage >= 0:
-        own = in_stage(t, turn)[row]
-        last, others, memory = own.last_action, own.others_mean, memory_of(own)
+    if stage >= 0:
+        own, memories = rows[row], rows_at(t.stage_memories, t.turns[shared.index].memories_at)
+        last, others, memory = own.last_action, own.others_mean, memory_of(memories[row])
     mine = Me(
         me.wealth,
         last,
@@ -212,5 +213,5 @@ def view_other(t: Tables, arena_row: int, place: int) -> Other:
         player.payoff,
         player.action,
         place,
-        t.plays[seat] >= 0,
+        t.plays[turn.start + place] >= 0,
     )

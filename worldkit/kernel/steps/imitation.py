@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from worldkit.kernel.columns import Row, Tables
+from worldkit.kernel.columns import Floats, Row, Tables
 from worldkit.kernel.jit import compiled, inlined
 from worldkit.kernel.pointers import memory_of
 from worldkit.kernel.random import IMITATING, STEP, chance, mix
@@ -17,10 +17,10 @@ def is_swayed(arena: Row, key: Any, gap: float) -> bool:
 
 
 @inlined
-def forget(record: Row) -> None:
+def forget(memory: Floats) -> None:
     """One strategy's notes mean nothing to another."""
     for cell in range(MEMORY):
-        memory_of(record)[cell] = 0.0
+        memory[cell] = 0.0
 
 
 @compiled
@@ -44,5 +44,5 @@ def imitate(t: Tables, arena: Row) -> None:
     for place in range(n):
         player = t.players[learners[place]]
         if t.strategies[chosen[place]].function != t.strategies[player.strategy].function:
-            forget(t.player_details[learners[place]])
+            forget(memory_of(t.player_details[learners[place]]))
         player.strategy = chosen[place]

@@ -6,9 +6,20 @@ from numba import literal_unroll
 
 from worldkit.kernel.columns import Tables
 from worldkit.kernel.directory import OVERFLOWED
-from worldkit.kernel.jit import compiled
+from worldkit.kernel.jit import compiled, inlined
 from worldkit.kernel.pointers import copy_bytes, rows_at
 from worldkit.kernel.tables import FLOWS_BETWEEN_ROUNDS
+
+
+@inlined
+def _add_state(t: Tables, label: int, first: int, last: int, all_here: bool) -> None:
+    for mean in t.means:
+        values, sums = rows_at(t.actions, mean.source), rows_at(t.actions, mean.target)
+        total, stride = sums[label * mean.target_stride], mean.source_stride
+        for row in range(first, last):
+            if all_here or t.players[row].arena >= 0:
+                total += values[row * stride]
+        sums[label * mean.target_stride] = total
 
 
 @compiled
@@ -16,11 +27,14 @@ def _tally_labels(t: Tables) -> None:
     for label in t.labels:
         label.wealth = label.harvest = 0.0
         label.players = label.followers = 0
+    for mean in t.means:
+        for row in range(len(t.labels)):
+            rows_at(t.actions, mean.target)[row * mean.target_stride] = 0.0
     players, done = t.players, 0
     # A group's rows lie together for life, so each run of them is summed before it is entered.
     while done < len(players):
         group, strategy = players[done].label, players[done].strategy
-        label, here = t.labels[group], 0
+        label, here, first = t.labels[group], 0, done
         wealth, harvest = label.wealth, label.harvest
         for player in players[done:]:
             if player.label != group or player.strategy != strategy:
@@ -33,36 +47,20 @@ def _tally_labels(t: Tables) -> None:
         label.wealth, label.harvest = wealth, harvest
         label.players += here
         t.labels[t.strategies[strategy].origin].followers += here
+        _add_state(t, group, first, done, here == done - first)
     for label in t.labels:
         if not label.players:
             label.wealth = label.harvest = math.nan
-
-
-@compiled
-def _average_state(t: Tables) -> None:
     for mean in t.means:
-        values, means = rows_at(t.actions, mean.source), rows_at(t.actions, mean.target)
-        for label in range(len(t.labels)):
-            means[label * mean.target_stride] = 0.0
-        # A label's rows lie together, and a sum that stays in a register is several times faster.
-        label, total = 0, 0.0
-        for row in range(len(t.players)):
-            player = t.players[row]
-            if player.label != label:
-                means[label * mean.target_stride] += total
-                label, total = player.label + 0, 0.0
-            total += values[row * mean.source_stride] if player.arena >= 0 else 0.0
-        for each in range(len(t.labels)):
-            n, at = t.labels[each].players, each * mean.target_stride
-            means[at] = (means[at] + (total if each == label else 0.0)) / n if n else math.nan
+        # With no players this is 0 / 0, which is NaN.
+        for row in range(len(t.labels)):
+            rows_at(t.actions, mean.target)[row * mean.target_stride] /= t.labels[row].players
 
 
 @compiled
 def tally(t: Tables) -> None:
     if t.job.labelled:
         _tally_labels(t)
-        if len(t.means):
-            _average_state(t)
     stock = capacity = wealth = harvest = 0.0
     players = running = alive = 0
     for arena in t.arenas:

@@ -17,7 +17,7 @@ from worldkit.kernel.tables import FLOWS_OF_A_ROUND
 from worldkit.kernel.views import brief_players
 
 STRATEGY_RAISED, BAD_ACTION, ENGINE_RAISED, BAD_OUTCOME = range(1, 5)
-_LOOK_AHEAD = 256
+LOOK_AHEAD = 256
 _HUGE = 1e9
 
 
@@ -44,7 +44,7 @@ def decide(t: Tables, arena_row: int, start: int) -> bool:
     seats = t.seats[arena.first : arena.last]
     n, slots, bound = len(seats), t.slots, arena.tightest >= 0
     # Migration scatters an arena's rows, so those of the seats to come are fetched early.
-    ahead = t.seats[arena.first + _LOOK_AHEAD : arena.last + _LOOK_AHEAD]
+    ahead = t.seats[arena.first + LOOK_AHEAD : arena.last + LOOK_AHEAD]
     for place in range(n):
         if place < len(ahead):
             prefetch(t.players, ahead[place])

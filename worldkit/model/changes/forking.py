@@ -55,11 +55,12 @@ def _is_boundary(thing: Any) -> bool:
 def copy_world(world: "World", memo: dict[int, Any]) -> "World":
     twin = memo[id(world)] = type(world).__new__(type(world))
     state, (roots, components) = world.__getstate__(), _users_objects(world)
-    leading = {}
-    if roots:
-        reach = rebinding.Reach(roots, _is_boundary)
-        parts = [each for each in reach.found.values() if _world_of(each) is world]
-        leading = reach.leading_to([*parts, *rebinding.state_of(roots)], rebinding.names_a_class)
+    if not roots:
+        twin.__setstate__(deepcopy(state, memo))
+        return twin
+    reach = rebinding.Reach(roots, _is_boundary)
+    parts = [each for each in reach.found.values() if _world_of(each) is world]
+    leading = reach.leading_to([*parts, *rebinding.state_of(roots)], rebinding.names_a_class)
     with rebinding.rebinding(leading, components, memo):
         twin.__setstate__(deepcopy(state, memo))
     return twin
@@ -70,7 +71,8 @@ def strays(world: "World", original: "World | None" = None) -> list[str]:
 
     With `original`, only that world counts. Otherwise any does that has the same thing by name.
     """
-    roots, _ = _users_objects(world)
+    if not (roots := _users_objects(world)[0]):
+        return []
     reach, store = rebinding.Reach(roots, _is_boundary), world._store
     replaced = {
         rebinding.stand_in_for(each) for each in reach.found.values() if isinstance(each, type)

@@ -16,7 +16,7 @@ from worldkit.errors import StaleHandleError, StateError
 from worldkit.kernel.columns import Array
 from worldkit.model.handles.handle import Handle
 from worldkit.model.handles.holding import Holder
-from worldkit.model.state import population
+from worldkit.model.state import extras, population
 from worldkit.model.state import stages as staging
 from worldkit.model.state.roster import NameRun, uuid_of
 from worldkit.model.state.store import ALL, PLAYS_ALL, Store
@@ -126,10 +126,9 @@ class Player(Handle, Holder):
             record["strategy"] = store.strategy_row(policy, int(record["label"]), own)
         if strategy is not None:
             store.player_details.rows["memory"][self._row] = 0.0
-        for each in store.extras.values() if changed else ():
-            renewed = own == PLAYS_ALL or each.stage in (stages or ())
-            if each.stage and each.spec.of == "player" and renewed:
-                each.table.rows["memory"][self._row] = 0.0
+        for name in extras.stage_names(store) if changed else ():
+            if own == PLAYS_ALL or name in (stages or ()):
+                extras.stage_rows(store, name, "memories")["memory"][self._row] = 0.0
         store.edited(replan=changed)
 
     def _describe(self) -> str:

@@ -61,7 +61,6 @@ def _decide_each(policies: Iterable[Any], views: Iterable[View], answers: list[A
 def ask_players(store: Store, machine: Machine, opening: Array | None = None) -> Steps[None]:
     briefing = Briefing(store, machine, opening)
     briefs = briefing.briefs
-    title = partial(_title, store, briefs)
     answers: list[Any] = []
     policies = map(store.policies.__getitem__, briefs["strategy"].tolist())
     try:
@@ -70,18 +69,20 @@ def ask_players(store: Store, machine: Machine, opening: Array | None = None) ->
         except BaseException as error:
             abandon(answers)
             if isinstance(error, Exception):
-                raise round_error(store, title(len(answers)), error) from error
+                raise round_error(store, _title(store, briefs, len(answers)), error) from error
             raise
         plain = _PLAIN.issuperset(map(type, answers))
         if not plain:
-            yield from await_together(store, answers, title)
+            yield from await_together(store, answers, partial(_title, store, briefs))
             if Postponed in map(type, answers):
                 yield PAUSE
                 answers = [each.answer if type(each) is Postponed else each for each in answers]
         if briefing.everybody:
             remembered = briefs["memory"].copy()
-        targeted = np.flatnonzero(briefing.targeted()).tolist() if len(store.stages) else []
-        neighbours = dict(zip(targeted, map(briefing.neighbours_rows, targeted), strict=True))
+        neighbours = {}
+        if opening is not None:
+            targeted = np.flatnonzero(briefing.targeted()).tolist()
+            neighbours = {place: briefing.neighbours_rows(place) for place in targeted}
     finally:
         # A view that an agent has kept must go on showing this turn.
         used_memory, kept = bool(briefing.everybody), weakref.ref(briefing)
@@ -96,7 +97,9 @@ def ask_players(store: Store, machine: Machine, opening: Array | None = None) ->
         machine.tables["actions"][briefs["seat"]] = answers
     except OverflowError:
         place = max(range(len(answers)), key=lambda each: abs(answers[each]))
-        raise round_error(store, title(place), bad_action(shorten(answers[place]))) from None
+        raise round_error(
+            store, _title(store, briefs, place), bad_action(shorten(answers[place]))
+        ) from None
 
 
 def _title(store: Store, briefs: Array, place: int) -> str:
@@ -108,12 +111,11 @@ def _remember(store: Store, briefs: Array, memories: Array) -> None:
         store.player_details.rows["memory"][briefs["row"]] = memories
         return
     for stage in np.unique(briefs["stage"]).tolist():
-        key, own = (
-            extras.stage_key(stages.name_of(store, stage), "player"),
-            briefs["stage"] == stage,
+        name, own = stages.name_of(store, stage), briefs["stage"] == stage
+        table = (
+            store.player_details.rows if stage < 0 else extras.stage_rows(store, name, "memories")
         )
-        table = store.player_details if stage < 0 else store.extras[key].table
-        table.rows["memory"][briefs["row"][own]] = memories[own]
+        table["memory"][briefs["row"][own]] = memories[own]
 
 
 def _actions(

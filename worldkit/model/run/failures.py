@@ -81,7 +81,7 @@ def run_engine(store: Store, machine: Machine, arena: int, start: int) -> Any:
     span = slice(start, start + view.n_players)
     arrays = [machine.tables[name][span] for name in ("actions", "harvests", "payoffs")]
     if stage >= 0:
-        own = store.extras[extras.stage_key(stages.name_of(store, stage), "arena")].table.rows
+        own = extras.stage_rows(store, stages.name_of(store, stage), "arenas")
         view = view._replace(last_mean_action=own["mean_action"].item(arena))
         salt = machine.tables["turns"]["salt"].item(arena)
     if engine.definition.targeted:
@@ -103,9 +103,7 @@ def explain(store: Store, machine: Machine, whole_turn: bool) -> RoundError:
     """The error for a step that has just failed. The round has not been undone yet."""
     failure, arena, place = machine.job[["failure", "failed_arena", "failed_seat"]].item()
     residents, stage = store.residents(arena), stage_of(machine, arena)
-    start = (
-        0 if whole_turn and not machine.job["staged"] else int(store.arenas.rows["first"][arena])
-    )
+    start = 0 if whole_turn else int(store.arenas.rows["first"][arena])
     if failure == turn.BAD_ACTION:
         actions = machine.tables["actions"][start:][: len(residents)]
         place = np.flatnonzero(~((actions >= 0) & np.isfinite(actions)))[0]

@@ -75,7 +75,7 @@ class Scene:
         last, acted = players["action"], [True] * len(rows)
         if self.stage >= 0:
             name = stages.name_of(store, self.stage)
-            last = store.extras[extras.stage_key(name, "player")].table.rows["last_action"][rows]
+            last = extras.stage_rows(store, name, "players")["last_action"][rows]
             own = (store.stage_policies.get(each, ()) for each in players["strategy"].tolist())
             acted = [name in each or ALL in each for each in own]
         columns = [players["wealth"], standing["reputation"], standing["offences"], last]

@@ -115,15 +115,19 @@ class Briefing:
         """For each brief, whether its stage is."""
         return np.append(self.store.stages.rows["targeted"] == 1, False).take(self.briefs["stage"])
 
+    def _place_in_arena(self, place: int) -> int:
+        seat, arena = self.briefs[["seat", "arena"]][place].item()
+        return int(seat - self.store.arenas.rows["first"][arena])
+
     def neighbours_rows(self, place: int) -> list[int]:
         scene = self.scene(place)
-        return list(scene.around(self.briefs["place"].item(place), scene.rows.tolist()))
+        return list(scene.around(self._place_in_arena(place), scene.rows.tolist()))
 
     def views(self) -> Iterator["View"]:
         # Built without a Python call for each, as this is most of a simple agent's cost.
         arena_views = list(map(_new_arena_view, self.arena_views))
         seen = map(arena_views.__getitem__, self.briefs["arena_view"].tolist())
-        if not len(self.store.stages):
+        if not self.store.extras:
             return map(_new_view, zip(seen, repeat(self), count()))
         kinds = (_TargetedView if each else View for each in self.targeted().tolist())
         return map(tuple.__new__, kinds, zip(seen, repeat(self), count()))
@@ -143,7 +147,7 @@ class Briefing:
             columns |= {"name": store.names_of("player", scene.rows), "label": labels}
             everybody = map(Neighbour, *(columns[field] for field in Neighbour._fields))
             self._neighbours[scene.arena] = list(everybody)
-        return list(scene.around(self.briefs["place"].item(place), self._neighbours[scene.arena]))
+        return list(scene.around(self._place_in_arena(place), self._neighbours[scene.arena]))
 
     def pacts(self, arena: int) -> list[tuple[int, tuple[Any, ...]]]:
         """Each pact's row, and those of its view's fields that are the same for everybody."""

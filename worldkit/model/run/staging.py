@@ -13,6 +13,7 @@ from worldkit.kernel.machine import Machine, address_of
 from worldkit.kernel.random import key_of
 from worldkit.kernel.staged.turn import entry_point
 from worldkit.kernel.staged.views import Ties
+from worldkit.kernel.tables import STAGE_TABLES
 from worldkit.model.state import extras, networks, stages
 from worldkit.model.state.store import ALL, MAIN, Store
 
@@ -127,11 +128,7 @@ def lay_out(store: Store, machine: Machine) -> None:
             store, ((name, store.policies[row]) for row in set(column.tolist()) - {-1})
         )
     tables = [
-        tuple(
-            address_of(store.extras[extras.stage_key(name, kind)].table.rows)
-            for kind in ("player", "arena")
-        )
-        for name in names
+        tuple(address_of(extras.stage_rows(store, n, k)) for k in STAGE_TABLES) for n in names
     ]
     machine.attach(
         **_turns(store),

@@ -75,7 +75,8 @@ class Table:
         return len(self.rows)
 
     def __copy__(self) -> "Table":
-        return Table(copy_rows(self.rows))
+        # With no rows there is nothing to share, since growing makes a new array.
+        return Table(copy_rows(self.rows) if len(self.rows) else self.rows)
 
     def __reduce__(self) -> Any:
         return Table, (self.rows,)

@@ -1,4 +1,4 @@
-"""The tables that a world gains as it is built: one for each class of state, two for each stage."""
+"""The tables that a world gains as it is built, for each class of state and name of a stage."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -13,7 +13,7 @@ from worldkit.errors import InvalidValueError, LimitError
 from worldkit.kernel.columns import Array, Column, TableSpec
 from worldkit.kernel.directory import TABLES
 from worldkit.kernel.machine import address_of
-from worldkit.kernel.tables import STAGE_COLUMNS
+from worldkit.kernel.tables import STAGE_TABLES
 from worldkit.limits import MAX_STAGE_NAMES, MAX_STATE_BYTES
 from worldkit.model.state.containers import Table, raw, zeroed
 from worldkit.results.schema import RESERVED, Variable
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Extra:
-    """Either a class of state as it was when it joined, or one side of the stages of a name."""
+    """Either a class of state as it was when it joined, or a table for the stages of one name."""
 
     spec: TableSpec
     variables: tuple[Variable, ...]
@@ -45,8 +45,12 @@ def state_key(name: str) -> str:
     return f"state {name}"
 
 
-def stage_key(name: str, kind: str) -> str:
-    return f"stage {name} {kind}"
+def stage_key(name: str, table: str) -> str:
+    return f"stage {name} {table}"
+
+
+def stage_rows(store: "Store", name: str, table: str) -> Array:
+    return store.extras[stage_key(name, table)].table.rows
 
 
 def for_state(cls: type, declaration: Declaration | None = None) -> Extra:
@@ -68,11 +72,14 @@ def for_state(cls: type, declaration: Declaration | None = None) -> Extra:
 
 def for_stage(name: str) -> list[Extra]:
     extras = []
-    for kind, columns in STAGE_COLUMNS.items():
-        spec = TableSpec(stage_key(name, kind), kind).with_columns(columns)
-        column = replace(columns["action"], recorded=f"{columns['action'].recorded} in {name}")
-        variable = Variable(kind, spec.name, "action", column, f"{kind}_{name}_action")
-        extras.append(Extra(spec, (variable,), Table(spec.default_row[:0]), stage=name))
+    for table, like in STAGE_TABLES.items():
+        spec, variables = TableSpec(stage_key(name, table), like.of).with_columns(like.columns), []
+        if action := like.columns.get("action"):
+            column = replace(action, recorded=f"{action.recorded} in {name}")
+            variables.append(
+                Variable(spec.of, spec.name, "action", column, f"{spec.of}_{name}_action")
+            )
+        extras.append(Extra(spec, tuple(variables), Table(spec.default_row[:0]), stage=name))
     return extras
 
 
@@ -125,7 +132,7 @@ def check_joining(
                     "so rename one of them."
                 )
         extras[each.spec.name] = each
-    if sum(bool(each.stage) for each in extras.values()) > len(STAGE_COLUMNS) * MAX_STAGE_NAMES:
+    if sum(bool(each.stage) for each in extras.values()) > len(STAGE_TABLES) * MAX_STAGE_NAMES:
         raise LimitError(f"The stages {store.where} may have {MAX_STAGE_NAMES} names at most.")
     rows = {"player": len(store.players) + players, "arena": len(store.arenas) + arenas, "world": 1}
     sizes = {key: rows[each.spec.of] * each.spec.dtype.itemsize for key, each in extras.items()}

@@ -63,7 +63,11 @@ def by_row(load: Convert, dump: Convert = same, copy: Convert = same, **how: Any
         lambda values: [(row, dump(each)) for row, each in values.items()],
         lambda pairs: {row: load(each) for row, each in pairs},
     )
-    return Part(dict, lambda d: {row: copy(each) for row, each in d.items()}, saved=saved, **how)
+
+    def copied(values: dict[int, Any]) -> dict[int, Any]:
+        return {row: copy(each) for row, each in values.items()} if values else {}
+
+    return Part(dict, copied, saved=saved, **how)
 
 
 def table_part(spec: TableSpec) -> Part:

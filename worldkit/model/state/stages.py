@@ -10,7 +10,7 @@ from worldkit.definitions.settings import encode
 from worldkit.errors import InvalidTypeError, InvalidValueError, unknown
 from worldkit.kernel.columns import Setting, declared
 from worldkit.kernel.random import key_of
-from worldkit.kernel.tables import STAGE_COLUMNS, StageSettings
+from worldkit.kernel.tables import STAGE_TABLES, StageSettings
 from worldkit.model.state import extras
 from worldkit.model.state.store import ALL, MAIN, PLAYS_ALL, StagePolicies, Store
 
@@ -103,8 +103,8 @@ def drop(store: Store, row: int) -> None:
     table["alive"][row] = 0
     if not store.round and not table["alive"][table["word"] == table["word"][row]].any():
         # It was never played, so the dataset need not know of it.
-        for kind in STAGE_COLUMNS:
-            del store.extras[extras.stage_key(name_of(store, row), kind)]
+        for each in STAGE_TABLES:
+            del store.extras[extras.stage_key(name_of(store, row), each)]
     store.edited()
 
 

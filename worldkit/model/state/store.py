@@ -56,7 +56,7 @@ def _texts(names: Mapping[str, Names]) -> dict[str, list[str]]:
 
 
 def _each_copied(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: copy(each) for key, each in values.items()}
+    return {key: copy(each) for key, each in values.items()} if values else {}
 
 
 class PastNeeded(BaseException):
