@@ -39,6 +39,7 @@ from worldkit.model.handles.arena import Arena
 from worldkit.model.handles.connections import Link, Route, Treaty
 from worldkit.model.handles.pact import Pact
 from worldkit.model.handles.player import Migration, Player
+from worldkit.model.handles.stage import Stage
 from worldkit.model.registries import ArenaRegistry, WorldRegistry, arena_registry, world_registry
 from worldkit.model.run.decisions import Decision
 from worldkit.model.run.governor_view import Snapshot
@@ -98,6 +99,7 @@ __all__ = [
     "SetParameter",
     "SetStock",
     "Snapshot",
+    "Stage",
     "StaleHandleError",
     "StateError",
     "Strategy",

@@ -47,6 +47,7 @@ def test_a_network_is_a_graph_or_pairs_of_names_or_of_other_nodes(graph):
         (np.ones((3, 3)), "For a matrix"),
         ({"a": ["b"]}, "graph or pairs"),
         (["ab"], "pairs such as"),
+        ([(True, False)], "2 nodes"),
     ],
 )
 def test_a_bad_network_is_named(graph, problem):
@@ -149,3 +150,15 @@ def test_mutation_adds_noise_to_the_floats_that_were_copied_within_their_range(g
     assert (after.greed[1:].mean(), after.greed[1:].std()) == pytest.approx(
         (mean, spread), abs=0.004
     )
+
+
+def test_a_strategy_that_was_copied_keeps_its_group_when_stages_are_brought_in():
+    world, arena = pond()
+    for label, ask in (("meek", 1), ("bold", 2)):
+        arena.add_player(constant(ask), name=label, label=label)
+    arena.update(imitate="best")
+    world.tick()
+    arena.update(imitation=0)
+    arena.add_stage("talk", engines.talk())
+    world.players["meek"].update(stages="all")
+    assert world.run_rounds(1).label_followers[1:].values.tolist() == [[0, 2], [0, 2]]

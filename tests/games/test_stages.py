@@ -360,3 +360,46 @@ def test_async_agents_of_all_arenas_are_awaited_together_in_each_stage():
         arena.add_stage("pick", picking())
         arena.add_player(Waiting(), stages="all")
     assert asyncio.run(world.tick_async()).aggregated["total_harvest"] == 4
+
+
+def test_a_stage_is_changed_in_its_place_and_its_handle_follows_its_arena():
+    arena = still("pond")
+    first, second = (arena.add_stage(name, engines.talk()) for name in "xy")
+    arena.add_player(constant(1), stages="all")
+    world = world_of(arena)
+    first.update(engine=picking(), repeat=2)
+    with pytest.raises(wk.InvalidValueError):
+        first.update(engine=engines.talk(), every=0)
+    assert (list(arena.stages.values()), first.engine) == ([first, second], picking())
+    assert world.tick().aggregated["total_harvest"] == 3
+    arena.remove_stage(first)
+    arena.add_stage("x", engines.talk())
+    assert list(arena.stages) == ["y", "x"]
+
+
+def test_one_who_leaves_a_pact_in_a_stage_is_told_that_it_binds_for_that_turn():
+    world, arena = pond()
+    arena.add_stage("talk", engines.talk(), before=True)
+    arena.add_player(ada := Talker(talk=wk.Decision(0, leave="club")), name="ada", stages="all")
+    arena.add_pact(1, members=["ada"], name="club")
+    world.run_rounds(2)
+    assert [view.pacts[0].binds_me for view in ada.views] == [True, True, False, False]
+
+
+def test_a_users_function_keeps_a_name_that_a_later_built_in_has(monkeypatch):
+    from worldkit.definitions.functions import _catalogue
+
+    monkeypatch.setitem(_catalogue, "strategy", dict(_catalogue["strategy"]))
+
+    @wk.strategy
+    def q_learner(me, arena, rng, rate=0.1):
+        return 7.0
+
+    world, restored = pond(q_learner(), strategies.q_learner())[0], wk.World()
+    with pytest.warns(UserWarning, match="write 'strategies.q_learner'"):
+        loaded = wk.scenarios.loads(wk.scenarios.dumps(world))
+    exec(world.to_code(), script := {})
+    restored.restore(world.snapshot())
+    expected = world.run_rounds(5)
+    for twin in (loaded, script["world"], restored):
+        assert twin.run_rounds(5).equals(expected)

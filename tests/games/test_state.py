@@ -1,10 +1,12 @@
 import copy
 import pickle
-from typing import Literal
+from contextlib import nullcontext
+from typing import Annotated, Literal
 
 import cloudpickle
 import numpy as np
 import pytest
+from annotated_types import Interval
 
 import worldkit as wk
 from tests.cells import Notebook
@@ -111,6 +113,8 @@ def test_a_bad_class_is_refused_where_it_is_written(body, problem):
         ("x = others[0].welth", "welth"),
         ("depths.at[0] = 1", "read-only"),
         ("depths.at.fill(1)", "read-only"),
+        ("depths.at.flat[0] = 1", "read-only"),
+        ("depths.at += 1", "read-only"),
     ],
 )
 def test_a_slip_in_a_function_is_named_with_its_line_before_any_round(line, problem, way):
@@ -281,6 +285,8 @@ def test_a_cell_that_is_run_again_gives_the_same_class_with_its_new_defaults():
     book.run(cell.format(4) + "\n    notes: float = 0")
     with pytest.raises(wk.InvalidValueError, match="different state called Purse"):
         world.players["a"].set(book.Purse())
+    with pytest.warns(UserWarning, match="still asks for the earlier class"):
+        pond(book.spend())
 
 
 def test_postponed_annotations_find_a_class_beside_the_function():
@@ -345,3 +351,54 @@ def test_an_engine_that_returns_nothing_leaves_the_stock_less_the_harvest(way):
     ds = pond(0.1, 0.2, 0.7, engine=way(mine()))[0].run_rounds(2)
     assert ds.total_stock.values == pytest.approx([100, 99, 98])
     assert not ds.arena_growth.any()
+
+
+class Tally(wk.PlayerState):
+    counts: np.ndarray = np.array([1, 2])
+    shares: np.ndarray = np.array([0.25, 0.75])
+    odds: Annotated[float, Interval(ge=0, le=1)] = 0.5
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("own.shares = own.shares[::-1]", Tally(shares=[0.75, 0.25])),
+        ("own.shares = own.counts", Tally(shares=[1, 2])),
+        ("own.counts[1] = 4 * own.shares[1]", Tally(counts=[1, 3])),
+        ("own.counts[1] = own.shares[1]", None),
+        ("own.counts[:] = own.shares", None),
+        ("own.counts = own.shares", None),
+        ("own.shares = np.zeros(3)", None),
+    ],
+)
+def test_an_array_is_assigned_as_in_numpy_and_never_rounded(line, expected, way):
+    book = Notebook()
+    book.Tally = Tally
+    book.run(f"@wk.strategy\ndef count(me, arena, rng, own: Tally):\n    {line}\n    return 1")
+    world, _ = pond(way(book.count()))
+    with pytest.raises(wk.RoundError, match="cannot hold") if expected is None else nullcontext():
+        world.tick()
+    assert world.players["a"].get(Tally) == (expected or Tally())
+
+
+def test_a_refused_call_to_the_ecs_joins_no_state():
+    world, _ = pond(1)
+    with pytest.raises(wk.InvalidValueError, match="from 0 to 1"):
+        world.ecs.set(world.players["a"].entity, Tally(odds=7))
+    with pytest.raises(TypeError):
+        world.ecs.register_systems(wk.ecs.system(reads=(Tally,))(lambda w: None), "junk")
+    assert "label_odds" not in world.to_dataset()
+
+
+@pytest.mark.parametrize(
+    ("source", "slip"),
+    [
+        ("@wk.engine\ndef e(arena, a, h, paid, rng): paid = -a", r"Write `paid\[:\] = ...`"),
+        ("@wk.engine(targeted=True)\ndef e(arena, a, h, paid, rng): paid -= 1", "ties: wk.Ties"),
+    ],
+)
+def test_an_engine_that_can_hardly_be_meant_gets_one_warning(source, slip):
+    with pytest.warns(UserWarning, match=slip) as caught:
+        Notebook(source)
+    assert len(caught) == 1

@@ -69,7 +69,7 @@ def described(kept):
     home.add_arena(left)
     return repr(
         [
-            (view.name, view.round, view.me, view.arena, view.rng.random(), view.inbox),
+            (view.name, view.round, view.me[:9], view.arena[:9], view.rng.random(), view.inbox),
             (view.others, view.pacts, view.routes, snapshot.round, dict(snapshot.aggregated)),
             [tuple(each) for name in ("arenas", "treaties") for each in kept[name].values()],
             [tuple(each) for each in snapshot.players.values()],

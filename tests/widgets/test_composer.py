@@ -243,3 +243,13 @@ def test_saving_over_a_strangers_file_takes_a_second_press(use, tmp_path):
     assert path.read_text("utf-8") == "my notes"
     hands.press("Save file")
     assert_plays_alike(wk.load_scenario(path), river())
+
+
+def test_players_who_are_added_to_a_group_play_its_stages(use):
+    world = wk.World()
+    lake = world.add_arena(wk.Arena("lake"))
+    lake.add_stage("vote", engines.vote())
+    lake.add_players(strategies.constant(1), n=2, stages={"vote": strategies.constant(2)})
+    hands = use(Composer(world))
+    hands.fill({"Edit": "Players", "How many": 5})
+    assert hands.world.fork().run_rounds(1).arena_vote_action[1] == 10

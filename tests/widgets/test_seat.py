@@ -111,3 +111,12 @@ def test_mistakes_in_the_arguments_are_raised_in_the_cell():
         Seat(lake(), "adda")
     with pytest.raises(wk.InvalidValueError, match="rounds=0"):
         Seat(lake(), "ada", rounds=0)
+
+
+def test_the_person_plays_the_main_stage_only(use):
+    world = lake()
+    world.arenas["lake"].add_stage("punish", engines.punishment())
+    world.players["ada"].update(stages="all")
+    hands = use(Seat(world, "ada"))
+    play(hands, 5)
+    assert hands.panel.dataset.arena_punish_action[1] == 4 * 1

@@ -3,6 +3,8 @@
 import dis
 import random
 import re
+from collections.abc import Iterator
+from itertools import pairwise
 from types import FunctionType
 
 import numpy as np
@@ -24,6 +26,10 @@ def in_plain_words(complaint: str) -> str:
     if missing and missing[2] in _FIELDS:
         argument, fields = _FIELDS[missing[2]]
         return str(unknown("attribute", missing[1], fields, f"in `{argument}`"))
+    if each := re.search(r"setattr: \(sequence of (\w+)\)\.(\w+)", complaint):
+        complaint = f"attribute '{each[2]}' of type sequence of {each[1]}"
+    if own := re.match(r"There is no compiled getitem\((?:read-only )?state (\w+)", complaint):
+        return f"This is one {own[1]}, and not a list. A strategy cannot see other players' state."
     field = re.search(
         r"attribute '(\w+)' of type (?:read-only )?(state|sequence of) (\w+)", complaint
     )
@@ -44,7 +50,37 @@ def in_plain_words(complaint: str) -> str:
     return complaint
 
 
-def draws_unseeded(function: FunctionType) -> bool:
+def slips_in(function: FunctionType, role: str, untied: bool) -> Iterator[str]:
+    """What is legal and seldom meant. Each completes a sentence that begins with the function."""
+    if _draws_unseeded(function):
+        yield (
+            "draws from `random` or `np.random`, which the world's seed does not control, so runs "
+            "will not repeat. Use rng.random(), rng.uniform(a, b) or rng.normal(mean, sd)."
+        )
+    for name in function.__code__.co_varnames[2:4] if role == "engine" else ():
+        if _rebinds(function, name):
+            yield f"assigns to `{name}` itself, which has no effect. Write `{name}[:] = ...`."
+    if untied:
+        yield (
+            "is targeted, so `actions` has an entry for each tie and not for each player. To know "
+            "whose each is, give it a parameter `ties: wk.Ties`."
+        )
+
+
+def _rebinds(function: FunctionType, name: str) -> bool:
+    for before, step in pairwise(dis.get_instructions(function)):
+        stored = step.argval[0] if step.opname == "STORE_FAST_LOAD_FAST" else step.argval
+        in_place = before.opname == "BINARY_OP" and before.argrepr.endswith("=")
+        if (
+            step.opname.startswith(("STORE_FAST", "STORE_DEREF"))
+            and stored == name
+            and not in_place
+        ):
+            return True
+    return False
+
+
+def _draws_unseeded(function: FunctionType) -> bool:
     """Whether it calls on the shared generator of `random` or `numpy.random`."""
     shared = (random.random.__self__, np.random.random.__self__)  # type: ignore[attr-defined]
     found = None

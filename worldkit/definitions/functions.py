@@ -22,7 +22,7 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from worldkit import checks
 from worldkit.checks import shorten
-from worldkit.definitions.diagnosis import draws_unseeded, in_plain_words
+from worldkit.definitions.diagnosis import in_plain_words, slips_in
 from worldkit.definitions.fingerprint import fingerprint
 from worldkit.definitions.helpers import Copier, helpers_of, pickled
 from worldkit.definitions.parameters import Parameter, Value, kind_of, read_signature
@@ -32,9 +32,16 @@ from worldkit.errors import CompileError, InvalidTypeError, unknown
 from worldkit.kernel.arithmetic import LikePython, WithWholePowers
 from worldkit.kernel.calls import compile_caller
 from worldkit.kernel.staged.calls import Argument, compile_staged_caller
-from worldkit.kernel.staged.views import Other
+from worldkit.kernel.staged.views import Other, Ties
+from worldkit.kernel.writes import as_write_to_read_only
 
 _BUILT_IN_MODULES = ("worldkit.strategies", "worldkit.engines")
+# These names always mean the built-in. Users had taken some of the later ones, and keep them.
+_RESERVED = {
+    "best_reply", "compliant", "constant", "escapement", "geometric", "gordon_schaefer", "grim",
+    "hill_climber", "investment", "logistic", "opportunist", "ostracism", "public_goods",
+    "reciprocal", "replay", "schaefer", "share", "uniform",
+}  # fmt: skip
 _catalogue: dict[str, dict[str, "Definition[Any]"]] = {"strategy": {}, "engine": {}}
 _sent: "WeakValueDictionary[bytes, Definition[Any]]" = WeakValueDictionary()
 _compiling = threading.Lock()
@@ -186,6 +193,8 @@ class Definition(Generic[R]):
                 f" The annotation of `{name}`, {text!r}, names nothing. Define that first."
                 for name, text in self._unresolved.items()
             )
+            if re.search(r"argument: '(others?|players|ties|orders)'", str(error)):
+                hint += " To be given that, annotate it, as in `other: wk.Other`."
             raise InvalidTypeError(f"{owner} takes {self.__signature__}: {error}.{hint}") from None
         values = (p._accept(owner, given.get(p.name, p.default)) for p in self.parameters)
         return self._makes(self, tuple(values))
@@ -230,6 +239,8 @@ class Definition(Generic[R]):
                 return make(source, self.role, kinds, compiler=compiler)
             except (NumbaError, UnsupportedBytecodeError, NotImplementedError) as error:
                 complaint = self._complaint(error)
+            except AttributeError as error:
+                complaint = self._complaint(as_write_to_read_only(error))
         raise CompileError(complaint)
 
     def _complaint(self, error: Exception) -> str:
@@ -297,18 +308,37 @@ def _define(
 ) -> Definition[R]:
     flags = {name: checks.flag("The decorator", name, each) for name, each in options.items()}
     definition = Definition(function, makes, scope=scope, **flags)
-    if not definition.built_in and draws_unseeded(definition.function):
-        warnings.warn(
-            f"The {definition.role} {definition.name!r} draws from `random` or `np.random`, which "
-            "the world's seed does not control, so runs will not repeat. Use rng.random(), "
-            "rng.uniform(a, b) or rng.normal(mean, sd).",
-            stacklevel=2,
-        )
-    known = _catalogue[definition.role]
-    # A built-in's name always means the built-in, so that a scenario file means one thing.
-    if definition.name not in known or not known[definition.name].built_in:
-        known[definition.name] = definition
+    untied = definition.role == "engine" and definition.targeted and Ties not in definition._needs
+    for slip in (
+        () if definition.built_in else slips_in(definition.function, definition.role, untied)
+    ):
+        warnings.warn(f"The {definition.role} {definition.name!r} {slip}", stacklevel=2)
+    _list(definition)
     return definition
+
+
+def _list(definition: Definition[Any]) -> None:
+    known, name = _catalogue[definition.role], definition.name
+    if name not in known or not known[name].built_in:
+        known[name] = definition
+    elif not definition.built_in and name not in _RESERVED:
+        known[_in_full(known[name])], known[name] = known[name], definition
+
+
+def _in_full(definition: Definition[Any]) -> str:
+    return f"{definition.function.__module__.rpartition('.')[2]}.{definition.name}"
+
+
+def listed_as(definition: Definition[Any]) -> str:
+    """What the catalogue, and so a scenario, calls it."""
+    displaced = definition.built_in and _in_full(definition) in _catalogue[definition.role]
+    return _in_full(definition) if displaced else definition.name
+
+
+def built_in(role: str, name: str) -> Definition[Any] | None:
+    """The built-in of this name, which may be given in full, as in "engines.vote"."""
+    each = (each for each in _catalogue[role].values() if each.built_in)
+    return next((found for found in each if name in (found.name, _in_full(found))), None)
 
 
 Function = Callable[..., Any]

@@ -15,7 +15,7 @@ from typing import (
 )
 
 import numpy as np
-from annotated_types import Ge, Gt, Le, Lt
+from annotated_types import Ge, Gt, Interval, Le, Lt
 
 from worldkit import checks
 from worldkit.checks import shorten
@@ -74,6 +74,7 @@ def checked(shape: Shape, field: StateField, value: Any, count: int | None = Non
 def _field(cls: type, name: str, hint: Any, default: Any) -> StateField:
     owner = f"{cls.__name__}.{name}"
     base, *bounds = get_args(hint) if get_origin(hint) is Annotated else [hint]
+    bounds = [b for each in bounds for b in (each if isinstance(each, Interval) else [each])]
     if default is None or name.startswith("_"):
         raise InvalidTypeError(
             f"{owner} needs a default, as in `{name.strip('_')}: float = 0.0`, and a name that "
@@ -207,6 +208,12 @@ class State(metaclass=_Declaring):
     def __repr__(self) -> str:
         shown = (f"{name}={value!r}" for name, value in vars(self).items())
         return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def check_values(state: State) -> None:
+    shape = state._declaration.shape
+    for field in shape.fields:
+        checked(shape, field, getattr(state, field.name))
 
 
 def is_state(thing: object) -> bool:

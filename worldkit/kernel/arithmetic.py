@@ -7,31 +7,29 @@ note: see `departures.py`.
 
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from numba import types
-from numba.core import analysis, ir, ir_utils
+from numba.core import analysis, ir
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
-from numba.core.errors import TypingError
 from numba.core.typed_passes import NopythonTypeInference
 from numba.core.untyped_passes import InlineClosureLikes
 from numba.extending import overload
 
-from worldkit.kernel.departures import note, place_for
+from worldkit.kernel.departures import note
+from worldkit.kernel.editor import CodeEditor
 from worldkit.kernel.jit import inlined
-from worldkit.kernel.staged.state import StateType
+from worldkit.kernel.writes import watch_writes
 
 _BEYOND_INT, _SPLIT = 2.0**63, 2.0**27 + 1
 _OVERFLOWING = (operator.add, operator.sub, operator.mul, operator.pow, operator.lshift)
 _TO_INT = (int, round, math.floor, math.ceil, math.trunc)
 _NEED_INTS = (operator.mod, operator.floordiv, operator.and_, operator.or_, operator.xor)
 _NEED_INTS += (operator.lshift, operator.rshift, range, divmod)  # type: ignore[assignment]
-_ADVICE = " Run it with compiled=False to see Python's answer."
-_READ_ONLY = "Players and arenas are read-only, except for the numbers in `me.memory`."
 _UNBOUND = "a variable is read before it has a value, and counts as 0"
 _WRAPPED = "a whole number does not fit in 64 bits, or is a fraction, and comes out wrong"
 _NOT_FINITE = "a result is infinite or NaN, where Python raises an error"
@@ -88,18 +86,6 @@ def _check_fits(place: int, value: float) -> None:
         note(place)
 
 
-@inlined
-def _check_range(place: int, value: float, low: float, high: float) -> None:
-    if not low <= value <= high:
-        note(place)
-
-
-@inlined
-def _check_whole(value: float, low: float, high: float) -> None:
-    if not (low <= value <= high and value == np.floor(value)):
-        raise ValueError("the field cannot hold that")
-
-
 @cache
 def _overflow_check(operation: Any) -> Any:
     shifts, counts = operation is operator.lshift, operation in (operator.pow, operator.lshift)
@@ -113,65 +99,7 @@ def _overflow_check(operation: Any) -> Any:
     return inlined(check)
 
 
-class _Editor:
-    """Goes through a function's statements, and lets new ones be put before each."""
-
-    def __init__(self, state: Any) -> None:
-        self.state, self.code = state, state.func_ir
-
-    def statements(self) -> Iterator[Any]:
-        for block in self.code.blocks.values():
-            before, block.body, self.block = block.body, [], block
-            for statement in before:
-                self.loc, self.after = statement.loc, list[Callable[[], Any]]()
-                yield statement
-                block.body.append(statement)
-                for add in self.after:
-                    add()
-        self.code._definitions = ir_utils.build_definitions(self.code.blocks)
-
-    def assign(self, value: Any, kind: Any = None, name: str = "") -> Any:
-        variable = self.block.scope.get_or_define(name or ir_utils.mk_unique_var("added"), self.loc)
-        self.block.body.append(ir.Assign(value, variable, self.loc))
-        if kind is not None:
-            self.state.typemap[variable.name] = kind
-        return variable
-
-    def call(self, function: Any, *args: Any) -> Any:
-        callee = ir.Global("added", function, self.loc)
-        if self.state.typemap is None:
-            return self.assign(ir.Expr.call(self.assign(callee), args, (), self.loc))
-        context = self.state.typingctx
-        kind = context.resolve_value_type(function)
-        call = ir.Expr.call(self.assign(callee, kind), args, (), self.loc)
-        given = tuple(types.unliteral(self.state.typemap[each.name]) for each in args)
-        self.state.calltypes[call] = context.resolve_function_type(kind, given, {})
-        return self.assign(call, types.none)
-
-    def check(self, function: Any, problem: str, *args: Any, advice: str = _ADVICE) -> None:
-        where = f"In {self.code.func_id.func_name}, at line {self.loc.line}"
-        place = ir.Const(place_for(f"{where}, {problem}.{advice}"), self.loc)
-        self.call(function, self.assign(place, self.state.typemap and types.int64), *args)
-
-    def constant(self, variable: Any) -> Any:
-        definition = ir_utils.guard(ir_utils.get_definition, self.code, variable)
-        if isinstance(definition, ir.Expr) and definition.op == "getattr":
-            return getattr(self.constant(definition.value), definition.attr, None)
-        is_known = isinstance(definition, ir.Const | ir.Global | ir.FreeVar)
-        return definition.value if is_known else None
-
-    def operation(self, statement: Any) -> tuple[Any, list[Any]]:
-        """What an assignment applies, and to which variables."""
-        value: Any = getattr(statement, "value", None)
-        kind = getattr(value, "op", None) if isinstance(value, ir.Expr) else None
-        if kind in ("binop", "inplace_binop"):
-            return value.fn if kind == "binop" else value.immutable_fn, [value.lhs, value.rhs]
-        if kind == "call" and callable(callee := self.constant(value.func)):
-            return operator.pow if callee is pow else callee, list(value.args)
-        return None, []
-
-
-def _needed_whole(editor: _Editor) -> set[str]:
+def _needed_whole(editor: CodeEditor) -> set[str]:
     """The variables that go into a remainder, an index or the like, which a float would spoil."""
     statements = [each for block in editor.code.blocks.values() for each in block.body]
     whole: set[str] = set()
@@ -191,7 +119,7 @@ def _needed_whole(editor: _Editor) -> set[str]:
     return whole
 
 
-def _float_powers(editor: _Editor) -> None:
+def _float_powers(editor: CodeEditor) -> None:
     whole = _needed_whole(editor)
     for statement in editor.statements():
         operation, args = editor.operation(statement)
@@ -209,14 +137,14 @@ def _float_powers(editor: _Editor) -> None:
             statement.value.lhs, statement.value.rhs = base, exponent
 
 
-def _exact_rounding(editor: _Editor) -> None:
+def _exact_rounding(editor: CodeEditor) -> None:
     for statement in editor.statements():
         operation, args = editor.operation(statement)
         if operation is round and len(args) == 2:
             statement.value.func = editor.assign(ir.Global("round", _round, editor.loc))
 
 
-def _watch_unbound(editor: _Editor) -> None:
+def _watch_unbound(editor: CodeEditor) -> None:
     blocks = editor.code.blocks
     uses = analysis.compute_use_defs(blocks)
     graph = analysis.compute_cfg_from_blocks(blocks)
@@ -250,7 +178,7 @@ def _watch_unbound(editor: _Editor) -> None:
                 mark(name, True)
 
 
-def _watch_results(editor: _Editor) -> None:
+def _watch_results(editor: CodeEditor) -> None:
     typemap = editor.state.typemap
     for statement in editor.statements():
         operation, args = editor.operation(statement)
@@ -269,37 +197,9 @@ def _watch_results(editor: _Editor) -> None:
             editor.after.append(partial(editor.check, _check_finite, _NOT_FINITE, *given))
 
 
-def _watch_writes(editor: _Editor) -> None:
-    """numba would round what goes into a field of whole numbers, and fill a read-only array."""
-    typemap = editor.state.typemap
-
-    def floats(*values: float) -> list[Any]:
-        return [editor.assign(ir.Const(float(each), editor.loc), types.float64) for each in values]
-
-    for each in editor.statements():
-        value = getattr(each, "value", None)
-        if getattr(value, "op", "") == "getattr" and value.attr in ("fill", "sort"):  # type: ignore[union-attr]
-            if not getattr(typemap[value.value.name], "mutable", True):  # type: ignore[union-attr]
-                raise TypingError("That array is read-only.", loc=editor.loc)
-        elif isinstance(each, ir.SetAttr):
-            state = typemap[each.target.name]
-            if isinstance(state, types.BaseNamedTuple):
-                raise TypingError(_READ_ONLY, loc=editor.loc)
-            if not isinstance(state, StateType):
-                continue
-            field = state.shape.by_name[each.attr]
-            if not state.writable:
-                raise TypingError(f"{state.shape.name} is read-only here.", loc=editor.loc)
-            if not field.shape and field.kind != "f8":
-                editor.call(_check_whole, each.value, *floats(*field.whole_range))
-            if not field.shape and field.is_bounded:
-                problem, ends = state.shape.out_of_range(field), floats(field.low, field.high)
-                editor.check(_check_range, problem, each.value, *ends, advice="")
-
-
-def _as_pass(edit: Callable[[_Editor], None]) -> Any:
+def _as_pass(edit: Callable[[CodeEditor], None]) -> Any:
     def run_pass(_: Any, state: Any) -> bool:
-        edit(_Editor(state))
+        edit(CodeEditor(state))
         return True
 
     members = {
@@ -312,7 +212,7 @@ def _as_pass(edit: Callable[[_Editor], None]) -> Any:
     )
 
 
-_POWERS, _TYPED = _as_pass(_float_powers), (_as_pass(_watch_results), _as_pass(_watch_writes))
+_POWERS, _TYPED = _as_pass(_float_powers), (_as_pass(_watch_results), _as_pass(watch_writes))
 _ALWAYS = _as_pass(_exact_rounding), _as_pass(_watch_unbound)
 
 

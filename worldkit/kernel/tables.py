@@ -52,7 +52,7 @@ class ArenaSettings:
     max_players = optional(whole("It admits no more than so many players.", NEVER))
     imitation = number("Each player's chance, in a turn, of comparing payoffs.", high=1)
     selection = number("How strongly a gap in payoffs sways imitation.", 1)
-    imitate = choice("Whom a player copies. With 'best', `imitation` is 1 unless given.", IMITATION)
+    imitate = choice("Whom a player copies. 'best' raises `imitation` from 0 to 1.", IMITATION)
     mutation = number("The size of the noise that is added to heritable state when it is copied.")
     in_order = flag("Players decide one by one, in order of arrival.")
 
@@ -89,10 +89,11 @@ class StageSettings:
     in_order = ArenaSettings.in_order
 
 
-@TableSpec("stages", fixed_in_rounds=True)
+@TableSpec("stages", of="stage", fixed_in_rounds=True)
 class StageRows(StageSettings):
-    key, alive = Column("u8"), Column("i4", 1)
-    arena = word = function = parameters = targeted = Column("i4")
+    key, alive = Column("u8"), Column("i4", 1, absent=0)
+    # `added` rises in the order of adding, since a name that comes back has its old row.
+    arena = word = added = function = parameters = targeted = Column("i4")
 
 
 # For each name of a stage a world has these tables as well, each with what its rows are of.

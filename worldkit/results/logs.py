@@ -87,7 +87,10 @@ class TurnLog:
     def _turn(self, round: int, column: int, variables: list[Variable], row: Any) -> dict[str, Any]:
         turn: dict[str, Any] = {"round": round} | dict(zip(_FIELDS, row, strict=False))
         for each, value in list(zip(variables, row, strict=True))[len(_FIELDS) :]:
-            turn.setdefault("more", {})[each.name] = {"value": value} | each.attrs
+            turn.setdefault("more", {})[each.name] = {
+                "value": value,
+                "default": float(each.column.default),
+            } | each.attrs
         if column in self.actions.get(round, ()):
             turn["stages"] = self.actions[round][column]
         return turn
@@ -205,7 +208,9 @@ def read_logs(log_dir: str | os.PathLike[str], *, world_id: str | None = None) -
     for name, about in {k: each for turn in turns for k, each in turn["more"].items()}.items():
         column = recorded(about["long_name"], flow=about["kind"] == "flow")
         known[name], values[name] = Variable("arena", "", "", column, name), np.full(shape, np.nan)
-        values[name][at] = [turn["more"].get(name, {}).get("value", np.nan) for turn in turns]
+        values[name][at] = [
+            turn["more"].get(name, {}).get("value", about["default"]) for turn in turns
+        ]
     return assemble(values, rounds, {"arena": arenas}, {}, known)
 
 

@@ -12,7 +12,7 @@ from worldkit.model.export.design import FORMAT, Entry
 from worldkit.model.handles.arena import Arena
 from worldkit.model.handles.connections import Link, Route, Treaty
 from worldkit.model.handles.pact import Pact
-from worldkit.model.state import stages
+from worldkit.model.handles.stage import Stage
 from worldkit.model.state.roster import NameRun
 from worldkit.model.world import World
 from worldkit.scenarios.reading import check_count, located
@@ -30,7 +30,7 @@ _KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
         ("engine", "stock", *Arena._settings, "closed", "state", "network", *_OF_AN_ARENA),
     ),
     "players": (("strategy",), ("n", "name", "label", "wealth", "order", "stages", "state")),
-    "stages": (("name", "engine"), tuple(stages.SETTINGS)),
+    "stages": (("name", "engine"), tuple(Stage._settings)),
     "pacts": (("quota",), ("name", "members", *Pact._settings)),
     "links": (("source", "target", "rate"), ("type", *Link._settings)),
     "routes": (("source", "target", "probability"), tuple(Route._settings)),

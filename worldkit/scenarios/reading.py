@@ -1,10 +1,11 @@
 """What reading a file and reading a table have in common."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
 
-from worldkit.definitions.functions import Definition, catalogue
+from worldkit.definitions.functions import Definition, built_in, catalogue, listed_as
 from worldkit.errors import FormatError, LimitError, WorldkitError, unknown
 
 Role = Literal["strategy", "engine"]
@@ -29,6 +30,14 @@ def definition_of(role: Role, kind: str, built_in_only: bool = False) -> Definit
     known: dict[str, Definition[Any]] = {
         k: each for k, each in catalogue(role).items() if each.built_in or not built_in_only
     }
+    ours = built_in(role, kind)
+    if ours and kind in known and not known[kind].built_in:
+        warnings.warn(
+            f"{kind!r} is read as your own {role}. For the built-in, write {listed_as(ours)!r}.",
+            stacklevel=2,
+        )
+    elif ours:
+        return ours
     if kind not in known:
         own = (
             f" For one of your own, define it with @wk.{role} and then call wk.load_scenario or "

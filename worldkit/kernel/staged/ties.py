@@ -13,6 +13,8 @@ def tie_starts(t: Tables, arena_row: int) -> Array:
 
 @inlined
 def _room_for(arena: Row, turn: Row) -> int:
+    if not arena.running:
+        return 0
     if turn.networked:
         return int(2 * (turn.last_edge - turn.first_edge))
     return int(arena.players * (arena.players - 1)) if turn.tied else 0
@@ -72,6 +74,8 @@ def list_ties(t: Tables) -> bool:
     for row in range(len(t.arenas)):
         turn = t.turns[row]
         needed -= _room_for(t.arenas[row], turn)
+        if not t.arenas[row].running:
+            continue
         if turn.networked:
             _from_network(t, row, needed)
         elif turn.tied:

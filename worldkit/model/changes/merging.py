@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from worldkit import checks
-from worldkit.definitions.state import checked, is_state
+from worldkit.definitions.state import check_values, is_state
 from worldkit.ecs.values import Bundle, halves, merged
 from worldkit.errors import InvalidValueError
 from worldkit.model.handles.carrying import copy_fields
@@ -80,8 +80,8 @@ def _components(world: "World", row: int) -> Bundle:
 
 def _checked(components: Bundle) -> Bundle:
     for each in components.values():
-        for field in each._declaration.shape.fields if is_state(type(each)) else ():
-            checked(each._declaration.shape, field, getattr(each, field.name))
+        if is_state(type(each)):
+            check_values(each)
     return components
 
 

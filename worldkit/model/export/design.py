@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from worldkit.definitions.functions import Configured, Strategy, catalogue
+from worldkit.definitions.functions import Configured, Strategy, catalogue, listed_as
 from worldkit.definitions.meta_agents import META_AGENTS, is_compiled
 from worldkit.definitions.perturbations import PERTURBATIONS
 from worldkit.definitions.settings import default_of
@@ -21,6 +21,7 @@ from worldkit.model.handles.connections import Link, Route, Treaty
 from worldkit.model.handles.handle import Adjustable
 from worldkit.model.handles.holding import set_state
 from worldkit.model.handles.pact import Pact
+from worldkit.model.handles.stage import Stage
 from worldkit.model.state import stages
 from worldkit.model.state.containers import raw
 from worldkit.model.state.population import seat_last
@@ -156,7 +157,7 @@ def _function(chosen: Configured) -> Entry:
     definition = chosen.definition
     pairs = zip(definition.parameters, chosen.values, strict=True)
     shown = ((p.name, v) for p, v in pairs if p.name not in definition._optional or v != p.default)
-    return {"kind": chosen.name} | {name: _plain(value) for name, value in shown}
+    return {"kind": listed_as(definition)} | {name: _plain(value) for name, value in shown}
 
 
 def _arena(arena: Arena, players: list[Entry]) -> Entry:
@@ -169,16 +170,12 @@ def _arena(arena: Arena, players: list[Entry]) -> Entry:
         entry["network"] = _network(arena)
     pacts = [_pact(pact) for pact in arena.pacts.values()] if arena._store.pacts else []
     more = {"closed": arena.close_reason, "players": players, "pacts": pacts}
-    more["stages"] = list(map(_stage, arena.stages.values()))
+    more["stages"] = list(map(_stage, arena.stages.values())) if store.stages else []
     return entry | {name: value for name, value in more.items() if value}
 
 
-def _stage(stage: stages.Stage) -> Entry:
-    settings = (
-        (name, getattr(stage, name), each.default) for name, each in stages.SETTINGS.items()
-    )
-    changed = {name: value for name, value, default in settings if value != default}
-    return {"name": stage.name, "engine": _function(stage.engine)} | changed
+def _stage(stage: Stage) -> Entry:
+    return {"name": stage.name, "engine": _function(stage.engine)} | _settings(stage)
 
 
 def _network(arena: Arena) -> list[list[str]]:

@@ -85,7 +85,7 @@ class _Script:
         known = catalogue(role).get(kind)
         if known and known.built_in:
             self.modules.add(_MODULES[role])
-            return _Call(f"{_MODULES[role]}.{kind}", [], parameters)
+            return _Call(f"{_MODULES[role]}.{known.name}", [], parameters)
         self.own.add(role)
         head = f"my_{_MODULES[role]}[{_code(kind)}]"
         return _Call(head, [], parameters)

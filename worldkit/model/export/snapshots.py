@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from worldkit.definitions import perturbations
-from worldkit.definitions.functions import Strategy, catalogue
+from worldkit.definitions.functions import Strategy, built_in, catalogue
 from worldkit.definitions.meta_agents import META_AGENTS
 from worldkit.ecs import archive
 from worldkit.ecs.storage import saving
@@ -88,7 +88,9 @@ def _state(store: Store) -> tuple[dict[str, Any], dict[Any, Any]]:
         return None
 
     if store.extras:
-        objects["extra tables"] = [(k, x.state, x.stage) for k, x in store.extras.items()]
+        objects["extra tables"] = [
+            (k, x.state, x.declaration, x.stage) for k, x in store.extras.items()
+        ]
     objects["agents"] = {r: m for r, m in enumerate(store.policies) if not isinstance(m, Strategy)}
     state = {n: p.saved[0](getattr(store, n)) for n, p in PARTS.items() if type(p.saved) is tuple}
     state |= {
@@ -146,12 +148,11 @@ def _load_plain(arrays: dict[str, Array], state: dict[str, Any]) -> Store:
     return store
 
 
-def _load_extras(
-    store: Store, arrays: dict[str, Array], listed: list[tuple[str, Any, str]]
-) -> None:
+def _load_extras(store: Store, arrays: dict[str, Array], listed: list[tuple[Any, ...]]) -> None:
     """A class in a module may have gained fields since, which start at their defaults."""
-    for n, (key, cls, stage) in enumerate(listed):
-        made = extras.for_stage(stage) if stage else [extras.for_state(cls)]
+    for n, (key, cls, declaration, stage) in enumerate(listed):
+        alike = cls and cls._declaration.shape.dtype == declaration.shape.dtype
+        made = extras.for_stage(stage) if stage else [extras.for_state(cls, alike and declaration)]
         extra, stored = next(each for each in made if each.spec.name == key), arrays[f"extra.{n}"]
         for name in set(stored.dtype.names or ()) & extra.spec.columns.keys():
             if stored[name].shape[1:] != extra.spec.default_row[name].shape[1:]:
@@ -164,7 +165,9 @@ def _load_extras(
 def _load_objects(store: Store, state: dict[str, Any], objects: dict[Any, Any]) -> None:
     outgrown = []
     for slot, (role, name, kinds) in enumerate(state["functions"], 1):
-        definition = objects.get(("function", slot)) or catalogue(role)[name]
+        definition = (
+            objects.get(("function", slot)) or built_in(role, name) or catalogue(role)[name]
+        )
         store.functions.append((definition, tuple(kinds)))
         outgrown += [slot] * (len(kinds) < len(definition.parameters))
     for place, (tagged, bit) in enumerate(state["meta_agents"]):
@@ -205,6 +208,4 @@ def restore(world: "World", data: bytes) -> None:
             store.handles[kind, key] = handle
     world._store.world, store.world, world._store = None, world, store
     if plain or world._extension:
-        extension = world._extended()
-        extension.storage.adopt(*components)
-        extension.ecs.join_state(extension.ecs._systems)
+        world._extended().adopt(*components)

@@ -1,6 +1,6 @@
 """The ECS storage of a commons: its tables, and users' entities and components beside them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from worldkit.components import Stock, Wealth
 from worldkit.definitions.perturbations import Perturbation
-from worldkit.definitions.state import declaration_of, is_state
+from worldkit.definitions.state import check_values, declaration_of, is_state
 from worldkit.ecs import EntityId, SystemEntity
 from worldkit.ecs.identity import check_id
 from worldkit.ecs.layout import Arrays, Keys
@@ -63,8 +63,8 @@ class CommonsStorage(PooledStorage):
         for cls in extras.state_classes(self.world._store).values():
             self._pool(cls)
 
-    def join(self, kinds: Iterable[type]) -> None:
-        """Let those of some component types that are state join the world."""
+    def join(self, kinds: Iterable[type], first: Callable[[], object] = bool) -> None:
+        """Let those of some component types that are state join the world, if `first` succeeds."""
         store, states = self.world._store, list(filter(is_state, kinds))
         if new := [extras.for_state(kind) for kind in states if not extras.holds(store, kind)]:
             if store.busy:
@@ -72,7 +72,9 @@ class CommonsStorage(PooledStorage):
                     f"{new[0].title} cannot join a world during a round. Name it in the system's "
                     "`reads` or `writes`."
                 )
-            extras.join(store, new)
+            extras.check_joining(store, new)
+        first()
+        extras.join(store, new)
         for kind in states:
             self._pool(kind)
 
@@ -148,6 +150,8 @@ class CommonsStorage(PooledStorage):
                 )
             if kind not in self._pools:
                 self._check_write(kind)
+                for each in values:
+                    check_values(each)
                 self.join([kind])
         elif issubclass(kind, Perturbation):
             if self.asked is None:

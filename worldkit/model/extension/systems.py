@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from worldkit import ecs
@@ -20,6 +21,12 @@ if TYPE_CHECKING:
     from worldkit.model.world import World
 
 
+def named_by(systems: Iterable[ecs.SystemDescriptor]) -> set[type]:
+    """The types that they say they read or write."""
+    grants = (getattr(each, part, None) for each in systems for part in ("reads", "writes"))
+    return {kind for grant in grants if isinstance(grant, frozenset) for kind in grant}
+
+
 class _CommonsEcs(ecs.World):
     """It notes which system did what, for the round's errors and events."""
 
@@ -36,14 +43,8 @@ class _CommonsEcs(ecs.World):
 
     def register_systems(self, *descriptors: ecs.SystemDescriptor) -> None:
         self._commons.world._store.check_editable()
-        self.join_state(descriptors)
-        super().register_systems(*descriptors)
+        self._commons.join(named_by(descriptors), partial(super().register_systems, *descriptors))
         self._systems += descriptors
-
-    def join_state(self, systems: Iterable[ecs.SystemDescriptor]) -> None:
-        """A system asks for the state that it reads or writes."""
-        grants = (getattr(each, part, None) for each in systems for part in ("reads", "writes"))
-        self._commons.join({k for grant in grants if isinstance(grant, frozenset) for k in grant})
 
     def execute_system(self, descriptor: ecs.SystemDescriptor) -> ecs.SystemResult:
         with self._blaming(descriptor):
@@ -83,6 +84,11 @@ class Extension:
     def active(self) -> bool:
         """Whether any system is registered."""
         return bool(self.ecs._systems)
+
+    def adopt(self, entities: Entities, pools: dict[type, Any]) -> None:
+        """The world has been restored. Its systems stay, and ask for their state again."""
+        self.storage.adopt(entities, pools)
+        self.storage.join(named_by(self.ecs._systems))
 
     def begin(self) -> None:
         """A round starts, and may have to be undone."""

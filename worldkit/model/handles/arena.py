@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -14,19 +13,19 @@ from worldkit.definitions.functions import Definition, Engine, Strategy, as_engi
 from worldkit.definitions.meta_agents import as_governor
 from worldkit.definitions.settings import spelt_out
 from worldkit.ecs import EntityId
-from worldkit.errors import InvalidTypeError, InvalidValueError, StateError, unknown
+from worldkit.errors import InvalidTypeError, InvalidValueError, StateError
 from worldkit.kernel.columns import Array
-from worldkit.kernel.tables import ArenaSettings, PactSettings, StageSettings
+from worldkit.kernel.tables import BEST, ArenaSettings, PactSettings, StageSettings
 from worldkit.model.handles import carrying
 from worldkit.model.handles.handle import Adjustable, Directory, resolve
 from worldkit.model.handles.holding import Holder
 from worldkit.model.handles.pact import Pact, Pacts, add_pact, drop_pact
 from worldkit.model.handles.player import Group, Player
+from worldkit.model.handles.stage import Stage, Stages
 from worldkit.model.state import messages, networks, population, reports
 from worldkit.model.state import stages as staging
 from worldkit.model.state.messages import Message
 from worldkit.model.state.roster import NameRun
-from worldkit.model.state.stages import Stage
 from worldkit.model.state.store import MAIN, Store
 
 if TYPE_CHECKING:
@@ -38,6 +37,15 @@ def _check_name(name: object) -> str:
     if "->" in name:
         raise InvalidValueError(f"An arena cannot be named {name!r}: '->' is kept for links' ids.")
     return name
+
+
+def _with_imitation(encoded: dict[str, Any], imitation: float) -> dict[str, Any]:
+    """To copy the best with a chance of 0 is not what anybody means, unless they say so."""
+    return (
+        {"imitation": 1.0} | encoded
+        if encoded.get("imitate") == BEST and not imitation
+        else encoded
+    )
 
 
 class _Residents(Directory[Player]):
@@ -87,9 +95,7 @@ class Arena(Adjustable, ArenaSettings, Holder):
         **settings: Any,
     ) -> None:
         self._key = name = _check_name(name)
-        if isinstance(rule := settings.get("imitate"), str) and rule == "best":
-            settings.setdefault("imitation", 1.0)
-        settings, store = self._encode(self._title, settings), Store(name)
+        settings, store = _with_imitation(self._encode(self._title, settings), 0), Store(name)
         carrying.put_engine(store, carrying.add_arena(store, name), as_engine(engine))
         self._point_at(store, 0, name)
         store.lone_arena = self
@@ -143,7 +149,7 @@ class Arena(Adjustable, ArenaSettings, Holder):
     @property
     def stages(self) -> Mapping[str, Stage]:
         """The stages besides the main one, by name, in the order played."""
-        return MappingProxyType(staging.stages_of(self._store, self._live_row))
+        return Stages(self, Stage)
 
     @property
     def network(self) -> list[tuple[str, str]] | None:
@@ -312,7 +318,8 @@ class Arena(Adjustable, ArenaSettings, Holder):
                 f"{self._title}: {name!r} is a parameter of its engine. Pass a new engine=, or use "
                 f"world.perturb(wk.SetParameter({self.name!r}, {name!r}, value))."
             )
-        seats = self._encode(self._title, settings).get("max_players", math.inf)
+        encoded = _with_imitation(self._encode(self._title, settings), self.imitation)
+        seats = encoded.get("max_players", math.inf)
         if seats < len(self.players):
             raise InvalidValueError(
                 f"{self._title} has {len(self.players)} players, so max_players cannot be {seats}."
@@ -321,7 +328,8 @@ class Arena(Adjustable, ArenaSettings, Holder):
         if engine is not None:
             carrying.put_engine(self._store, self._live_row, engine)
             self._restock(min(self.stock, self.capacity))
-        super().update(**settings)
+        self._store.arenas.put(self._live_row, **encoded)
+        self._store.edited()
 
     def close(self, reason: str = "manual") -> None:
         """Close the arena for good. It keeps its stock, and its players until they leave."""
@@ -390,17 +398,14 @@ class Arena(Adjustable, ArenaSettings, Holder):
         6.0
         """
         self._store.check_editable()
-        stage = staging.describe(self._store, self._live_row, name, engine, settings)
-        staging.add(self._store, self._row, stage)
-        return stage
+        store, name = self._store, staging.check_name(self._store, self._live_row, name)
+        encoded = Stage._encode(f"Stage {name!r}", settings)
+        return Stage._at(store, staging.add(store, self._row, name, as_engine(engine), encoded))
 
     def remove_stage(self, stage: Stage | str) -> None:
         """Take a stage, or the one of this name, out of the turn. Its strategies then sleep."""
         self._store.check_editable()
-        name, rows = checks.name_of("stage", stage), staging.rows_in(self._store, self._live_row)
-        if name not in rows:
-            raise unknown("stage", name, rows, f"in arena {self.name!r}")
-        staging.drop(self._store, rows[name])
+        staging.drop(self._store, Stages(self, Stage)[stage]._row)
 
     def set_network(self, graph: Any) -> None:
         """Say who is whose neighbour. Players see, hear, aim at and imitate only their neighbours.

@@ -13,6 +13,7 @@ from worldkit.kernel.tables import SPECS
 from worldkit.limits import MAX_ARENAS
 from worldkit.model.handles.connections import drop_connections
 from worldkit.model.handles.pact import Pact, drop_pact, pact_name, put_pact
+from worldkit.model.handles.stage import Stage
 from worldkit.model.state import extras, networks, population, stages
 from worldkit.model.state.containers import raw
 from worldkit.model.state.entities import entity_of
@@ -74,8 +75,8 @@ def _check_joining(store: Store, arena: "Arena") -> None:
     population.check_room(store, -1, len(residents))
     if source.extras or store.extras:
         extras.check_joining(store, _extras_of(source, arena._row), len(residents), 1)
-        for stage in stages.stages_of(source, arena._row).values():
-            stages.check_alike(store, stage)
+        for stage in arena.stages.values():
+            stages.check_alike(store, stage.name, stage.engine)
     # Only those who left with an arena may return to their own past.
     former = residents < (len(source.players) if source.world else source.former_players)
     for rows, returns in ((residents[former], returning), (residents[~former], False)):
@@ -179,6 +180,7 @@ def _carry(arena: "Arena", target: Store) -> int:
 
     # The old store keeps its weak references, by which it knows what comes back.
     keys = [("pact", source.name_of("pact", pact)) for pact in source.pacts_of(old).tolist()]
+    keys += [("stage", source.name_of("stage", n)) for n in stages.rows_in(source, old).values()]
     if len(source.handles) > len(residents):
         keys += [("player", each) for each in source.names_of("player", residents)]
     else:
@@ -205,8 +207,10 @@ def copy_fields(kind: str, source: Store, old: Any, target: Store, new: Any) -> 
 def _carry_stages_and_network(
     source: Store, old: int, target: Store, arena: int, rows: Array
 ) -> None:
-    for stage in stages.stages_of(source, old).values():
-        stages.add(target, arena, stage)
+    for name, row in stages.rows_in(source, old).items():
+        record = source.stages.rows[row]
+        settings = {each: record[each] for each in Stage._settings}
+        stages.add(target, arena, name, source.configured_at(record), settings)
     if old in source.networks:
         target.networks[arena] = networks.translated(
             source.networks[old], source.residents(old), rows

@@ -28,6 +28,8 @@ def get_state(store: Store, of: str, rows: int | Array, cls: type[S]) -> S:
     if extras.holds(store, cls):
         stored = store.extras[extras.state_key(cls.__name__)].table.rows[rows]
     else:
+        if not isinstance(rows, int):
+            extras.check_joining(store, [extras.for_state(cls)])
         stored = cls._declaration.default_row[0 * rows]
     return cls(**values_in(cls._declaration.shape, stored))
 

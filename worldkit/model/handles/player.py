@@ -123,7 +123,10 @@ class Player(Handle, Holder):
             record["wealth"] = checks.number(self._title, "wealth", wealth)
         if changed := strategy is not None or stages is not None:
             population.release_policy(store, int(record["strategy"]))
-            record["strategy"] = store.strategy_row(policy, int(record["label"]), own)
+            # An imitated strategy that is kept still counts for the group that it began in.
+            began = store.strategies.rows["origin"][record["strategy"]]
+            origin = began if strategy is None else record["label"]
+            record["strategy"] = store.strategy_row(policy, int(origin), own)
         if strategy is not None:
             store.player_details.rows["memory"][self._row] = 0.0
         for name in extras.stage_names(store) if changed else ():

@@ -17,7 +17,7 @@ from worldkit.kernel.machine import Machine
 from worldkit.model.changes.orders import Order, as_table
 from worldkit.model.run.decisions import Decision, Postponed, aimed_actions, carry_out, move_request
 from worldkit.model.run.failures import bad_action, player_title, round_error
-from worldkit.model.run.player_view import Briefing, View
+from worldkit.model.run.player_view import Briefing, Opening, View
 from worldkit.model.state import extras, stages
 from worldkit.model.state.store import Store
 
@@ -58,7 +58,7 @@ def _decide_each(policies: Iterable[Any], views: Iterable[View], answers: list[A
         answers.append(policy.decide(view))
 
 
-def ask_players(store: Store, machine: Machine, opening: Array | None = None) -> Steps[None]:
+def ask_players(store: Store, machine: Machine, opening: Opening | None = None) -> Steps[None]:
     briefing = Briefing(store, machine, opening)
     briefs = briefing.briefs
     answers: list[Any] = []

@@ -19,6 +19,11 @@ from worldkit.model.run.player_view import Briefing, preview
 from worldkit.model.state import extras, stages
 from worldkit.model.state.store import ALL, Store
 
+_RUN_AGAIN = (
+    "That error is from running it again as Python, after it may have changed its state. To be "
+    "sure of the first, use compiled=False."
+)
+
 
 def round_error(store: Store, who: str, problem: str | BaseException) -> RoundError:
     """`problem` is what was raised, or else completes a sentence that begins with `who`."""
@@ -99,6 +104,14 @@ def run_engine(store: Store, machine: Machine, arena: int, start: int) -> Any:
     )
 
 
+def _slot(store: Store, machine: Machine, arena: int, place: int, is_engine: bool) -> int:
+    if not machine.job["staged"]:
+        return int(store.arenas.rows["function"][arena])
+    turn = machine.tables["turns"][arena]
+    plays = machine.tables["plays"][turn["start"] :]
+    return int(turn["function"] if is_engine else store.strategies.rows["function"][plays[place]])
+
+
 def explain(store: Store, machine: Machine, whole_turn: bool) -> RoundError:
     """The error for a step that has just failed. The round has not been undone yet."""
     failure, arena, place = machine.job[["failure", "failed_arena", "failed_seat"]].item()
@@ -135,7 +148,10 @@ def explain(store: Store, machine: Machine, whole_turn: bool) -> RoundError:
                 policy = store.policies[store.players.rows["strategy"][residents[place]]]
                 answer = policy.decide(preview(store)[store.roster.name(residents[place])])
     except Exception as error:
-        return round_error(store, who, error)
+        failed = round_error(store, who, error)
+        if store.functions[_slot(store, machine, arena, place, is_engine)][0]._states:  # type: ignore[index]
+            failed.args = (f"{failed} {_RUN_AGAIN}",)
+        return failed
     if answer is None or (isinstance(answer, dict) and None in answer.values()):
         return round_error(store, who, "returned None, where a number was needed")
     problem = "raised an error in compiled code. To see it, use compiled=False"

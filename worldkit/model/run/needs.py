@@ -16,6 +16,15 @@ from worldkit.model.state import extras, networks, stages
 from worldkit.model.state.store import ALL, Store
 
 
+class _WholeNumbers(np.ndarray[Any, Any]):
+    """NumPy would round what is put into it."""
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if self.dtype.kind != "f" and np.any(np.asarray(value) % 1):
+            raise ValueError(f"an array of whole numbers cannot hold {value!r}")
+        super().__setitem__(key, value)
+
+
 class StateRow:
     """One row of state, to read and perhaps write by attribute."""
 
@@ -33,7 +42,7 @@ class StateRow:
         if not field.shape:
             return value.astype(field.kind).item()
         value.flags.writeable = self._writable
-        return value
+        return value if field.kind == "f8" else value.view(_WholeNumbers)
 
     def __setattr__(self, name: str, value: Any) -> None:
         field, owner = self._field(name), f"{self._shape.name}.{name}"
@@ -49,7 +58,9 @@ class StateRow:
                 raise ValueError(f"{owner} holds {holds}, not {value!r}")
             if field.is_bounded and not field.low <= value <= field.high:
                 note_from_python(f"{self._shape.out_of_range(field)}.")
-        self._rows[name][self._row] = value
+            self._rows[name][self._row] = value
+        else:
+            getattr(self, name)[...] = value
 
     def __repr__(self) -> str:
         shown = (f"{name}={getattr(self, name)!r}" for name in self._shape.by_name)

@@ -1,6 +1,6 @@
 """What Python agents see."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import count, repeat
 from typing import Any, NamedTuple, TypeVar
@@ -77,11 +77,17 @@ Neighbour._kind = "player"  # type: ignore[attr-defined]
 _new_me, _new_arena_view = partial(tuple.__new__, Me), partial(tuple.__new__, ArenaView)
 
 
+class Opening(NamedTuple):
+    """What stages are shown as the round found it, since arenas do not keep in step."""
+
+    arenas: Array
+    signatures: Mapping[int, Any]
+
+
 class Briefing:
     """What the kernel told Python's players in one round. The rest is looked up when asked for."""
 
-    def __init__(self, store: Store, machine: Machine, opening: Array | None = None) -> None:
-        # Other arenas may be further on in their stages, so they are shown as the round found them.
+    def __init__(self, store: Store, machine: Machine, opening: Opening | None = None) -> None:
         self.store, self._opening = store, opening
         self._scenes: dict[int, Scene] = {}
         self.briefs = copy_rows(machine.tables["briefs"][: machine.job["briefs"]])
@@ -99,7 +105,7 @@ class Briefing:
         briefs["stage"], briefs["main_action"] = -1, old["last_action"]
         for name in set(old.dtype.names or ()).intersection(briefs.dtype.names or ()):
             briefs[name] = old[name]
-        vars(self).update({"_opening": None} | state, briefs=briefs, _scenes={})
+        vars(self).update({"_opening": None} | state, briefs=briefs, _scenes={}, _neighbours={})
 
     def keep(self) -> None:
         """Go on showing this moment, for a view that an agent has kept."""
@@ -165,7 +171,7 @@ class Briefing:
             store = self.store
             routes: Array = store.routes.rows
             routes = routes[(routes["source"] == arena) & (routes["alive"] == 1)]
-            arenas = store.arenas.rows if self._opening is None else self._opening
+            arenas = store.arenas.rows if self._opening is None else self._opening.arenas
             states = arenas[["stock", "capacity", "players", "mean_payoff"]]
             self._routes[arena] = tuple(
                 RouteView(store.name_of("arena", target), cost, least, *states[target].item())
@@ -264,7 +270,8 @@ class View(_Seen):
 
     @property
     def pacts(self) -> tuple[PactView, ...]:
-        signatures, me = self.briefing.store.signatures, self._brief("row")
+        signatures = (self.briefing._opening or self.briefing.store).signatures
+        me = self._brief("row")
         return tuple(
             PactView._make((*fields, me in signatures.get(row, (me,))))
             for row, fields in self.briefing.pacts(self._brief("arena"))

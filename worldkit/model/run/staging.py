@@ -45,7 +45,7 @@ def _acts(store: Store, turns: Array) -> Array:
     side = np.append(np.where(table["before"][rows], -1, 1), 0 * arenas)
     turns["last_act"] = np.cumsum(sizes := np.bincount(owners, minlength=len(arenas)))
     turns["first_act"] = turns["last_act"] - sizes
-    return acts[np.lexsort((side, owners))]
+    return acts[np.lexsort((np.append(table["added"][rows], 0 * arenas), side, owners))]
 
 
 def _turns(store: Store) -> dict[str, Array]:
@@ -157,7 +157,7 @@ def make_room_for_ties(store: Store, machine: Machine) -> None:
     """An arena's pairs grow in number as players move in."""
     turns, players = machine.tables["turns"], store.arenas.rows["players"]
     edges, pairs = turns["last_edge"] - turns["first_edge"], players * (players - 1) * turns["tied"]
-    needed = int(np.where(turns["networked"], 2 * edges, pairs).sum())
+    needed = int(np.where(turns["networked"], 2 * edges, pairs) @ store.arenas.rows["running"])
     networks.check_count(store, needed)
     room = len(machine.tables.get("tie_targets", ()))
     if needed > room or "tie_targets" not in machine.tables:

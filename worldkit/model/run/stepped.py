@@ -12,7 +12,6 @@ from worldkit.checks import shorten
 from worldkit.definitions.meta_agents import BuiltIn, is_compiled
 from worldkit.errors import WorldkitError
 from worldkit.kernel import round as step
-from worldkit.kernel.columns import Array
 from worldkit.kernel.directory import ORDER
 from worldkit.kernel.staged.turn import SETTLING
 from worldkit.model.changes.orders import Order, as_table, translate_issued
@@ -22,6 +21,7 @@ from worldkit.model.run.failures import engine_title, explain, round_error, run_
 from worldkit.model.run.governor_view import Snapshot
 from worldkit.model.run.logged_actions import actions_in
 from worldkit.model.run.plan import Plan
+from worldkit.model.run.player_view import Opening
 
 if TYPE_CHECKING:
     from worldkit.model.world import World
@@ -51,7 +51,7 @@ class SteppedDriver:
         self.machine.job["watched"] = self.watched = logs_actions(world)
         # For the turn log: by arena, what was done in each stage of this round.
         self.actions: dict[int, list[dict[str, Any]]] = {}
-        self._opening: Array | None = None
+        self._opening: Opening | None = None
         players, engines = plan.python_players, plan.python_engines or self.watched
         needed: dict[int, Any] = {
             step.PYTHON_PLAYERS: players and self.ask_players,
@@ -77,10 +77,9 @@ class SteppedDriver:
         """Walk the round. The kernel's steps pile up until Python has something to do."""
         due, self.actions = step.ROUND, {}
         if self.plan.staged:
-            self._opening, self._logged = (
-                self.store.arenas.rows.copy(),
-                self.store.clock["events"][0],
-            )
+            signatures = {row: set(each) for row, each in self.store.signatures.items()}
+            self._opening = Opening(self.store.arenas.rows.copy(), signatures)
+            self._logged = self.store.clock["events"][0]
         for stop, act in self.stops:
             self.run(due & stop - 1)
             due &= -stop

@@ -1,6 +1,7 @@
 """The tables that a world gains as it is built, for each class of state and name of a stage."""
 
 import math
+import warnings
 from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, replace
@@ -8,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from worldkit.definitions.state import Declaration, declaration_of
+from worldkit.definitions.state import STATES, Declaration, declaration_of
+from worldkit.ecs.components import from_cell
 from worldkit.errors import InvalidValueError, LimitError
 from worldkit.kernel.columns import Array, Column, TableSpec
 from worldkit.kernel.directory import TABLES
@@ -86,7 +88,16 @@ def for_stage(name: str) -> list[Extra]:
 def asked_for(store: "Store", chosen: Iterable[Any]) -> list[Extra]:
     """The state that some strategies and engines ask for. Python agents among them ask for none."""
     classes = (cls for each in chosen for cls in getattr(each, "_states", ()))
-    return [for_state(cls) for cls in classes if not holds(store, cls)]
+    new = [cls for cls in classes if not holds(store, cls)]
+    for cls in new:
+        latest: Any = STATES.get(cls.__name__, cls)
+        if from_cell(cls) and from_cell(latest) and latest._declaration != cls._declaration:
+            warnings.warn(
+                f"{cls.__name__} has been declared again with other fields, and a function still "
+                "asks for the earlier class. Run the cell that defines the function again.",
+                stacklevel=2,
+            )
+    return list(map(for_state, new))
 
 
 def holds(store: "Store", cls: type) -> bool:

@@ -27,11 +27,10 @@ class Lookup:
         if self._rows is None:
             self._rows = defaultdict(set)
             ends = ["source", "target"]
-            for name, fields in (("link", ends), ("route", ends), ("pact", ["arena"])):
+            owned = {"link": ends, "route": ends, "pact": ["arena"], "stage": ["arena"]}
+            for name, fields in owned.items():
                 for row, owners in enumerate(store.table(name).rows[fields].tolist()):
                     self.note(name, row, owners)
-            for row, arena in enumerate(store.stages.rows["arena"].tolist()):
-                self.note("stage", row, [arena])
             for name, members in (("treaty", store.parties), ("signature", store.signatures)):
                 for row, owners in members.items():
                     self.note(name, row, owners)

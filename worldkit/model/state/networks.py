@@ -73,7 +73,7 @@ def _match(store: "Store", arena: int, nodes: list[Any], whole: bool) -> dict[An
                     "player", getattr(node, "name", node), names, f"{where}, for its network"
                 )
         return rows
-    numbered = all(isinstance(node, Integral) for node in nodes)
+    numbered = all(isinstance(node, Integral) and not isinstance(node, bool) for node in nodes)
     if len(nodes) == len(residents):
         return dict(zip(sorted(nodes) if numbered else nodes, residents.tolist(), strict=True))
     if numbered and not whole and all(0 <= node < len(residents) for node in nodes):

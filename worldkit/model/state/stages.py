@@ -1,34 +1,24 @@
 """Arenas' stages, and which strategy each player has for them."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
+
+import numpy as np
 
 from worldkit import checks
 from worldkit.checks import shorten
-from worldkit.definitions.functions import Engine, Strategy, as_engine, as_policy
-from worldkit.definitions.settings import encode
+from worldkit.definitions.functions import Engine, Strategy, as_policy
 from worldkit.errors import InvalidTypeError, InvalidValueError, unknown
-from worldkit.kernel.columns import Setting, declared
+from worldkit.kernel.columns import Array
 from worldkit.kernel.random import key_of
-from worldkit.kernel.tables import STAGE_TABLES, StageSettings
+from worldkit.kernel.tables import STAGE_TABLES
 from worldkit.model.state import extras
 from worldkit.model.state.store import ALL, MAIN, PLAYS_ALL, StagePolicies, Store
 
-SETTINGS: dict[str, Setting[Any]] = declared(StageSettings, Setting)
 
-
-class Stage(NamedTuple):
-    """A stage of an arena's turn, as it was given to `Arena.add_stage`."""
-
-    name: str
-    engine: Engine
-    before: bool
-    every: int
-    repeat: int
-    in_order: bool
-
-
-Stage._kind = "stage"  # type: ignore[attr-defined]
+def key_in(store: Store, arena: int, name: str) -> str:
+    # Stages are named within their arena, and no name holds this separator.
+    return f"{store.name_of('arena', arena)}\0{name}"
 
 
 def name_of(store: Store, stage: int) -> str:
@@ -40,71 +30,64 @@ def rows_in(store: Store, arena: int) -> dict[str, int]:
     """An arena's stages by name, in the order played."""
     table = store.stages.rows
     rows = store.lookup.find(store, "stage", arena) if len(table) else []
-    ordered = sorted((r for r in rows if table["alive"][r]), key=lambda r: not table["before"][r])
+    alive = (row for row in rows if table["alive"][row])
+    ordered = sorted(alive, key=lambda row: (not table["before"][row], table["added"][row]))
     return {name_of(store, row): row for row in ordered}
 
 
-def stages_of(store: Store, arena: int) -> dict[str, Stage]:
-    records = {name: store.stages.rows[row] for name, row in rows_in(store, arena).items()}
-    return {
-        name: Stage(name, store.configured_at(each), *each[list(SETTINGS)].item())
-        for name, each in records.items()
-    }
+def _namesakes(store: Store, name: str) -> Array:
+    table = store.stages.rows
+    return np.flatnonzero((table["word"] == store.words.rows.get(name, -1)) & (table["alive"] == 1))
 
 
-def check_alike(store: Store, stage: Stage) -> None:
+def check_alike(store: Store, name: str, engine: Engine, besides: int = -1) -> None:
     """Players take their strategies from arena to arena, so a name is one kind of stage in all."""
-    table, targeted = store.stages.rows, stage.engine.definition.targeted
-    namesakes = (table["word"] == store.words.rows.get(stage.name, -1)) & (table["alive"] == 1)
-    if (table["targeted"][namesakes] != targeted).any():
+    rows, targeted = _namesakes(store, name), engine.definition.targeted
+    if (store.stages.rows["targeted"][rows[rows != besides]] != targeted).any():
         raise InvalidValueError(
-            f"The stage {stage.name!r} is {'not ' * targeted}targeted elsewhere {store.where}, "
-            f"and its engine here, {stage.engine.name}, is{' not' * (not targeted)}. Rename it."
+            f"The stage {name!r} is {'not ' * targeted}targeted elsewhere {store.where}, and its "
+            f"engine here, {engine.name}, is{' not' * (not targeted)}. Rename it."
         )
 
 
-def describe(
-    store: Store, arena: int, name: Any, engine: Any, settings: Mapping[str, Any]
-) -> Stage:
-    """The stage that an arena is asked to add, or an error."""
-    name = checks.name("A stage's name", name)
-    if not name.isidentifier() or name in (MAIN, ALL):
+def check_name(store: Store, arena: int, name: Any) -> str:
+    checked = checks.name("A stage's name", name)
+    if not checked.isidentifier() or checked in (MAIN, ALL):
         raise InvalidValueError(
             f"A stage cannot be named {name!r}. Its name goes into those of variables, so use "
             f"letters, digits and underscores, and neither {MAIN!r} nor {ALL!r}."
         )
-    if name in rows_in(store, arena):
+    if checked in rows_in(store, arena):
         raise InvalidValueError(
             f"Arena {store.name_of('arena', arena)!r} already has a stage {name!r}. Choose another "
-            "name, or call remove_stage first."
+            f"name, or change that one with arena.stages[{name!r}].update(...)."
         )
-    for each in settings.keys() - SETTINGS.keys():
-        raise InvalidTypeError(f"The stage {name!r}: {unknown('setting', each, SETTINGS)}")
-    owner = f"The stage {name!r}"
-    values = (encode(owner, k, s, settings.get(k, s.default)) for k, s in SETTINGS.items())
-    return Stage(name, as_engine(engine), *values)
+    return checked
 
 
-def add(store: Store, arena: int, stage: Stage) -> None:
-    check_alike(store, stage)
-    extras.join(store, [*extras.for_stage(stage.name), *extras.asked_for(store, [stage.engine])])
-    function, start = store.install(stage.engine)
-    row = store.stages.grow()
-    fields = {name: getattr(stage, name) for name in SETTINGS}
-    fields |= {"key": key_of("stage", stage.name), "word": store.words.add(stage.name)}
-    fields |= {"function": function, "parameters": start, "arena": arena, "alive": 1}
-    store.stages.put(row, **fields, targeted=stage.engine.definition.targeted)
+def put_engine(store: Store, row: int, engine: Engine) -> None:
+    function, start = store.install(engine)
+    store.stages.put(row, function=function, parameters=start, targeted=engine.definition.targeted)
+
+
+def add(store: Store, arena: int, name: str, engine: Engine, settings: Mapping[str, Any]) -> int:
+    check_alike(store, name, engine)
+    extras.join(store, [*extras.for_stage(name), *extras.asked_for(store, [engine])])
+    added = store.stages.rows["added"][list(rows_in(store, arena).values())].max(initial=0) + 1
+    fields = {"key": key_of("stage", name), "word": store.words.add(name), "added": added}
+    row = store.add("stage", key_in(store, arena, name), **settings, **fields, arena=arena)
+    put_engine(store, row, engine)
     store.lookup.note("stage", row, [arena])
     store.edited()
+    return row
 
 
 def drop(store: Store, row: int) -> None:
-    table = store.stages.rows
-    table["alive"][row] = 0
-    if not store.round and not table["alive"][table["word"] == table["word"][row]].any():
+    store.vacate("stage", row)
+    if not store.round and not len(_namesakes(store, name := name_of(store, row))):
         # It was never played, so the dataset need not know of it.
         for each in STAGE_TABLES:
-            del store.extras[extras.stage_key(name_of(store, row), each)]
+            del store.extras[extras.stage_key(name, each)]
     store.edited()
 
 
@@ -133,12 +116,10 @@ def as_policies(
 
 def check_aim(store: Store, policies: Iterable[tuple[str, Any]]) -> None:
     """Refuse a strategy that asks for a `wk.Other` in a stage that has none to give."""
-    table = store.stages.rows
     for name, policy in policies:
         if not isinstance(policy, Strategy) or not policy.definition.targeted:
             continue
-        namesakes = (table["word"] == store.words.rows.get(name, -1)) & (table["alive"] == 1)
-        if name == MAIN or not table["targeted"][namesakes].all():
+        if name == MAIN or not store.stages.rows["targeted"][_namesakes(store, name)].all():
             raise InvalidValueError(
                 f"The strategy {policy.name} asks for a wk.Other, but the {name!r} stage is not "
                 "targeted. Give it, with stages=, to one whose engine is, such as punishment."

@@ -34,7 +34,11 @@ def setting_fields(settings: Settings, arenas: Iterable[str] = ()) -> list[Field
 
 
 def _available(role: Any, current: Any) -> dict[str, wk.Definition[Any]]:
-    known = {name: each for name, each in wk.catalogue(role).items() if not each.targeted}
+    known = {
+        each.name: each
+        for k, each in wk.catalogue(role).items()
+        if k == each.name and not each.targeted
+    }
     if isinstance(current, wk.Strategy | wk.Engine):
         # The world may hold an earlier definition of a name that a cell has since reused.
         known[current.name] = current.definition

@@ -20,7 +20,10 @@ def resize_group(world: wk.World, arena: str, label: str, n: int) -> None:
     home = world.arenas[arena]
     group = [player for player in home.players.values() if player.label == label]
     if n > len(group):
-        home.add_players(group[0].strategy, n - len(group), label=label)
+        stages = group[0].stages
+        if not isinstance(stages, str):
+            stages = {name: each for name, each in stages.items() if name in home.stages}
+        home.add_players(group[0].strategy, n - len(group), label=label, stages=stages)
     else:
         home.remove_players(group[n:])
 
@@ -41,6 +44,9 @@ def play_round_as(world: wk.World, name: str, decision: wk.Decision) -> None:
 
     player = world.players[name]
     strategy = player.strategy
+    if player.stages == "all":
+        # The person plays the main stage only.
+        player.update(stages=dict.fromkeys(player.arena.stages, strategy))
     player.update(strategy=Person())
     try:
         world.tick()
