@@ -422,11 +422,12 @@ class World(Holder):
         return self._result(logged)
 
     def _result(self, logged: int) -> TickResult:
-        store = self._store
-        totals = reports.aggregated(store.recorder.latest(reports.AGGREGATES, store.round))
-        cautions.give(cautions.after_rounds(store), depth=1)
+        store, now = self._store, self._store.round
+        totals = reports.aggregated(store.recorder.latest(reports.AGGREGATES, now))
+        if found := cautions.after_rounds(store):
+            cautions.give(found, depth=1)
         events = store.events[logged : store.clock["events"][0]]
-        return TickResult(store.round, totals, store, events)
+        return TickResult(now, totals, store, events)
 
     def run_rounds(self, n: int, *, progress: bool | None = None) -> xr.Dataset:
         """Play `n` more rounds, or until the world closes, and return the whole history so far.
@@ -558,7 +559,9 @@ class World(Holder):
 
     def _tick_with_pauses(self) -> Generator[None, None, None]:
         """Play a round, and stop wherever agents have answered with a `Postponed`."""
-        yield from running.pausing(running.play(self, 1))
+        steps = running.play(self, 1)
+        if (pending := next(steps, None)) is not None:
+            yield from running.pausing(steps, pending)
         cautions.give(cautions.after_rounds(self._store))
 
     def _check_editable(self) -> None:

@@ -49,7 +49,10 @@ def next_budget(budget: int, seconds: float) -> int:
 
 
 def needs_python(world: "World", plan: Plan) -> bool:
-    extension, watched = world._extension, world._store.tracks or logs_actions(world)
+    extension, watched = (
+        world._extension,
+        world._store.tracks or (world._log and logs_actions(world)),
+    )
     return plan.needs_python or bool(watched or (extension and extension.active))
 
 
@@ -127,13 +130,13 @@ def play(world: "World", rounds: int, report: Any = None) -> Steps[None]:
 
 def finish(steps: Steps[None]) -> None:
     """Run steps to their end from ordinary code."""
-    for _ in pausing(steps):
-        pass
+    if (pending := next(steps, None)) is not None:
+        for _ in pausing(steps, pending):
+            pass
 
 
-def pausing(steps: Steps[None]) -> Generator[None, None, None]:
-    if (pending := next(steps, None)) is None:
-        return
+def pausing(steps: Steps[None], pending: Any) -> Generator[None, None, None]:
+    """Go on from the first thing that the steps have handed out, and stop at each `PAUSE`."""
     with closing(steps), suppress(StopIteration):
         while True:
             if pending is PAUSE:

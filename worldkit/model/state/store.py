@@ -150,7 +150,7 @@ class Store:
 
     @property
     def round(self) -> int:
-        return int(self.clock["round"][0])
+        return int(self.clock["round"].item(0))
 
     @property
     def closed(self) -> bool:
@@ -209,6 +209,8 @@ class Store:
     def tables(self, kind: str) -> list[tuple[TableSpec, Table]]:
         """All those in which each thing of a kind has a row."""
         tables = [(ROWS[name], getattr(self, name)) for name in TABLES_OF[kind]]
+        if not self.extras:
+            return tables
         return tables + [(x.spec, x.table) for x in self.extras.values() if x.spec.of == kind]
 
     def reset(self, kind: str, rows: int | Array) -> None:
