@@ -3,20 +3,25 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from worldkit import _moved, engines, governance, limits, strategies
+from worldkit import _moved, engines, governance, limits, route_choices, rules, strategies
 from worldkit._version import __version__
-from worldkit.definitions.functions import Definition, Engine, Strategy, catalogue, engine, strategy
+from worldkit.definitions.catalogue import catalogue
+from worldkit.definitions.decorators import engine, route_choice, rule, strategy
+from worldkit.definitions.functions import Definition, Engine, RouteChoice, Rule, Strategy
 from worldkit.definitions.parameters import Parameter
 from worldkit.definitions.perturbations import (
     CloseArena,
     Exclude,
     Migrate,
     Perturbation,
+    Retire,
     ScaleStock,
     SetLimit,
     SetLinkRate,
+    SetPact,
     SetParameter,
     SetStock,
+    Spawn,
     Transfer,
 )
 from worldkit.definitions.state import ArenaState, PlayerState, WorldState
@@ -34,7 +39,8 @@ from worldkit.errors import (
     WorldkitError,
 )
 from worldkit.kernel.serving import serve
-from worldkit.kernel.staged.views import Orders, Other, Players, Ties
+from worldkit.kernel.staged.orders import Orders
+from worldkit.kernel.staged.views import Other, Players, Ties
 from worldkit.model.handles.arena import Arena
 from worldkit.model.handles.connections import Link, Route, Treaty
 from worldkit.model.handles.pact import Pact
@@ -91,14 +97,19 @@ __all__ = [
     "Player",
     "PlayerState",
     "Players",
+    "Retire",
     "RoundError",
     "Route",
+    "RouteChoice",
+    "Rule",
     "ScaleStock",
     "SetLimit",
     "SetLinkRate",
+    "SetPact",
     "SetParameter",
     "SetStock",
     "Snapshot",
+    "Spawn",
     "Stage",
     "StaleHandleError",
     "StateError",
@@ -129,6 +140,10 @@ __all__ = [
     "plot",
     "read_actions",
     "read_logs",
+    "route_choice",
+    "route_choices",
+    "rule",
+    "rules",
     "save",
     "save_scenario",
     "scenarios",

@@ -7,7 +7,8 @@ from types import ModuleType
 # For an old package and a new one, the modules that went there. `old>new` was renamed too.
 _MOVES = {
     ("kernel", "kernel"): "luck>random",
-    ("model", "definitions"): "definitions>functions parameters perturbations",
+    ("model", "definitions"): "definitions>functions definitions>decorators definitions>catalogue "
+    "parameters perturbations",
     ("model", "model"): "federation>world",
     ("model", "model.state"): "containers messages reports roster store",
     ("model", "model.handles"): "arena connections handle pact player",

@@ -13,7 +13,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import pandas as pd
 import xarray as xr
@@ -97,12 +97,17 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _defined() -> list[Any]:
+    roles: Any = "strategy", "engine", "rule", "route_choice"
+    return [each for role in roles for each in wk.catalogue(role).values()]
+
+
 def _import(name: str) -> None:
-    """Run a file of the user's, whose strategies and engines then enter the catalogue."""
+    """Run a file of the user's, whose functions then enter the catalogue."""
     path = Path(name).expanduser().resolve()
     if path.suffix != ".py" or not path.is_file():
         raise wk.InvalidValueError(f"--import is {name!r}, but it must be an existing .py file.")
-    before = [*wk.catalogue("strategy").values(), *wk.catalogue("engine").values()]
+    before = _defined()
     # It may import its neighbours. They come last, so that none stands in for a library.
     sys.path.append(str(path.parent))
     try:
@@ -115,13 +120,13 @@ def _import(name: str) -> None:
         raise wk.InvalidValueError(f"{place}: {type(error).__name__}: {error}") from None
     own = [each for each in defined.values() if isinstance(each, wk.Definition)]
     for each in own:
-        known = wk.catalogue("engine" if each.role == "engine" else "strategy")
+        known = wk.catalogue(each.role)  # type: ignore[arg-type]
         if not each.built_in and known[each.name].built_in:
             raise wk.InvalidValueError(
                 f"{name} defines the {each.role} {each.name!r}, but in a scenario that name always "
                 "means the built-in one. Rename yours."
             )
-    if before == [*wk.catalogue("strategy").values(), *wk.catalogue("engine").values()] and not own:
+    if before == _defined() and not own:
         _say(f"{name} defines no strategy or engine. Mark them with @wk.strategy or @wk.engine.")
 
 

@@ -45,7 +45,7 @@ class StaleHandleError(WorldkitError, LookupError):
 
 
 class CompileError(WorldkitError, TypeError):
-    """A strategy or engine uses Python that numba cannot compile."""
+    """A function of yours uses Python that numba cannot compile."""
 
 
 class RoundError(WorldkitError, RuntimeError):
@@ -53,6 +53,10 @@ class RoundError(WorldkitError, RuntimeError):
 
     #: In an experiment, the seed of the run that failed.
     seed: int | None = None
+
+
+class RoundLimitError(LimitError, RoundError):
+    """A round has met a limit, and was undone."""
 
 
 def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> UnknownNameError:

@@ -13,6 +13,7 @@ from worldkit.kernel.columns import Row, Tables, number, whole
 from worldkit.kernel.events import EXCLUDE, QUIET_TRANSFER, REDISTRIBUTED, TRANSFER, log
 from worldkit.kernel.pointers import prefetch
 from worldkit.kernel.steps.governance import issue, set_moratorium
+from worldkit.kernel.steps.moves import seated
 
 __all__ = ["EnforceTreaties", "ExcludeViolators", "Moratorium", "Redistribute"]
 
@@ -107,11 +108,11 @@ class Redistribute(BuiltIn):
 
     @staticmethod
     def _issue(t: Tables, governor: Row, rate: float) -> None:
-        total = moved = 0.0
-        for row in t.seats:
+        seats, total, moved = seated(t), 0.0, 0.0
+        for row in seats:
             total += t.players[row].wealth
-        for row in t.seats:
-            amount = rate * (total / len(t.seats) - t.players[row].wealth)
+        for row in seats:
+            amount = rate * (total / len(seats) - t.players[row].wealth)
             moved += abs(amount) / 2
             issue(t, governor, QUIET_TRANSFER, row, -1, amount)
         if moved:

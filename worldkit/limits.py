@@ -4,6 +4,9 @@ MAX_PLAYERS = 20_000_000
 MAX_ARENAS = 100_000
 MAX_META_AGENTS = 60
 MAX_STAGE_NAMES = 64
+MAX_RULES = 1_000
+# From all the rules and engines in one round, other than `pay`.
+MAX_ORDERS = 25_000_000
 # Ordered pairs of neighbours, in all the arenas that have a network or play in pairs.
 MAX_TIES = 20_000_000
 MAX_STATE_BYTES = 2 * 2**30

@@ -6,7 +6,8 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge
 
-from worldkit.definitions.functions import Definition, strategy
+from worldkit.definitions.decorators import strategy
+from worldkit.definitions.functions import Definition
 from worldkit.definitions.parameters import Amount, Positive, Share
 from worldkit.definitions.state import PlayerState
 from worldkit.kernel.columns import Floats

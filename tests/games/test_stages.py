@@ -387,7 +387,7 @@ def test_one_who_leaves_a_pact_in_a_stage_is_told_that_it_binds_for_that_turn():
 
 
 def test_a_users_function_keeps_a_name_that_a_later_built_in_has(monkeypatch):
-    from worldkit.definitions.functions import _catalogue
+    from worldkit.definitions.catalogue import _catalogue
 
     monkeypatch.setitem(_catalogue, "strategy", dict(_catalogue["strategy"]))
 

@@ -1,6 +1,7 @@
-"""Put the usual slips in a strategy or engine into words."""
+"""Put the usual slips in a user's function into words."""
 
 import dis
+import inspect
 import random
 import re
 from collections.abc import Iterator
@@ -11,18 +12,21 @@ import numpy as np
 
 from worldkit.definitions.state import STATES
 from worldkit.errors import unknown
-from worldkit.kernel.staged.views import Orders, Other, Tie
+from worldkit.kernel.staged.orders import Orders
+from worldkit.kernel.staged.views import Other, RouteEnd, RuleArena, RulePlayer, Tie
 from worldkit.kernel.views import ArenaView, Me
 
 _FIELDS = {"Me": ("me", Me._fields), "Rng": ("rng", ("random", "uniform", "normal"))}
 _FIELDS |= dict.fromkeys(("ArenaView", "EngineView"), ("arena", ArenaView._fields))
 _FIELDS |= {"Other": ("wk.Other", Other._fields), "Tie": ("a tie", Tie._fields)}
-_FIELDS["Orders"] = "wk.Orders", tuple(name for name in vars(Orders) if name.startswith("set_"))
+_FIELDS |= {"RuleArena": ("arenas[i]", RuleArena._fields), "RouteEnd": ("there", RouteEnd._fields)}
+_FIELDS["RulePlayer"] = "players[i]", RulePlayer._fields
+_FIELDS["Orders"] = "wk.Orders", tuple(name for name in vars(Orders) if name[0] != "_")
 
 
 def in_plain_words(complaint: str) -> str:
     """The first line of one of numba's errors, without its types where they are ours."""
-    missing = re.match(r"Unknown attribute '(\w+)' of type (\w+)\(", complaint)
+    missing = re.match(r"Unknown attribute '(\w+)' of type (\w+)", complaint)
     if missing and missing[2] in _FIELDS:
         argument, fields = _FIELDS[missing[2]]
         return str(unknown("attribute", missing[1], fields, f"in `{argument}`"))
@@ -35,7 +39,8 @@ def in_plain_words(complaint: str) -> str:
     )
     field = field or re.search(r"setattr: \((?:read-only )?(state) (\w+)\)\.(\w+)", complaint)
     if field and (found := field.groups())[1] == "sequence of":
-        return f"An engine has a {found[2]} for each player. Pick one, as in states[i].{found[0]}."
+        owner = "arena" if getattr(STATES.get(found[2]), "_of", "") == "arena" else "player"
+        return f"There is a {found[2]} for each {owner}. Pick one, as in states[i].{found[0]}."
     if field:
         name, owner = (found[2], found[1]) if found[0] == "state" else (found[0], found[2])
         known = STATES[owner]._declaration.shape.by_name if owner in STATES else {}
@@ -43,6 +48,9 @@ def in_plain_words(complaint: str) -> str:
             return str(unknown("field", name, known, f"in {owner}"))
     if re.match(r"There is no compiled setitem\((readonly array|Players|Ties|sequence)", complaint):
         return "That is read-only."
+    if order := re.match(r"Invalid use of BoundFunction\(.*Orders.*'(\w+)'\)", complaint):
+        takes = ", ".join(list(inspect.signature(getattr(Orders, order[1])).parameters)[1:])
+        return f"That order is given as orders.{order[1]}({takes})."
     if re.search(r"'Decision'", complaint):
         return "A compiled strategy returns a number, and not a Decision."
     if complaint.startswith("There is no compiled clip(float"):

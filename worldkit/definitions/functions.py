@@ -1,11 +1,10 @@
-"""`@strategy` and `@engine`, and the values that calling their results gives."""
+"""Users' functions as definitions, and the values that calling those gives."""
 
 import hashlib
 import inspect
 import linecache
 import pickle
 import re
-import sys
 import threading
 import warnings
 from collections.abc import Callable, Mapping
@@ -14,7 +13,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial, update_wrapper
 from types import FunctionType, MappingProxyType
-from typing import Any, Generic, Literal, Self, TypeVar, overload
+from typing import Any, Generic, Self, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -22,27 +21,20 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from worldkit import checks
 from worldkit.checks import shorten
-from worldkit.definitions.diagnosis import in_plain_words, slips_in
+from worldkit.definitions.diagnosis import in_plain_words
 from worldkit.definitions.fingerprint import fingerprint
 from worldkit.definitions.helpers import Copier, helpers_of, pickled
 from worldkit.definitions.parameters import Parameter, Value, kind_of, read_signature
 from worldkit.definitions.references import mentions
-from worldkit.definitions.state import STATES, State, is_state
+from worldkit.definitions.state import State, is_built_in, is_state
 from worldkit.errors import CompileError, InvalidTypeError, unknown
 from worldkit.kernel.arithmetic import LikePython, WithWholePowers
 from worldkit.kernel.calls import compile_caller
 from worldkit.kernel.staged.calls import Argument, compile_staged_caller
-from worldkit.kernel.staged.views import Other, Ties
+from worldkit.kernel.staged.orders import Orders
+from worldkit.kernel.staged.views import Other
 from worldkit.kernel.writes import as_write_to_read_only
 
-_BUILT_IN_MODULES = ("worldkit.strategies", "worldkit.engines")
-# These names always mean the built-in. Users had taken some of the later ones, and keep them.
-_RESERVED = {
-    "best_reply", "compliant", "constant", "escapement", "geometric", "gordon_schaefer", "grim",
-    "hill_climber", "investment", "logistic", "opportunist", "ostracism", "public_goods",
-    "reciprocal", "replay", "schaefer", "share", "uniform",
-}  # fmt: skip
-_catalogue: dict[str, dict[str, "Definition[Any]"]] = {"strategy": {}, "engine": {}}
 _sent: "WeakValueDictionary[bytes, Definition[Any]]" = WeakValueDictionary()
 _compiling = threading.Lock()
 _packing: "ContextVar[tuple[Definition[Any], ...]]" = ContextVar("packing", default=())
@@ -140,11 +132,20 @@ class Engine(Configured):
     """How an arena turns actions into harvests: `.name`, `.parameters` and `.definition`."""
 
 
-R = TypeVar("R", Strategy, Engine)
+class Rule(Configured):
+    """An institution, for `World.add_rule`: `.name`, `.parameters` and `.definition`."""
+
+
+class RouteChoice(Configured):
+    """How players weigh a route, for its `when`: `.name`, `.parameters` and `.definition`."""
+
+
+R = TypeVar("R", Strategy, Engine, Rule, RouteChoice)
+ROLES = {Strategy: "strategy", Engine: "engine", Rule: "rule", RouteChoice: "route_choice"}
 
 
 class Definition(Generic[R]):
-    """A function marked as a strategy or an engine. Call it with its parameters to use it.
+    """A strategy, engine, rule or route choice. Call it with its parameters to use it.
 
     It has a `name`, a `role`, its `parameters`, the plain `function`, and says whether it is
     `compiled`, `built_in` and `targeted`.
@@ -158,12 +159,12 @@ class Definition(Generic[R]):
         targeted: bool = False,
         scope: Mapping[str, Any] = {},
     ) -> None:
-        self.role = makes.__name__.lower()
+        self.role = ROLES[makes]
         if not isinstance(function, FunctionType):
             raise InvalidTypeError(f"@wk.{self.role} goes on a function, not {shorten(function)}.")
         update_wrapper(self, function)
         self.function, self.name, self.compiled = function, function.__name__, compiled
-        self.built_in = function.__module__ in _BUILT_IN_MODULES
+        self.built_in = is_built_in(function)
         takes, self._unresolved, self._optional = read_signature(function, self.role, scope)
         self._takes = tuple(takes.values())
         self.parameters = tuple(each for each in self._takes if isinstance(each, Parameter))
@@ -172,6 +173,7 @@ class Definition(Generic[R]):
         self.targeted = targeted or Other in self._needs
         # Whether it takes more than the plain turn has to give.
         self._staged = bool(self._needs) or any(p.options or p.arena for p in self.parameters)
+        self._staged |= makes in (Rule, RouteChoice)
         declared = inspect.signature(function).parameters
         own = [declared[each.name] for each in self.parameters]
         self.__signature__ = inspect.Signature([p.replace(annotation=p.empty) for p in own])
@@ -181,8 +183,16 @@ class Definition(Generic[R]):
         self._as_python: Callable[..., Any] = function
         self._seen = ""
 
+    @property
+    def _title(self) -> str:
+        return f"The {self.role.replace('_', ' ')} {self.name!r}"
+
+    @property
+    def _gives_orders(self) -> bool:
+        return self.role == "rule" or Orders in self._needs
+
     def __call__(self, *args: Any, **kwargs: Any) -> R:
-        owner = f"The {self.role} {self.name!r}"
+        owner = self._title
         for name in kwargs.keys() - self.__signature__.parameters.keys():
             error = unknown("parameter", name, self.__signature__.parameters, f"in {self.name}")
             raise InvalidTypeError(str(error))
@@ -220,7 +230,7 @@ class Definition(Generic[R]):
                 self._callers[key] = self._compile(kinds, staged)
                 if len({version for version, *_ in self._callers}) == _MANY_VERSIONS:
                     warnings.warn(
-                        f"The {self.role} {self.name!r} has been compiled {_MANY_VERSIONS} times, "
+                        f"{self._title} has been compiled {_MANY_VERSIONS} times, "
                         "because a variable that it reads keeps changing. That is slow. Make the "
                         "variable a parameter.",
                         stacklevel=2,
@@ -252,12 +262,14 @@ class Definition(Generic[R]):
             reasons[0] = "That array is read-only."
         elif re.match(r"No conversion from .* to \S*float64\S* for '\$\d+return_", reasons[0]):
             reasons[0] = "It has to return one number, whichever way it ends."
+        elif re.match(r"No conversion from .* to none for '\$\d+return_", reasons[0]):
+            reasons[0] = "A rule returns nothing. It acts through `orders` and its state."
         code, reasons[0] = self.function.__code__, in_plain_words(reasons[0])
         found = re.findall(rf"{re.escape(code.co_filename)}(?: \(|:)(\d+)", str(error))
         number = int(found[-1]) if found else getattr(getattr(error, "loc", None), "line", 0)
         number = number or code.co_firstlineno
         return (
-            f"The {self.role} {self.name!r} cannot be compiled, at line {number}:\n"
+            f"{self._title} cannot be compiled, at line {number}:\n"
             f"    {linecache.getline(code.co_filename, number).strip()}\n{reasons[0][:300]}\n"
             "Compiled code can use numbers, math, NumPy and helpers marked @numba.njit. Parameters "
             f"are floats unless annotated int. For any other Python, use @wk.{self.role}"
@@ -303,133 +315,22 @@ def _receive(source: bytes) -> Definition[Any]:
     return _sent.get(hashlib.sha256(source).digest()) or Definition(*pickle.loads(source))
 
 
-def _define(
-    function: Callable[..., Any], makes: type[R], scope: Mapping[str, Any], **options: bool
-) -> Definition[R]:
-    flags = {name: checks.flag("The decorator", name, each) for name, each in options.items()}
-    definition = Definition(function, makes, scope=scope, **flags)
-    untied = definition.role == "engine" and definition.targeted and Ties not in definition._needs
-    for slip in (
-        () if definition.built_in else slips_in(definition.function, definition.role, untied)
-    ):
-        warnings.warn(f"The {definition.role} {definition.name!r} {slip}", stacklevel=2)
-    _list(definition)
-    return definition
-
-
-def _list(definition: Definition[Any]) -> None:
-    known, name = _catalogue[definition.role], definition.name
-    if name not in known or not known[name].built_in:
-        known[name] = definition
-    elif not definition.built_in and name not in _RESERVED:
-        known[_in_full(known[name])], known[name] = known[name], definition
-
-
-def _in_full(definition: Definition[Any]) -> str:
-    return f"{definition.function.__module__.rpartition('.')[2]}.{definition.name}"
-
-
-def listed_as(definition: Definition[Any]) -> str:
-    """What the catalogue, and so a scenario, calls it."""
-    displaced = definition.built_in and _in_full(definition) in _catalogue[definition.role]
-    return _in_full(definition) if displaced else definition.name
-
-
-def built_in(role: str, name: str) -> Definition[Any] | None:
-    """The built-in of this name, which may be given in full, as in "engines.vote"."""
-    each = (each for each in _catalogue[role].values() if each.built_in)
-    return next((found for found in each if name in (found.name, _in_full(found))), None)
-
-
-Function = Callable[..., Any]
-
-
-@overload
-def strategy(function: Function, /, *, compiled: bool = True) -> Definition[Strategy]: ...
-@overload
-def strategy(*, compiled: bool = True) -> Callable[[Function], Definition[Strategy]]: ...
-def strategy(function: Function | None = None, /, *, compiled: bool = True) -> Any:
-    """Mark `function(me, arena, rng, ...parameters)` as a strategy. It returns an action.
-
-    A parameter annotated with a class of state, `Players` or `Other` is given that.
-
-    Parameters
-    ----------
-    compiled : bool
-        It is compiled when first played. With False it runs as Python, with equal results.
-
-    Examples
-    --------
-    >>> @wk.strategy
-    ... def cautious(me, arena, rng, floor=20.0):
-    ...     return 0.1 * max(arena.stock - floor, 0.0) / arena.n_players
-    >>> cautious(floor=50)
-    cautious(floor=50.0)
-    """
-    define = partial(_define, makes=Strategy, scope=sys._getframe(1).f_locals, compiled=compiled)
-    return define if function is None else define(function)
-
-
-@overload
-def engine(
-    function: Function, /, *, compiled: bool = True, targeted: bool = False
-) -> Definition[Engine]: ...
-@overload
-def engine(
-    *, compiled: bool = True, targeted: bool = False
-) -> Callable[[Function], Definition[Engine]]: ...
-def engine(
-    function: Function | None = None, /, *, compiled: bool = True, targeted: bool = False
-) -> Any:
-    """Mark `function(arena, actions, harvest, payoff, rng, ...parameters)` as an engine.
-
-    It fills in `harvest` and `payoff`, which start at 0, and returns the new stock, or nothing
-    to leave the stock less the harvest. A parameter named `capacity` is the most that the arena
-    holds. Without one the arena holds no stock. A parameter annotated with a class of state,
-    `Players`, `Ties` or `Orders` is given that.
-
-    Parameters
-    ----------
-    compiled : bool
-        It is compiled when first played. With False it runs as Python, with equal results.
-    targeted : bool
-        Players act on each neighbour apart, so `actions` has an entry for each of the `Ties`. Such
-        an engine is for `Arena.add_stage`.
-
-    Examples
-    --------
-    >>> @wk.engine
-    ... def spring(arena, actions, harvest, payoff, rng, capacity=100.0, inflow=10.0):
-    ...     taken = wk.serve(arena, actions, harvest, rng)
-    ...     payoff[:] = harvest
-    ...     return arena.stock - taken + inflow
-    >>> wk.Arena("well", spring(capacity=30)).stock
-    30.0
-    """
-    define = partial(
-        _define, makes=Engine, scope=sys._getframe(1).f_locals, compiled=compiled, targeted=targeted
-    )
-    return define if function is None else define(function)
-
-
-def catalogue(role: Literal["strategy", "engine", "state"]) -> Mapping[str, Any]:
-    """What has been defined so far, by name: the built-in ones, then your own.
-
-    Parameters
-    ----------
-    role : {"strategy", "engine", "state"}
-        The first two give each `Definition`, and the last the classes of state.
-    """
-    checks.choice("catalogue", "role", role, [*_catalogue, "state"])
-    return MappingProxyType(dict(STATES if role == "state" else _catalogue[role]))
-
-
 def as_engine(value: object) -> Engine:
     value = value() if isinstance(value, Definition) else value
     if not isinstance(value, Engine):
         raise InvalidTypeError(
             f"{shorten(value)} is not an engine. Pass one such as engines.logistic(capacity=100), "
             "or mark your own function with @wk.engine."
+        )
+    return value
+
+
+def as_rule(value: object) -> Rule:
+    value = value() if isinstance(value, Definition) else value
+    if not isinstance(value, Rule):
+        raise InvalidTypeError(
+            f"{shorten(value)} is not a rule. Pass one such as rules.market(), or mark your own "
+            "function with @wk.rule."
         )
     return value
 

@@ -1,4 +1,4 @@
-"""The parameters of strategies and engines: reading them off a function, checking and packing."""
+"""The parameters of users' functions: reading them off a function, checking and packing."""
 
 import inspect
 import math
@@ -30,12 +30,14 @@ _NO_DEFAULT = inspect.Parameter.empty
 LEADING = {
     "strategy": ("me", "arena", "rng"),
     "engine": ("arena", "actions", "harvest", "payoff", "rng"),
+    "rule": ("arenas", "players", "orders", "rng"),
+    "route_choice": ("me", "here", "there", "rng"),
 }
 
 
 @dataclass(frozen=True)
 class Parameter:
-    """One parameter of a strategy or engine. `default`, `low` and `high` may be None.
+    """One parameter of a `Definition`. `default`, `low` and `high` may be None.
 
     `series` says that it takes a one-dimensional array, and `above_low` that `low` itself is out.
     One with `options` takes one of those words, and with `arena` it takes an arena's name.
@@ -151,15 +153,15 @@ def _check_need(owner: str, role: str, name: str, need: type) -> type:
     elif need not in SUPPLIES[role]:
         offered = " or ".join(f"wk.{each.__name__}" for each in SUPPLIES[role])
         raise InvalidTypeError(
-            f"{owner} asks for `{name}: wk.{need.__name__}`, but it can ask only for state, "
-            f"{offered}."
+            f"{owner} asks for `{name}: wk.{need.__name__}`, but it can ask only for state"
+            f"{offered and ', '}{offered}."
         )
     return need
 
 
 def read_signature(function: Callable[..., Any], role: str, scope: Mapping[str, Any]) -> Takes:
     """`scope` has the variables beside the function, for annotations that were postponed."""
-    owner, leading = f"The {role} {function.__name__!r}", LEADING[role]
+    owner, leading = f"The {role.replace('_', ' ')} {function.__name__!r}", LEADING[role]
     declared = list(inspect.signature(function).parameters.values())
     if len(declared) < len(leading) or declared[len(leading) - 1].default is not _NO_DEFAULT:
         raise InvalidTypeError(

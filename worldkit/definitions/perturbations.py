@@ -1,25 +1,26 @@
 """Changes made to a world from outside. They are values that hold names, so they fit any fork."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Annotated, Any, ClassVar
 
 from worldkit import checks
 from worldkit.definitions.settings import Settings, annotated_settings, check_fields
+from worldkit.errors import InvalidValueError
 from worldkit.kernel import events
-from worldkit.kernel.columns import number
-from worldkit.kernel.tables import ArenaSettings, LinkSettings
+from worldkit.kernel.columns import flag, number, optional
+from worldkit.kernel.tables import ArenaSettings, LinkSettings, PactSettings
 
 # The fields that name something, in the order of an order's subject and target.
 NAMED = {"player": "player", "link": "link", "arena": "arena", "to": "arena"}
 PERTURBATIONS: dict[str, type["Perturbation"]] = {}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Perturbation:
     """The base of all perturbations."""
 
-    # A built-in's kind of order, the words that forms call it by, and its numbers.
+    # A built-in's kind of order, what forms call it if they offer it, and its numbers.
     _order: ClassVar[int] = -1
     _caption: ClassVar[str]
     _settings: ClassVar[Settings] = {}
@@ -34,7 +35,16 @@ class Perturbation:
         check_fields(self, type(self).__name__, self._settings)
 
     def _named(self) -> list[str]:
-        return [field for field in NAMED if field in self.__dataclass_fields__]
+        return [field for field in NAMED if field in self._given()]
+
+    def _given(self) -> dict[str, Any]:
+        """Its fields, less the optional ones that were left out."""
+        values = ((each, getattr(self, each.name)) for each in fields(self))
+        return {each.name: value for each, value in values if value is not each.default}
+
+    def __repr__(self) -> str:
+        shown = ", ".join(f"{name}={value!r}" for name, value in self._given().items())
+        return f"{type(self).__name__}({shown})"
 
 
 @dataclass(frozen=True)
@@ -87,13 +97,18 @@ class SetLinkRate(Perturbation):
     rate: Annotated[float, number(LinkSettings.rate.help, high=1, label="New rate")]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Transfer(Perturbation):
-    """Add `amount` to a player's wealth. A negative amount is a fine or a tax."""
+    """Add `amount` to a player's wealth. A negative amount is a fine or a tax.
+
+    With `payoff=True` it counts in their payoff of the round as well, and no event is logged.
+    """
 
     _order, _caption = events.TRANSFER, "Pay or charge a player"
     player: Any
     amount: Annotated[float, number("What they get.", low=-math.inf, label="Amount (− to charge)")]
+    _: KW_ONLY
+    payoff: Annotated[bool, flag("It counts in their payoff too.")] = False
 
 
 @dataclass(frozen=True)
@@ -120,3 +135,58 @@ class CloseArena(Perturbation):
 
     _order, _caption = events.CLOSE, "Close an arena"
     arena: Any
+
+
+@dataclass(frozen=True, repr=False)
+class Spawn(Perturbation):
+    """Add a newcomer with a player's label, strategies and heritable state, and no wealth.
+
+    They join the arena `to`, or by default the player's own.
+    """
+
+    _order, _caption = events.SPAWN, "Add a player like another"
+    player: Any
+    to: Any = None
+
+
+@dataclass(frozen=True)
+class Retire(Perturbation):
+    """Take a player out of the world, with their wealth. Their recorded past stays."""
+
+    _order, _caption = events.RETIRE, "Retire a player"
+    player: Any
+
+
+def _term(name: str) -> Any:
+    return optional(replace(getattr(PactSettings, name), default=math.nan), "unchanged")
+
+
+@dataclass(frozen=True, repr=False)
+class SetPact(Perturbation):
+    """Change some of a pact's terms, from the next turn on.
+
+    Parameters
+    ----------
+    pact : Pact or str
+    arena : Arena or str, optional
+        Needed if `pact` is a name that pacts have in several arenas.
+    quota, monitoring, fine, escalation, fee : float, optional
+        As for `Arena.add_pact`. Those left out stay as they are.
+    """
+
+    _order, _caption = events.SET_QUOTA, ""
+    pact: Any
+    _: KW_ONLY
+    arena: Any = None
+    quota: Annotated[float | None, _term("quota")] = None
+    monitoring: Annotated[float | None, _term("monitoring")] = None
+    fine: Annotated[float | None, _term("fine")] = None
+    escalation: Annotated[float | None, _term("escalation")] = None
+    fee: Annotated[float | None, _term("fee")] = None
+
+    def __post_init__(self) -> None:
+        home = getattr(self.pact, "arena", None) if self.arena is None else self.arena
+        vars(self).update(pact=checks.name("A pact", checks.name_of("pact", self.pact)), arena=home)
+        super().__post_init__()
+        if not self._given().keys() & self._settings:
+            raise InvalidValueError(f"SetPact needs a term to set: {', '.join(self._settings)}.")

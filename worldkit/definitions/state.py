@@ -22,12 +22,14 @@ from worldkit.checks import shorten
 from worldkit.ecs import component
 from worldkit.ecs.layout import MARK
 from worldkit.errors import InvalidTypeError, InvalidValueError, unknown
+from worldkit.kernel.cache import BUILT_IN_MODULES
 from worldkit.kernel.columns import Array
 from worldkit.kernel.staged.state import Shape, StateField
 
 _KINDS = {float: "f8", int: "i8", bool: "?"}
 _ARRAY_KINDS = {"f": "f8", "i": "i8", "u": "i8", "b": "?"}
 _HOLDS = {"f8": "numbers", "i8": "whole numbers of up to 2**53", "?": "True or False"}
+_BUILT_IN = [f"worldkit.{name}" for name in BUILT_IN_MODULES]
 # The latest class of each name, for scenarios.
 STATES: dict[str, type["State"]] = {}
 
@@ -174,8 +176,9 @@ class _Declaring(type):
         return cls
 
 
-def is_built_in(cls: type) -> bool:
-    return cls.__module__ == "worldkit.strategies"
+def is_built_in(thing: Any) -> bool:
+    """Whether a class or a function is one of worldkit's own."""
+    return thing.__module__ in _BUILT_IN
 
 
 class State(metaclass=_Declaring):
@@ -241,7 +244,7 @@ class PlayerState(State):
     record : bool
         In the class's heading. Unless it is False, the dataset has each number's mean by label.
     heritable : bool
-        In the class's heading. Whether a player who imitates another copies this state too.
+        In the class's heading. Whether this state is copied in imitation, and to a newborn.
 
     Examples
     --------

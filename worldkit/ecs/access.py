@@ -1,6 +1,7 @@
 """What a system is given in place of the world."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from worldkit.ecs.buffer import Buffer
@@ -81,12 +82,24 @@ class ScopedAccess:
     raises `AccessViolationError`.
     """
 
+    _make_rng: Callable[[], Any] | None = None
+
     def __init__(self, declared: SystemDescriptor, buffer: Buffer) -> None:
         self._declared = declared
         self._buffer = buffer
         self._may_change = declared.mode is SystemMode.INTERACTIVE
         # The types whose write access has been checked already, each with its way of copying.
         self._keepers: dict[type, Callable[[Any], Any]] = {}
+
+    @cached_property
+    def rng(self) -> Any:
+        """Draws that follow from the commons' seed, the round and the system's name.
+
+        It has `random()`, `uniform(a, b)` and `normal(mean, sd)`, as a strategy's `rng` has.
+        """
+        if self._make_rng is None:
+            raise RuntimeError("Only the systems of a commons have an rng: this world has no seed.")
+        return self._make_rng()
 
     def get(self, entity: EntityId, component_type: type[T]) -> T:
         """A copy of a component. Raises `KeyError` if it, or the entity, is missing."""

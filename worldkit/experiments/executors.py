@@ -21,12 +21,14 @@ from worldkit.definitions.fingerprint import fingerprint
 from worldkit.definitions.helpers import pickled
 from worldkit.errors import InvalidTypeError, InvalidValueError, RoundError
 from worldkit.experiments.experiment import Task
-from worldkit.experiments.layout import Arrays
+from worldkit.experiments.layout import Arrays, RunLayout, Runs
 from worldkit.model.changes.forking import users_code
 from worldkit.model.run.batch import Batch
+from worldkit.model.run.seed_runner import Outgrown
+from worldkit.model.run.single_runs import Stopped
 
-# A task's arrays, and the warnings that it calls for.
-Outcome = tuple[Arrays, list[str]]
+# A task's arrays, or its runs if each has players of its own, and the warnings that it calls for.
+Outcome = tuple[Arrays | list[Runs], list[str]]
 Result = Callable[[], Outcome]
 
 MOST_WORKERS = 1024
@@ -84,8 +86,17 @@ def _cores() -> int:
 def perform(
     batch: Batch, seeds: NDArray[np.int64], out: Arrays | None = None, stop: Event | None = None
 ) -> Outcome:
-    out = out or batch.empty(len(seeds))
-    return out, batch.run(seeds.tolist(), out, stop)
+    try:
+        out = out or batch.empty(len(seeds))
+        return out, batch.run(seeds.tolist(), out, stop)
+    except Outgrown:
+        runs, cautions = [], []
+    with suppress(Stopped):
+        for seed in seeds.tolist():
+            widened, arrays, found = batch.run_widened(seed, stop)
+            runs.append(Runs(RunLayout.of(widened), 1, arrays))
+            cautions += found
+    return runs, cautions
 
 
 class Threads(Executor):

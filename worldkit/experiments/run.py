@@ -20,7 +20,7 @@ import xarray as xr
 from worldkit.errors import InvalidTypeError, InvalidValueError, RoundError
 from worldkit.experiments.executors import Executor, Result, executor_for, perform
 from worldkit.experiments.experiment import Experiment, Task
-from worldkit.experiments.layout import RunLayout, Runs
+from worldkit.experiments.layout import Arrays, RunLayout, Runs
 from worldkit.experiments.memory import MemoryResults, check_room
 from worldkit.model.run.batch import Batch
 from worldkit.model.run.running import progress_bar
@@ -115,12 +115,16 @@ def _collect(experiment: Experiment, task: Task, result: Result) -> Iterator[Run
     except RoundError as error:
         finished = task.seeds.tolist().index(getattr(error, "seed", task.seeds[0]))
         if finished:
-            yield Runs(task.layout, finished, perform(task.batch, task.seeds[:finished])[0])
+            yield from _as_runs(task, finished, perform(task.batch, task.seeds[:finished])[0])
         number, at = divmod(task.first + finished, len(experiment.grid.seeds))
         which = experiment.grid.cells[number].describe(seed=int(experiment.grid.seeds[at]))
-        raise RoundError(f"The run with {which} failed. {error}") from error
+        raise type(error)(f"The run with {which} failed. {error}") from error
     experiment.caution(cautions, experiment.grid.cells[task.first // len(experiment.grid.seeds)])
-    yield Runs(task.layout, len(task.seeds), arrays)
+    yield from _as_runs(task, len(task.seeds), arrays)
+
+
+def _as_runs(task: Task, n: int, made: Arrays | list[Runs]) -> list[Runs]:
+    return made if isinstance(made, list) else [Runs(task.layout, n, made)]
 
 
 def _task_size(

@@ -8,15 +8,16 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from worldkit.interop.http_agent import HttpAgent
+    from worldkit.interop.http_agent import HttpAgent, HttpMetaAgent
     from worldkit.interop.parallel import parallel_env
     from worldkit.interop.server import create_app
 
-__all__ = ["HttpAgent", "create_app", "parallel_env"]
+__all__ = ["HttpAgent", "HttpMetaAgent", "create_app", "parallel_env"]
 
 # Each name's module, its extra, and the packages that the extra brings.
 _HOMES = {
     "HttpAgent": ("http_agent", "http", ("httpx",)),
+    "HttpMetaAgent": ("http_agent", "http", ("httpx",)),
     "create_app": ("server", "server", ("fastapi", "uvicorn")),
     "parallel_env": ("parallel", "pettingzoo", ("pettingzoo",)),
 }

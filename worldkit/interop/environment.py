@@ -39,6 +39,9 @@ class Driven:
     def decide(self, view: wk.View) -> Any:
         return self.strategy.decide(view) if self.decision is None else self.decision
 
+    def _for_newborn(self, stages: Any) -> tuple[Any, Any]:
+        return self.strategy, stages
+
 
 class CommonsEnv(ParallelEnv):  # type: ignore[misc]
     """What `parallel_env` gives. `world` is the present episode's, and holds its dataset."""
@@ -132,14 +135,18 @@ class CommonsEnv(ParallelEnv):  # type: ignore[misc]
         """
         decisions = self._decisions(actions)
         world = self.world
-        before = {name: self._views[name].me.wealth for name in self.agents}
+        before, logged = (
+            {name: world.players[name].wealth for name in self.agents if name in world.players},
+            world._count("events"),
+        )
         views = self._play(decisions)
-        # A player who has been removed is left with their last view, and no reward.
+        # A player who has left keeps their last view.
         self._views = {name: views.get(name, self._views[name]) for name in self.agents}
-        rewards = {
-            name: views[name].me.wealth - wealth if name in views else 0.0
-            for name, wealth in before.items()
-        }
+        after = {name: world.players[name].wealth for name in before if name in views}
+        if len(after) < len(before):
+            events = world._page("events", logged, world._count("events"))
+            after |= dict(events.loc[events["kind"] == "retired", ["player", "value"]].to_numpy())
+        rewards = {n: after[n] - before[n] if n in after else 0.0 for n in self.agents}
         ended = {name: name not in views or self._stranded(views[name]) for name in self.agents}
         out_of_time = dict.fromkeys(self.agents, world.global_clock >= self._last_round)
         self.agents = [name for name in self.agents if not (ended[name] or out_of_time[name])]

@@ -1,15 +1,18 @@
-"""The JSON that an `HttpAgent` posts, and the JSON that it takes as a decision."""
+"""The JSON that agents post to their servers, and the JSON that they take as a reply."""
 
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 import pydantic
 import pydantic_core
 
 import worldkit as wk
+from worldkit.checks import shorten
 from worldkit.interop._checks import complaints
+from worldkit.scenarios.building import perturbation
 
-VIEW_FORMAT = 1
+VIEW_FORMAT = SNAPSHOT_FORMAT = 1
 
 
 class _Reply(pydantic.BaseModel, strict=True, extra="forbid"):
@@ -24,6 +27,20 @@ class _Reply(pydantic.BaseModel, strict=True, extra="forbid"):
 
 class _AimedReply(_Reply, strict=True, extra="forbid"):
     action: dict[str, float]  # type: ignore[assignment]
+
+
+def _states(states: list[Any]) -> dict[str, Any]:
+    return {
+        type(state).__name__: {k: np.asarray(v).tolist() for k, v in vars(state).items()}
+        for state in states
+    }
+
+
+def _parsed(body: bytes) -> Any:
+    try:
+        return pydantic_core.from_json(body, allow_inf_nan=False)
+    except ValueError as error:
+        raise wk.FormatError(f"It is not JSON ({error}): {body[:60]!r}") from None
 
 
 def write_view(view: wk.View) -> bytes:
@@ -44,10 +61,7 @@ def write_view(view: wk.View) -> bytes:
         "inbox": [asdict(message) for message in view.inbox],
         "pacts": [pact._asdict() for pact in view.pacts],
         "routes": [route._asdict() for route in view.routes],
-        "state": {
-            type(state).__name__: {k: np.asarray(v).tolist() for k, v in vars(state).items()}
-            for state in view._all_state()
-        },
+        "state": _states(view._all_state()),
     }
     # JSON has no infinity, which is the quota of a player who has none.
     return pydantic_core.to_json(fields, inf_nan_mode="null")
@@ -55,10 +69,7 @@ def write_view(view: wk.View) -> bytes:
 
 def read_decision(body: bytes) -> wk.Decision:
     """A number, or an object with the fields of `Decision`."""
-    try:
-        reply = pydantic_core.from_json(body, allow_inf_nan=False)
-    except ValueError as error:
-        raise wk.FormatError(f"It is not JSON ({error}): {body[:60]!r}") from None
+    reply = _parsed(body)
     reply = reply if isinstance(reply, dict) else {"action": reply}
     try:
         fields = (_AimedReply if isinstance(reply.get("action"), dict) else _Reply).model_validate(
@@ -67,3 +78,24 @@ def read_decision(body: bytes) -> wk.Decision:
     except pydantic.ValidationError as error:
         raise wk.FormatError(complaints(error.errors())) from None
     return wk.Decision(**dict(fields))
+
+
+def write_snapshot(snapshot: wk.Snapshot) -> bytes:
+    fields = {
+        "format": SNAPSHOT_FORMAT,
+        "round": snapshot.round,
+        "seed": int(snapshot.rng.random() * 2**31),
+        "arenas": [arena._asdict() for arena in snapshot.arenas.values()],
+        "players": [player._asdict() for player in snapshot.players.values()],
+        "treaties": [treaty._asdict() for treaty in snapshot.treaties.values()],
+        "pacts": snapshot._pacts(),
+        "aggregated": dict(snapshot.aggregated),
+        "state": _states(snapshot._world_state()),
+    }
+    return pydantic_core.to_json(fields, inf_nan_mode="null")
+
+
+def read_perturbations(body: bytes) -> list[wk.Perturbation]:
+    if not isinstance(reply := _parsed(body), list):
+        raise wk.FormatError(f"It is {shorten(reply)}, not a list of perturbations such as [].")
+    return list(map(perturbation, reply))

@@ -44,6 +44,11 @@ class _Asked(Driven):
         policy = self.strategy if self._own is None else self._own.get(view.stage)
         return 0.0 if policy is None else policy.decide(view)
 
+    def _for_newborn(self, stages: Any) -> tuple[Any, Any]:
+        if self._own is None:
+            return self.strategy, (("all", None),)
+        return self.strategy, tuple(each for each in self._own.items() if each[0] != "main")
+
 
 class StagedEnv(CommonsEnv):
     """While an episode is on, its `world` stands in the middle of a round."""

@@ -11,11 +11,13 @@ from typing import Any
 
 from numba.core import caching, serialize
 
+BUILT_IN_MODULES = ("strategies", "engines", "rules", "route_choices")
+
 
 @cache
 def _sources_digest() -> str:
     package = Path(__file__).parents[1]
-    built_in = [package / f"{name}.py" for name in ("strategies", "engines", "governance")]
+    built_in = [package / f"{name}.py" for name in (*BUILT_IN_MODULES, "governance")]
     sources = [*package.glob("kernel/**/*.py"), *built_in]
     text = b"".join(path.read_bytes() for path in sorted(sources))
     return hashlib.sha256(text).hexdigest()[:16]

@@ -1,6 +1,8 @@
 """Give strategies, engines and meta-agents an address, by which the cached kernel calls them."""
 
+import threading
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any
 
 import numba
@@ -12,7 +14,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from worldkit.kernel import pointers
 from worldkit.kernel.cache import cache_for, variant
 from worldkit.kernel.columns import Floats, Row
-from worldkit.kernel.jit import checked, inlined
+from worldkit.kernel.jit import announcing, checked, inlined
 from worldkit.kernel.pointers import FLOATS, SERIES, open_tables, read_only
 from worldkit.kernel.random import DECIDING, PLAYING, Rng, mix
 from worldkit.kernel.serving import callable_from_engines
@@ -21,6 +23,8 @@ from worldkit.kernel.views import ArenaView, EngineView, Me, view_player, view_t
 # `variant` gives each copy of a caller its own pair.
 function: Any = None
 read_parameters: Any = None
+_BY_ADDRESS = (types.int64,) * 4, types.int64
+_loading = threading.Lock()
 
 
 @callable_from_engines
@@ -88,13 +92,16 @@ def _govern(address: int, row: int, start: int, n: int) -> int:
     return -1
 
 
-def _leading_types(role: str) -> list[Any]:
-    seen = (0.0, 0.0, 0, 0, 0.0, 0.0, 0.0, 0.0, 0.0)
-    rng = numba.typeof(Rng(np.zeros(1, np.uint64)))
-    if role == "engine":
-        return [numba.typeof(EngineView(*seen, 0)), SERIES, FLOATS, FLOATS, rng]
-    me = Me(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0, np.zeros(1))
-    return [numba.typeof(me), numba.typeof(ArenaView(*seen)), rng]
+RNG = numba.typeof(Rng(np.zeros(1, np.uint64)))
+_SEEN = (0.0, 0.0, 0, 0, 0.0, 0.0, 0.0, 0.0, 0.0)
+_ME = numba.typeof(Me(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0, np.zeros(1)))
+# For each role, the types of its result and of its leading arguments.
+SIGNATURES = {
+    "strategy": types.float64(_ME, numba.typeof(ArenaView(*_SEEN)), RNG),
+    "engine": types.Optional(types.float64)(
+        numba.typeof(EngineView(*_SEEN, 0)), SERIES, FLOATS, FLOATS, RNG
+    ),
+}
 
 
 def compile_caller(
@@ -104,21 +111,21 @@ def compile_caller(
 
     A user's function comes with its `compiler`. Only built-ins are cached.
     """
-    inner = compile_inner(source, role, map(pointers.PARAMETER_TYPES.get, kinds), compiler)
+    own = map(pointers.PARAMETER_TYPES.get, kinds)
+    inner = compile_inner(source, SIGNATURES[role], own, compiler)
     template = _decide if role == "strategy" else _play
     return with_address(template, inner, source.__qualname__, kinds, not compiler)
 
 
 def compile_inner(
-    source: Callable[..., Any], role: str, own: Iterable[Any], compiler: type | None
+    source: Callable[..., Any], leading: Any, own: Iterable[Any], compiler: type | None
 ) -> Any:
-    """The function itself. `own` are the types of its arguments after the leading ones."""
+    """The function itself. `own` are the types of its arguments after the `leading` ones."""
     if not compiler:
         return checked(source)
     # Compiled alone first, so that a complaint is about the user's lines and not ours.
     inner = checked(source, pipeline_class=compiler)
-    result = types.float64 if role == "strategy" else types.Optional(types.float64)
-    inner.compile(result(*_leading_types(role), *own))
+    inner.compile(leading.return_type(*leading.args, *own))
     inner.disable_compile()
     return inner
 
@@ -131,8 +138,24 @@ def compile_governor(source: Callable[..., Any], kinds: tuple[str, ...]) -> Any:
 def with_address(template: Any, inner: Any, name: str, kinds: tuple[str, ...], cache: bool) -> Any:
     read = pointers.parameter_reader(kinds)
     caller = variant(template, name, function=inner, read_parameters=read)
-    compiled: Any = CFunc(caller, ((types.int64,) * 4, types.int64), locals={}, options={})
+    compiled: Any = CFunc(caller, _BY_ADDRESS, locals={}, options={})
     if cache:
         compiled._cache = cache_for(caller)
     compiled.compile()
     return compiled
+
+
+@cache
+def _load(template: Any, tag: str) -> Any:
+    function = variant(template, tag)
+    entry: Any = CFunc(function, _BY_ADDRESS, locals={}, options={"error_model": "numpy"})
+    entry._cache = cache_for(function)
+    with announcing():
+        entry.compile()
+    return entry
+
+
+def compile_part(template: Any, tag: str) -> Any:
+    """A part of the kernel that few worlds need. It has an `address`, and `ctypes` for Python."""
+    with _loading:
+        return _load(template, tag)

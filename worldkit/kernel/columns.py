@@ -79,7 +79,7 @@ class Setting(Column, Generic[T]):
     def decode(self, stored: Any) -> Any:
         if self.options:
             return self.options[stored]
-        if self.blank and stored == self.default:
+        if self.blank and (stored == self.default or stored != stored):
             return None
         return {"f8": float, "i8": int, "?": bool, "arena": str}[self.dtype](stored)
 
@@ -115,8 +115,8 @@ def optional(setting: Setting[T], blank: str = "none") -> Setting[T | None]:
 
 def declared(cls: type, kind: type[T]) -> dict[str, T]:
     """The attributes of a class that are of this kind, its bases' first."""
-    found = {name: each for base in cls.__mro__[::-1] for name, each in vars(base).items()}
-    return {name: each for name, each in found.items() if isinstance(each, kind)}
+    members = (pair for base in cls.__mro__[::-1] for pair in vars(base).items())
+    return {name: each for name, each in members if isinstance(each, kind)}
 
 
 @dataclass
@@ -156,5 +156,8 @@ class TableSpec:
             self.default_row[name] = column.default
         self.default_bytes = np.void(self.default_row.tobytes())
         self.absent = {k: each.absent for k, each in columns.items() if each.absent is not None}
+        self.absent_row = self.default_row.copy()
+        for name, value in self.absent.items():
+            self.absent_row[name] = value
         self.flows = tuple(name for name, column in columns.items() if column.flow)
         return self

@@ -18,12 +18,11 @@ def _lists(**names: str) -> dict[str, np.dtype[Any]]:
 
 CANDIDATES_AT_ONCE = 256
 CAUTIONS = OVERFLOWED, UNHELD, NO_PACT = range(3)
-# What an engine can give orders about.
-ORDERED = ("limit", "quota", "fine", "monitoring", "fee")
-SINGLE_ROWS = ("clock", "job", "totals")
+# What the round asks of `staged/births.py`, besides the orders to spawn and retire.
+SAVING, RESTORING, TALLYING, ENDING = range(4)
+SINGLE_ROWS = ("clock", "job", "totals", "census")
 # A perturbation. `rank` is its issuer's place in the order of governance.
 ORDER = _layout(f8="value", i8="round", i4="kind subject target word cause rank")
-_MOVE_REQUEST = _layout(u8="lot", i4="player route next")
 
 TABLES: dict[str, np.dtype[Any]] = {
     **{name: spec.dtype for name, spec in SPECS.items()},
@@ -33,7 +32,13 @@ TABLES: dict[str, np.dtype[Any]] = {
         i8="until round first_round run rows_per_run event_room ban_room quiet labelled arrivals "
         "orders moves move_candidates move_requests briefs arena_views failure failed_arena "
         "failed_seat refusal staged waiting watched asking passed_over "
-        "planned_arrivals ties_listed",
+        "planned_arrivals ties_listed choices opened opening "
+        # A round that has stopped for room goes on with the steps that are `due`.
+        "due wanted obeying cursor "
+        # The orders of rules and engines are on the heap, since there may be any number.
+        "given given_at given_room most_orders too_many first_order postponed owing credited "
+        "births turnover spawns",
+        f8="score",
     ),
     # For each of CAUTIONS, 1 more than the row of an arena in which it arose, or else 0.
     "cautions": np.dtype("i8"),
@@ -46,13 +51,14 @@ TABLES: dict[str, np.dtype[Any]] = {
     "outputs": _layout(i8="source stride width target"),
     # The mean of a field of players' state, by label. Strides are in floats.
     "means": _layout(i8="source source_stride target target_stride"),
-    "backups": _layout(i8="table copy size"),
+    "backups": _layout(i8="table copy size player_size"),
     "runs": _layout(u8="seed", i8="last_round"),
     # Scratch, sized by the plan because the kernel never allocates.
     **_lists(f8="actions harvests payoffs others", u8="callers keys spare_keys rng"),
     **_lists(u4="slots spare_seats", i4="queue marks", u1="moved"),
-    "moves": _layout(u4="player target"),
-    **dict.fromkeys(("move_candidates", "move_requests"), _MOVE_REQUEST),
+    "moves": _layout(i4="player target"),
+    "move_candidates": _layout(i4="player route place"),
+    "move_requests": _layout(u8="lot", f8="score", i4="player route next"),
     # What a player run by Python is told. Neighbours who see the same share one arena view.
     "briefs": _layout(
         ("memory", "f8", (MEMORY,)),
@@ -70,18 +76,18 @@ TABLES: dict[str, np.dtype[Any]] = {
     "acts": _layout(i8="stage name word"),
     # For each arena: its acts and network, the stage that it is in, and its other stages' sums.
     "turns": _layout(
-        ("orders", "f8", (len(ORDERED),)),
         f8="asked reputation harvest payoff growth",
         u8="salt repeated",
         i8="first_act last_act first_edge last_edge networked tied act phase placed stage word "
-        "start function parameters in_order targeted players_at arenas_at memories_at",
+        "start function parameters in_order targeted players_at arenas_at memories_at played "
+        "first_order last_order",
     ),
     # By the name of a stage, the addresses of its tables. Then those tables' layouts.
     "stage_tables": _layout(i8=" ".join(STAGE_TABLES)),
     **{f"stage_{name}": spec.dtype for name, spec in STAGE_TABLES.items()},
     # Rows of `strategies`, or -1 to abstain: by such a row and the name of a stage, and by seat.
     **_lists(i4="stage_plays plays"),
-    # The addresses of each function's state, and for each word the arena of that name.
+    # The addresses of each function's state, and for each word the index of the arena so named.
     **_lists(i8="state_tables named_arenas"),
     "sums": _layout(f8="harvest payoff last_harvest last_payoff"),
     "edges": _layout(u4="a b"),
@@ -89,4 +95,26 @@ TABLES: dict[str, np.dtype[Any]] = {
     "heritable": _layout(i8="table size"),
     "mutable": _layout(i8="first stride size", f8="low high", u8="key"),
     "spare_state": np.dtype("u1"),
+    # By seat: what `pay` has promised, and what of that has yet to count as payoff.
+    **_lists(f8="owed credited"),
+    # By seat and by index, the draws that a rule has for each. Then the row of each index.
+    **_lists(u8="player_streams arena_streams", i8="arena_rows"),
+    # The rest are for births. The tables of players then run on past the `rows` that are in use.
+    # `living` has the rows of the players and of this round's `leavers` in order, or none if
+    # `listed` is -1. It keeps the cost of a round from growing with those who have left.
+    "census": _layout(i8="rows listed leavers"),
+    # `taken` are the keys of earlier newborns in order, and `litters` count each parent's births.
+    **_lists(u4="living", u8="taken", i8="litters"),
+    "player_tables": _layout(i8="table size default heritable"),
+    # The fields that are blanked when a player leaves, and the address of what with.
+    "blanks": _layout(i8="first stride size source flow"),
+}
+# The fields that can hold an address within a table of players.
+ADDRESSES: dict[str, list[Any]] = {
+    "outputs": ["source"],
+    "means": ["source"],
+    "heritable": ["table"],
+    "mutable": ["first"],
+    "stage_tables": list(STAGE_TABLES),
+    "state_tables": [...],
 }

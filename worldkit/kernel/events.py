@@ -1,7 +1,6 @@
 """The kinds of event, and how the kernel logs one."""
 
 from worldkit.kernel.columns import Tables
-from worldkit.kernel.directory import ORDERED
 from worldkit.kernel.jit import compiled
 
 # Each kind's name, and how to tell of it.
@@ -13,7 +12,7 @@ def _kind(name: str, sentence: str) -> int:
     return len(EVENTS) - 1
 
 
-# Snapshots hold these numbers, so a new kind goes last. The first eleven are kinds of order too.
+# Snapshots hold these numbers, so a new kind goes last. Many are kinds of order too.
 SET_STOCK = _kind("set_stock", "The stock of {arena} was set to {value}")
 SCALE_STOCK = _kind("scale_stock", "The stock of {arena} was scaled by {value}")
 SET_PARAMETER = _kind("set_parameter", "In {arena}, {target} was set to {value}")
@@ -36,12 +35,16 @@ REMOVED = _kind("removed", "{subject} was removed")
 NOTE = _kind("note", "{player} noted: {cause}")
 MERGED = _kind("merged", "{player} was merged into {target}")
 SPLIT = _kind("split", "{target} was split off from {player}")
-SET_QUOTA, SET_FINE, SET_MONITORING, SET_FEE = (
+TERMS = ("quota", "fine", "monitoring", "fee", "escalation")
+SET_QUOTA, SET_FINE, SET_MONITORING, SET_FEE, SET_ESCALATION = (
     _kind(f"set_{term}", f"In {{arena}}, the {term} of {{target}} was set to {{value}}")
-    for term in ORDERED[1:]
+    for term in TERMS
 )
-# Orders that are logged under another kind, or not one by one.
-SET_CAPACITY, QUIET_TRANSFER = 100, 101
+# Its target is the parent's row, and not a word.
+SPAWN = _kind("spawned", "{player} joined {arena}, from {target}")
+RETIRE = _kind("retired", "{player} retired from {arena} with {value}")
+# Orders that are logged under another kind, not one by one, or not at all.
+SET_CAPACITY, QUIET_TRANSFER, PAY = 100, 101, 102
 
 REASONS = (
     "",

@@ -2,10 +2,12 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.core.registry import CPUDispatcher
 from numba.extending import overload_method
 
@@ -63,3 +65,16 @@ def share_method(kind: Any, cls: type, name: str, method: Callable[..., Any]) ->
 @cache
 def announce_compiling() -> None:
     print("worldkit is compiling its kernel. Later runs start at once.", file=sys.stderr)
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: object) -> None:
+        announce_compiling()
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+def announcing() -> AbstractContextManager[Any]:
+    """Within it, the user is told if anything has to be compiled."""
+    return cast(AbstractContextManager[Any], event.install_listener("numba:compile", _Announcer()))

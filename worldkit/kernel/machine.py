@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from worldkit.kernel.columns import Array
-from worldkit.kernel.directory import TABLES
+from worldkit.kernel.directory import ADDRESSES, TABLES
 from worldkit.kernel.round import entry_point
 
 _PLACES = {name: place for place, name in enumerate(TABLES)}
@@ -49,16 +49,42 @@ class Machine:
             self._directory[_PLACES[name]] = address_of(table), table.size
 
     def scratch(self, **sizes: int) -> None:
-        self.attach(**{name: set_apart(size, TABLES[name]) for name, size in sizes.items()})
+        """Give these tables at least so many rows. They keep what they hold."""
+        for name, size in sizes.items():
+            held = self.tables.get(name)
+            if held is None or len(held) < size:
+                table = set_apart(size, TABLES[name])
+                if held is not None:
+                    table[: len(held)] = held
+                self.attach(**{name: table})
 
-    def back_up(self, names: Iterable[str]) -> None:
-        """Make room for the steps SAVE and RESTORE to copy these tables."""
-        tables = [self.tables[name] for name in names]
-        copies = [np.empty(table.nbytes, np.uint8) for table in tables]
-        pairs = zip(tables, copies, strict=True)
-        rows = [(address_of(table), address_of(saved), table.nbytes) for table, saved in pairs]
+    def move(self, name: str, table: Array) -> None:
+        """Use a table of players that has been copied to a new place."""
+        start, size = address_of(self.tables[name]), self.tables[name].nbytes
+        for holder in ADDRESSES.keys() & self.tables.keys():
+            for held in map(self.tables[holder].__getitem__, ADDRESSES[holder]):
+                held[(start <= held) & (held < start + size)] += address_of(table) - start
+        self.attach(**{name: table})
+
+    def back_up(self, names: Iterable[str], of_players: Collection[str] = ()) -> None:
+        """Make room for the steps SAVE and RESTORE to copy these tables. What is saved stays so.
+
+        Those `of_players` have grown since. Only their living rows are copied from now on.
+        """
+        before, rows = self._held.get("backups", {}), []
+        backups = {}
+        for name in names:
+            table, (_, old, size) = self.tables[name], before.get(name, (None, None, 0))
+            each = table.itemsize * (name in of_players)
+            size = size if each else table.nbytes
+            saved = np.empty(max(size, each * len(self.tables["seats"])), np.uint8)
+            if before:
+                known = table.view(np.uint8) if old is None else old
+                saved[: len(known)] = known
+            backups[name] = table, saved, size
+            rows.append((address_of(table), address_of(saved), size, each))
         self.attach(backups=np.array(rows, TABLES["backups"]))
-        self._held["backups"] = tables, copies
+        self._held["backups"] = backups
 
     def record_into(self, record: Mapping[str, Array], variables: Collection[Any]) -> None:
         """Have each variable's `field` of its `table` written to the array under its `name`."""

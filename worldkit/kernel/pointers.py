@@ -80,7 +80,7 @@ def open_tables(_: Any, address: Any) -> Any:
 
 @primitive
 def call(_: Any, address: Any, tables: Any, arena: Any, start: Any, count: Any) -> Any:
-    """Call the compiled strategy or engine at `address`."""
+    """Call the function at `address`."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         function = builder.inttoptr(args[0], ir.FunctionType(WORD, [WORD] * 4).as_pointer())
@@ -139,6 +139,17 @@ def rows_at(_: Any, like: Any, address: Any) -> Any:
         return _array(context, builder, like, args[1], WORD(2**40))
 
     return like(like, types.int64), build
+
+
+@primitive
+def one_row(_: Any, table: Any, row: Any) -> Any:
+    """`table[row : row + 1]`, which costs nothing if it is not used."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.gep(context.make_array(table)(context, builder, args[0]).data, [args[1]])
+        return _array(context, builder, table, builder.ptrtoint(first, WORD), WORD(1))
+
+    return table(table, types.int64), build
 
 
 @primitive

@@ -23,8 +23,8 @@ def key_of(*names: str) -> int:
     return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), "little")
 
 
-DECIDING, PLAYING, IMITATING, SERVING = (
-    np.uint64(key_of(purpose)) for purpose in ("decide", "play", "imitate", "serve")
+DECIDING, PLAYING, IMITATING, SERVING, CHOOSING, BEARING = (
+    np.uint64(key_of(each)) for each in ("decide", "play", "imitate", "serve", "choose", "bear")
 )
 
 
@@ -81,7 +81,7 @@ _EDGES, _HEIGHTS = _ziggurat()
 
 
 class Rng(NamedTuple):
-    """One player's or arena's random numbers for one round."""
+    """Random numbers for one round, which follow from the seed and from whose they are."""
 
     state: Any
 

@@ -7,18 +7,18 @@ from typing import cast
 
 import numba
 import numpy as np
-from numba.core import event
 
 from worldkit.kernel.cache import cache_for, variant
 from worldkit.kernel.columns import Tables
-from worldkit.kernel.jit import STEP_OPTIONS, announce_compiling, compiled
+from worldkit.kernel.directory import RESTORING, SAVING
+from worldkit.kernel.jit import STEP_OPTIONS, announcing, compiled
 from worldkit.kernel.pointers import call, copy_bytes, open_tables
 from worldkit.kernel.random import mix
 from worldkit.kernel.steps.governance import issue_orders
 from worldkit.kernel.steps.imitation import imitate
 from worldkit.kernel.steps.links import move_stock
 from worldkit.kernel.steps.moves import reseat
-from worldkit.kernel.steps.orders import apply_orders
+from worldkit.kernel.steps.orders import apply_orders, can_apply_orders
 from worldkit.kernel.steps.pacts import enforce_pacts, find_tightest_pacts
 from worldkit.kernel.steps.record import end_round, tally, write_row
 from worldkit.kernel.steps.routes import follow_routes
@@ -29,11 +29,13 @@ from worldkit.kernel.steps.turn import decide, end_turn, play, rest, settle
 # of a round. The kernel passes over Python's steps, for which the stepped driver stops.
 _next_step = (1 << bit for bit in range(62)).__next__
 OPEN = _next_step()
+EARLY_RULES = _next_step()
+PYTHON_OPENING = _next_step()
 DECIDE = _next_step()
 PYTHON_PLAYERS = _next_step()
 PLAY = _next_step()
 PYTHON_ENGINES = _next_step()
-SETTLE = _next_step()  # Payoffs, pacts, imitation and closing.
+SETTLE = _next_step()  # Payoffs, pacts, the other rules, imitation and closing.
 LINKS = _next_step()
 TREATIES = _next_step()
 PYTHON_GOVERNORS = _next_step()
@@ -56,6 +58,9 @@ PAUSED, FINISHED, NEEDS_ROOM, FAILED = range(4)
 
 @compiled
 def _copy_state(t: Tables, save: int) -> None:
+    if t.job.births:
+        call(t.job.births, t, SAVING if save else RESTORING, 0, 0)
+        return
     for each in t.backups:
         copy_bytes(each.copy if save else each.table, each.table if save else each.copy, each.size)
 
@@ -84,12 +89,14 @@ def _advance(address: int, steps: int, budget: int) -> int:
     clock, job = t.clock, t.job
     if steps & (SAVE | RESTORE):
         _copy_state(t, steps & SAVE)
+        job.due = job.failure = 0
     # A small world's round is short enough for a step that does nothing to count.
     steps &= ROUND - TREATIES * (not len(t.treaties)) - APPLY_SPAWNED * (not job.orders)
     if not len(t.governors) + len(t.schedule):
-        steps &= ~(ISSUE | APPLY * (not job.orders))
+        steps &= ~(ISSUE | APPLY * (not job.orders + job.most_orders))
+    steps &= ~(EARLY_RULES * (not job.most_orders))
     for _ in range(budget):
-        due = steps
+        due, job.due = job.due or steps, 0
         while due:
             step = due & -due
             if step == OPEN:
@@ -102,9 +109,12 @@ def _advance(address: int, steps: int, budget: int) -> int:
                 job.round, job.arrivals = clock.round + 1, clock.arrivals
                 job.stream = mix(mix(clock.seed) ^ mix(np.uint64(job.round)) >> np.uint64(1))
                 job.orders = job.moves = job.briefs = job.arena_views = job.waiting = 0
-            elif step & TURN and job.staged:
-                step = due & TURN
+                job.given = job.postponed = job.turnover = job.spawns = job.obeying = 0
+                job.opened += 1
+            elif step & (EARLY_RULES | TURN) and job.staged:
+                step, job.due = step if step == EARLY_RULES else due & TURN, due
                 status = call(job.staged, t, step, 0, 0)
+                job.due *= status == NEEDS_ROOM
                 if status:
                     return int(status)
             elif step & TURN:
@@ -138,10 +148,16 @@ def _advance(address: int, steps: int, budget: int) -> int:
                 measure_treaties(t)
             elif step == ISSUE:
                 issue_orders(t)
-            elif step & (APPLY | APPLY_SPAWNED) and job.orders:
+            elif step & (APPLY | APPLY_SPAWNED) and job.orders + job.postponed:
+                if not can_apply_orders(t):
+                    job.due = due
+                    return NEEDS_ROOM
                 apply_orders(t)
             elif step == ROUTES and len(t.routes) + len(t.agent_moves):
-                follow_routes(t)
+                if job.choices:
+                    call(job.staged, t, ROUTES, 0, 0)
+                if not follow_routes(t):
+                    return FAILED
             elif step == TALLY:
                 tally(t)
             elif step == WRITE:
@@ -154,14 +170,6 @@ def _advance(address: int, steps: int, budget: int) -> int:
     return PAUSED
 
 
-class Announcer(event.Listener):  # type: ignore[misc]
-    def on_start(self, _: object) -> None:
-        announce_compiling()
-
-    def on_end(self, _: object) -> None:
-        pass
-
-
 _loading = threading.Lock()
 
 
@@ -170,7 +178,7 @@ def _load() -> Callable[[int, int, int], int]:
     function = variant(_advance, "rounds")
     advance = numba.njit(function, nogil=True, **STEP_OPTIONS)
     advance._cache = cache_for(function)
-    with event.install_listener("numba:compile", Announcer()):
+    with announcing():
         advance.compile("i8(i8, i8, i8)")
     advance.disable_compile()
     return cast(Callable[[int, int, int], int], advance)

@@ -77,6 +77,7 @@ class ArenaRows(ArenaSettings):
     word = function = parameters = Column("i4")
     # The plan's indexes.
     first = last = first_pact = last_pact = tightest = signed = most_offences = Column("i4")
+    index = Column("i4")  # Its place among the arenas that are in the world.
     # Each of these means something within one step only.
     new_stock = rates_out = offered = Column("f8")
     sanctions = free_seat = next_request = vacancies = Column("i4")
@@ -136,7 +137,15 @@ class RouteSettings:
 @TableSpec("routes", of="route", fixed_in_rounds=True)
 class RouteRows(RouteSettings):
     key, alive = Column("u8"), Column("i4", 1, absent=0)
-    source = target = word = Column("i4")
+    # `function` is that of a route choice, or 0 if `when` applies.
+    source = target = word = function = parameters = Column("i4")
+
+
+# In the order of adding. No row of these is an identity, so one that is removed is deleted.
+@TableSpec("rules", fixed_in_rounds=True)
+class RuleRows:
+    key, before = Column("u8"), Column("?")
+    word = function = parameters = Column("i4")
 
 
 class PactSettings:
@@ -202,7 +211,7 @@ class StrategyRows:
 
 @TableSpec("parameters")
 class ParameterRows:
-    """The numbers of every strategy and engine, end to end."""
+    """The numbers of every strategy, engine, rule and route choice, end to end."""
 
 
 @TableSpec("events", kept="log")

@@ -102,7 +102,7 @@ def view_arena(t: Tables, row: int, action: float, reputation: float, asked: flo
         t.pacts[pact].fine if pact >= 0 else 0.0,
         arena.scheduler + 0,
         asked,
-        row,
+        arena.index + 0,
     )
 
 
@@ -148,7 +148,9 @@ def view_player(
 
 
 @inlined
-def brief(t: Tables, me: Me, seen: ArenaView, strategy: int, stream: int, stage: int) -> None:
+def brief(
+    t: Tables, arena_row: int, me: Me, seen: ArenaView, strategy: int, stream: int, stage: int
+) -> None:
     """Write out the view of a player that Python decides for."""
     job, out = t.job, t.arena_views[max(t.job.arena_views - 1, 0)]
     alike = out.index == seen.index and out.monitoring == seen.monitoring and out.fine == seen.fine
@@ -157,13 +159,13 @@ def brief(t: Tables, me: Me, seen: ArenaView, strategy: int, stream: int, stage:
         out.stock, out.capacity, out.n_players, out.turn, out.action, out.payoff = seen[:6]
         out.reputation, out.monitoring, out.fine, out.asked, out.index = seen[6:]
         job.arena_views += 1
-    own, seat = t.briefs[job.briefs], t.arenas[seen.index].first + me.place
+    own, seat = t.briefs[job.briefs], t.arenas[arena_row].first + me.place
     own.wealth, own.last_action, own.last_harvest, own.last_payoff = me[:4]
     own.others_last_mean, own.reputation, own.quota, own.offences = me[4:8]
     for cell in range(MEMORY):
         memory_of(own)[cell] = me.memory[cell]
     own.main_action, own.place, own.stage = me.main_action, me.place, stage
-    own.row, own.seat, own.arena = t.seats[seat], seat, seen.index
+    own.row, own.seat, own.arena = t.seats[seat], seat, arena_row
     own.strategy, own.stream = strategy, stream ^ t.players[t.seats[seat]].key
     own.arena_view = job.arena_views - 1
     job.briefs += 1
@@ -177,4 +179,4 @@ def brief_players(t: Tables, arena_row: int, slot: int) -> None:
         if t.slots[place] == slot:
             row = t.seats[arena.first + place]
             me, seen = view_player(t, arena, row, place, shared)
-            brief(t, me, seen, t.players[row].strategy, stream, -1)
+            brief(t, arena_row, me, seen, t.players[row].strategy, stream, -1)

@@ -13,6 +13,7 @@ import xarray as xr
 
 from worldkit import checks
 from worldkit.checks import shorten
+from worldkit.definitions.functions import Rule
 from worldkit.definitions.meta_agents import arenas_named_by, as_governor, is_compiled
 from worldkit.definitions.perturbations import Migrate, Perturbation
 from worldkit.definitions.settings import spelt_out
@@ -38,8 +39,9 @@ from worldkit.model.handles.holding import Holder
 from worldkit.model.handles.player import Migration, Player
 from worldkit.model.run import cautions, history, running
 from worldkit.model.run.player_view import View, preview
+from worldkit.model.run.resuming import play_early_rules
 from worldkit.model.run.running import TickResult
-from worldkit.model.state import extras, messages, reports
+from worldkit.model.state import extras, messages, reports, rules
 from worldkit.model.state.messages import Message
 from worldkit.model.state.store import Store
 from worldkit.results.logs import TurnLog
@@ -167,6 +169,11 @@ class World(Holder):
         return tuple(agent for agent, _ in self._store.meta_agents)
 
     @property
+    def rules(self) -> tuple[Rule, ...]:
+        """The rules, in the order added."""
+        return rules.listed(self._store)
+
+    @property
     def scheduled(self) -> tuple[tuple[int, Perturbation], ...]:
         """The perturbations still to come, each after its round."""
         return tuple(entry for entry in self._store.schedule if entry[0] > self._store.round)
@@ -212,7 +219,8 @@ class World(Holder):
         """Let players move from one arena to another by choice.
 
         With `when="richer"` they go if the target would have more stock a head, with
-        `"better_paid"` if its mean payoff beat their own, and with `"always"` in any case.
+        `"better_paid"` if its mean payoff beat their own, and with `"always"` in any case. `when`
+        may also be one of `worldkit.route_choices`, or your own marked with `@wk.route_choice`.
 
         Parameters
         ----------
@@ -257,6 +265,27 @@ class World(Holder):
     def _remove(self, kind: str, thing: Handle | str) -> None:
         self._check_editable()
         connections.drop(self._store, kind, resolve(self._store, kind, thing))
+
+    def add_rule(self, rule: Rule, *, before: bool = False) -> Rule:
+        """Run a rule in every round from now on, after those already added, and return it.
+
+        Parameters
+        ----------
+        rule : Rule
+            One from `worldkit.rules`, or a function of yours marked with `@wk.rule`.
+        before : bool
+            It runs before any arena plays, as a survey does. By default it runs when all have
+            played, as a market does, and before imitation, closing and links.
+        """
+        self._store.check_editable()
+        return rules.add(self._store, rule, checks.flag("add_rule", "before", before))
+
+    def remove_rule(self, rule: Rule | str) -> None:
+        """Remove a `rule`, given as one of `rules` or by name. What it has ordered stays so."""
+        rules.remove(self._store, rule)
+
+    def _remove_rule_at(self, place: int) -> None:
+        rules.remove_at(self._store, place)
 
     def add_meta_agent(self, agent: T) -> T:
         """Add one from `worldkit.governance`, or any object with a `govern(snapshot)` method."""
@@ -407,7 +436,7 @@ class World(Holder):
         Raises
         ------
         RoundError
-            If a strategy, agent, engine or system fails. The round is undone.
+            If a strategy, agent, engine, rule or system fails. The round is undone.
         StateError
             If the world is closed.
         """
@@ -485,8 +514,11 @@ class World(Holder):
         return reports.page(self._store, listing, slice(offset, offset + limit))
 
     def views(self) -> Mapping[str, View]:
-        """What each player would see if the next turn opened now, by name. It changes nothing."""
-        return preview(self._store)
+        """What each player would see if the next turn opened now, by name. It changes nothing.
+
+        That is after any rules that run before the arenas play.
+        """
+        return preview(self._store, None if self._store.busy else play_early_rules)
 
     def to_code(self) -> str:
         """A Python script that builds this world as it starts, in the variable `world`.
@@ -563,6 +595,9 @@ class World(Holder):
         if (pending := next(steps, None)) is not None:
             yield from running.pausing(steps, pending)
         cautions.give(cautions.after_rounds(self._store))
+
+    def _limit_players(self, most: int) -> None:
+        self._store.most_players = most
 
     def _check_editable(self) -> None:
         self._store.check_editable()

@@ -107,7 +107,8 @@ class Recorder:
                     whole[target, : piece.shape[1]] = piece
                     whole[target, piece.shape[1] :] = each.column.absent
                 else:
-                    whole[target] = piece
+                    # A block may have had room for players who were never born.
+                    whole[target] = piece[:, : whole.shape[1]] if each.dim else piece
         return values
 
     def column(self, variables: list[Variable], column: int, last: int) -> dict[str, Array]:

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from worldkit.checks import shorten
+from worldkit.definitions.catalogue import Role
 from worldkit.definitions.meta_agents import META_AGENTS
 from worldkit.definitions.perturbations import PERTURBATIONS
 from worldkit.definitions.state import STATES, is_built_in
@@ -19,7 +20,7 @@ from worldkit.model.handles.arena import Arena
 from worldkit.model.world import World
 from worldkit.scenarios import layout
 from worldkit.scenarios.layout import SECTIONS, WORLD_OPTIONS, check_keys, entries, where
-from worldkit.scenarios.reading import Role, definition_of, located
+from worldkit.scenarios.reading import definition_of, located
 
 
 def _without(entry: Entry, *keys: str) -> Entry:
@@ -141,9 +142,19 @@ def perturbation(entry: Entry, *more: str) -> Any:
 
 def _add_sections(world: World, design: Entry, built_in_only: bool) -> None:
     _add_arenas(world, design, built_in_only)
+
+    def add_route(entry: Entry) -> None:
+        if isinstance(when := entry.get("when"), dict):
+            entry = entry | {"when": _function("route_choice", when, built_in_only)}
+        world.add_route(**entry)
+
+    def add_rule(entry: Entry) -> None:
+        world.add_rule(**entry | {"rule": _function("rule", entry["rule"], built_in_only)})
+
     adders: dict[str, Callable[[Entry], object]] = {
         "links": lambda entry: world.add_link(**entry),
-        "routes": lambda entry: world.add_route(**entry),
+        "routes": add_route,
+        "rules": add_rule,
         "treaties": lambda entry: _add_treaty(world, entry),
         "meta_agents": lambda entry: world.add_meta_agent(_value("meta-agent", entry, META_AGENTS)),
         "schedule": lambda entry: world.schedule(perturbation(entry, "at"), at=entry["at"]),

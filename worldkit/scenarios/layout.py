@@ -18,7 +18,7 @@ from worldkit.model.world import World
 from worldkit.scenarios.reading import check_count, located
 
 WORLD_OPTIONS = ("name", "seed", "record", "portable_reputation")
-SECTIONS = ("arenas", "links", "routes", "treaties", "meta_agents", "schedule")
+SECTIONS = ("arenas", "links", "routes", "treaties", "rules", "meta_agents", "schedule")
 _OF_AN_ARENA = ("players", "pacts", "stages")
 _LAST_NUMBER = 999_999_999
 # Python prints no integer from here on, though TOML can hold one in hexadecimal.
@@ -34,6 +34,7 @@ _KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "pacts": (("quota",), ("name", "members", *Pact._settings)),
     "links": (("source", "target", "rate"), ("type", *Link._settings)),
     "routes": (("source", "target", "probability"), tuple(Route._settings)),
+    "rules": (("rule",), ("before",)),
     "treaties": (("arenas",), ("name", "terms", "terms_json", *Treaty._settings)),
 }
 
@@ -114,7 +115,7 @@ def check_room(world: World, design: Entry, arenas: int, players: int, rest: int
     """Check the keys of every entry, and the limits on what the world would then hold."""
     sections = {name: list(entries(design, name)) for name in SECTIONS}
     n, others = 0, sum(map(len, sections.values())) - len(sections["arenas"])
-    for section in ("arenas", "links", "routes", "treaties"):
+    for section in ("arenas", "links", "routes", "treaties", "rules"):
         for place, entry in sections[section]:
             with located(place):
                 check_keys(entry, *_KEYS[section])
@@ -127,7 +128,7 @@ def check_room(world: World, design: Entry, arenas: int, players: int, rest: int
                         n += _check_group(entry) if section == "players" else 0
                         others += 1
     parts = (world.links, world.routes, world.treaties, world.meta_agents, world.scheduled)
-    others += sum(map(len, parts)) + sum(
+    others += sum(map(len, (*parts, world.rules))) + sum(
         len(arena.pacts) + len(arena.stages) for arena in world.arenas.values()
     )
     check_count("arenas", len(world.arenas) + len(sections["arenas"]), min(arenas, MAX_ARENAS))

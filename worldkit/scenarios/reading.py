@@ -3,12 +3,11 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Any
 
-from worldkit.definitions.functions import Definition, built_in, catalogue, listed_as
+from worldkit.definitions.catalogue import Role, built_in, catalogue, listed_as
+from worldkit.definitions.functions import Definition
 from worldkit.errors import FormatError, LimitError, WorldkitError, unknown
-
-Role = Literal["strategy", "engine"]
 
 
 @contextmanager

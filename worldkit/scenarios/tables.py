@@ -10,7 +10,8 @@ from typing import Any, Literal, TypeAlias
 import pandas as pd
 
 from worldkit import checks
-from worldkit.definitions.functions import Definition, catalogue
+from worldkit.definitions.catalogue import Role, catalogue
+from worldkit.definitions.functions import Definition
 from worldkit.definitions.settings import Settings
 from worldkit.errors import FormatError, unknown
 from worldkit.kernel.columns import Setting
@@ -20,7 +21,7 @@ from worldkit.model.handles.connections import Link, Route
 from worldkit.model.world import World
 from worldkit.scenarios.headings import Headings
 from worldkit.scenarios.matrices import connections
-from worldkit.scenarios.reading import Role, check_count, definition_of, located
+from worldkit.scenarios.reading import check_count, definition_of, located
 from worldkit.scenarios.rows import YEAR, InputTable, Row, Spellings, TableKind, fold
 from worldkit.scenarios.sheets import TableReader
 from worldkit.scenarios.years import gather, warn_of_years

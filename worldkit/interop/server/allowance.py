@@ -23,7 +23,7 @@ def _census(world: wk.World) -> Census:
     return here | {"player": set(players.index), "label": set(players["label"])}
 
 
-def _most_events(world: wk.World) -> int:
+def _most_events(world: wk.World, players: int) -> int:
     """An upper bound on the events of one round, less the few that happen only once."""
     pacts = max((len(arena.pacts) for arena in world.arenas.values()), default=0)
     orders = [kind for agent in world.meta_agents for kind in player_orders(agent)]
@@ -31,14 +31,20 @@ def _most_events(world: wk.World) -> int:
     by_meta_agents = len(world.meta_agents) * (len(world.arenas) + 1)
     votes = sum(stage.repeat for arena in world.arenas.values() for stage in arena.stages.values())
     votes += sum(arena.engine.name == "vote" for arena in world.arenas.values())
-    return len(world.players) * per_player + by_meta_agents + len(world.treaties) + votes
+    rules = Counter(rule.name for rule in world.rules)
+    per_player += rules["entry_and_exit"]
+    votes += rules["survey_quota"] * len(world.arenas)
+    return players * per_player + by_meta_agents + len(world.treaties) + votes
 
 
-def _check_decisions(world: wk.World) -> None:
+def _check_decisions(world: wk.World, players: int) -> None:
     """Anybody who can move may end up in the arena with the longest turn."""
-    moving, counts = world.routes or world.meta_agents or world.scheduled, []
+    moving, counts = (
+        world.routes or world.meta_agents or world.scheduled or players > len(world.players),
+        [],
+    )
     for arena in world.arenas.values():
-        n, network = len(world.players if moving else arena.players), arena.network
+        n, network = players if moving else len(arena.players), arena.network
         pairs = n * (n - 1) if network is None else 2 * len(network)
         stages = arena.stages.values()
         counts.append(
@@ -56,7 +62,8 @@ class Allowance:
 
     def __init__(self, world: wk.World) -> None:
         self._world, self._ever = world, _census(world)
-        self._sent = 0
+        # Once players can be born, the world counts as having as many as the server allows.
+        self._sent, self._has_births = 0, False
 
     @contextmanager
     def sending(self, size: int) -> Iterator[None]:
@@ -82,14 +89,22 @@ class Allowance:
             raise wk.LimitError(f"With that addition, {_too_large()}. Start another world.")
         self._ever = ever
 
+    def allow_births(self) -> None:
+        self._has_births = True
+
     def play(self, rounds: int) -> None:
         """Allow so many more rounds."""
         if rounds > limits.MAX_ROUNDS_PER_REQUEST:
             raise wk.LimitError(
                 f"A request may run {limits.MAX_ROUNDS_PER_REQUEST:,} rounds at most. Send several."
             )
-        _check_decisions(self._world)
-        events = _most_events(self._world)
+        world = self._world
+        entering = any(rule.name == "entry_and_exit" for rule in world.rules)
+        if entering or any(isinstance(change, wk.Spawn) for _, change in world.scheduled):
+            self.allow_births()
+        players = limits.MAX_PLAYERS if self._has_births else len(world.players)
+        _check_decisions(world, players)
+        events = _most_events(world, players)
         cost = self._bytes_per_round(self._ever) + events * _BYTES_PER_EVENT
         if rounds * cost > (room := self._room(self._ever)):
             fit = max(room // cost, 0)
@@ -101,7 +116,10 @@ class Allowance:
         each = _BYTES_PER_COLUMN + Counter(
             arena=8 * len(ever["stage"]), player=8 * len(ever["stage"])
         )
-        return each[""] + sum(each[dim] * len(ever[dim]) for dim in dims)
+        sizes = {dim: len(ever[dim]) for dim in dims}
+        if self._has_births and "player" in sizes:
+            sizes["player"] = limits.MAX_PLAYERS
+        return each[""] + sum(each[dim] * size for dim, size in sizes.items())
 
     def _room(self, ever: Census) -> int:
         dataset = (self._world.global_clock + 1) * self._bytes_per_round(ever)

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import operator
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
@@ -14,6 +15,7 @@ from fastapi import HTTPException
 import worldkit as wk
 from worldkit import scenarios
 from worldkit.definitions.meta_agents import BuiltIn
+from worldkit.errors import unknown
 from worldkit.interop.server import limits
 from worldkit.interop.server.allowance import Allowance
 from worldkit.scenarios.building import perturbation
@@ -37,8 +39,9 @@ class Hosted:
         self.world, self.allowance, self._registry = world, Allowance(world), registry
         # With a thread of its own, a world serves its requests in order and holds up no other.
         self._thread = ThreadPoolExecutor(1, "worldkit-world")
-        self._meta_agents: dict[str, Any] = {}
-        self._numbers = itertools.count()
+        self._by_id: dict[str, dict[str, Any]] = {"meta_agents": {}, "rules": {}}
+        self._numbers = {section: itertools.count() for section in self._by_id}
+        world._limit_players(limits.MAX_PLAYERS)
 
     async def run(self, work: Callable[[], T]) -> T:
         """Do `work` once the requests that came earlier are done."""
@@ -62,6 +65,8 @@ class Hosted:
 
     def perturb(self, entries: list[dict[str, Any]], at: int | None) -> dict[str, Any]:
         changes = [perturbation(entry) for entry in entries]
+        if any(isinstance(each, wk.Spawn) for each in changes):
+            self.allowance.allow_births()
         if at is None:
             self.world.perturb(*changes)
         else:
@@ -80,18 +85,36 @@ class Hosted:
             wk.save(self.world.to_dataset(), path := Path(folder, "dataset.nc"))
             return path.read_bytes()
 
-    def meta_agents(self) -> dict[str, Any]:
-        """The meta-agents, by ids that stay the same when others come and go."""
-        ids = {id(agent): name for name, agent in self._meta_agents.items()}
-        self._meta_agents = {
-            ids.pop(id(agent), "") or f"meta-agent-{next(self._numbers)}": agent
-            for agent in self.world.meta_agents
-        }
-        return self._meta_agents
+    def by_id(self, section: str) -> Any:
+        """The things of a section. Ids that are made up here stay as others come and go."""
+        if section not in self._by_id:
+            return getattr(self.world, section)
+        known, now = self._by_id[section], {}
+        # A world gives new objects for its rules each time, and the same for its meta-agents.
+        alike = operator.eq if section == "rules" else operator.is_
+        for thing in getattr(self.world, section):
+            name = next((k for k, each in known.items() if k not in now and alike(each, thing)), "")
+            now[name or f"{section[:-1].replace('_', '-')}-{next(self._numbers[section])}"] = thing
+        self._by_id[section] = now
+        return now
+
+    def remove(self, section: str, noun: str, id: str) -> None:
+        if id not in (things := self.by_id(section)):
+            raise HTTPException(404, str(unknown(noun.replace("_", "-"), id[:500], things)))
+        if section == "rules":
+            # Equal rules may run at different times, so it is their place that tells them apart.
+            self.world._remove_rule_at(list(things).index(id))
+            del things[id]
+        else:
+            getattr(self.world, f"remove_{noun}")(things[id])
 
     def summary(self) -> dict[str, Any]:
-        agents = [{"id": name} | _described(agent) for name, agent in self.meta_agents().items()]
-        return self.world.summary() | {"meta_agents": agents}
+        summary, agents = self.world.summary(), self.by_id("meta_agents").items()
+        rules = zip(self.by_id("rules"), summary.get("rules", ()), strict=True)
+        return summary | {
+            "meta_agents": [{"id": name} | _described(agent) for name, agent in agents],
+            "rules": [{"id": name} | rule for name, rule in rules],
+        }
 
 
 def _described(agent: Any) -> dict[str, Any]:

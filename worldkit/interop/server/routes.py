@@ -9,7 +9,6 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 import worldkit as wk
-from worldkit.errors import unknown
 from worldkit.interop.server import bodies, examples, limits
 from worldkit.interop.server.bodies import JSON, TOML, takes
 from worldkit.interop.server.hosting import Host, Hosted
@@ -122,13 +121,7 @@ def _adding(section: str, noun: str) -> None:
 
 def _removing(section: str, noun: str) -> None:
     async def remove(hosted: Owned, id: str) -> Response:
-        def work() -> None:
-            by_id = hosted.meta_agents() if noun == "meta_agent" else getattr(hosted.world, section)
-            if id not in by_id:
-                raise HTTPException(404, str(unknown(noun.replace("_", "-"), id[:500], by_id)))
-            getattr(hosted.world, f"remove_{noun}")(by_id[id])
-
-        await hosted.run(work)
+        await hosted.run(lambda: hosted.remove(section, noun, id))
         return Response(status_code=204)
 
     # A name may have a slash in it.
@@ -141,7 +134,7 @@ def _removing(section: str, noun: str) -> None:
 
 
 _NOUNS = {"arenas": "arena", "links": "link", "routes": "route", "treaties": "treaty"}
-for _part in (_NOUNS | {"meta_agents": "meta_agent"}).items():
+for _part in (_NOUNS | {"rules": "rule", "meta_agents": "meta_agent"}).items():
     _adding(*_part)
     _removing(*_part)
 

@@ -1,1 +1,1 @@
-"""The turn of a world that has state, stages or networks. Other worlds never load it."""
+"""State, stages, networks, rules, choices and births. Worlds without them never compile it."""

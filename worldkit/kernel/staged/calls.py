@@ -1,21 +1,34 @@
-"""Give a strategy or engine an address by which a stage can call it, with all that it asks for."""
+"""Give a function an address by which a staged world can call it, with all that it asks for."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+import numba
 import numpy as np
 from numba import types
 
 from worldkit.kernel import pointers
-from worldkit.kernel.calls import compile_inner, stock_after, with_address
+from worldkit.kernel.calls import RNG, SIGNATURES, compile_inner, stock_after, with_address
 from worldkit.kernel.jit import checked
 from worldkit.kernel.pointers import open_tables, read_only
-from worldkit.kernel.random import DECIDING, PLAYING, Rng, mix
-from worldkit.kernel.staged.needs import supply
+from worldkit.kernel.random import CHOOSING, DECIDING, PLAYING, Rng, mix
+from worldkit.kernel.staged.needs import RULE_ARENAS, RULE_PLAYERS, supply
+from worldkit.kernel.staged.orders import ORDERS, open_orders
+from worldkit.kernel.staged.sequences import opener
 from worldkit.kernel.staged.stage import aimed
 from worldkit.kernel.staged.state import Shape
 from worldkit.kernel.staged.ties import tie_starts
-from worldkit.kernel.staged.views import in_stage, view_in_stage, view_stage
+from worldkit.kernel.staged.views import (
+    RouteEnd,
+    in_stage,
+    view_end,
+    view_in_stage,
+    view_stage,
+    view_traveller,
+)
+from worldkit.kernel.steps.moves import seated
+from worldkit.kernel.views import Me
 
 # What follows a function's leading arguments. A parameter is "number", "arena" or its words.
 Argument: TypeAlias = str | tuple[str, ...] | type | Shape
@@ -43,7 +56,7 @@ def _decide_in_stage(address: int, arena_row: int, place: int, last: int) -> int
         while place < last and plays[np.uint64(place)] == strategy:
             # An unsigned index spares the test for a negative one.
             at = np.uint64(place)
-            me, seen = view_in_stage(t, place, seats[at], rows, stage, shared)
+            me, seen = view_in_stage(t, arena_row, place, seats[at], rows, stage, shared)
             key = stream ^ t.players[seats[at]].key
             try:
                 if targeted:
@@ -78,6 +91,54 @@ def _play_in_stage(address: int, arena_row: int, start: int, n: int) -> int:
     return -1
 
 
+_open_arenas, _open_players = opener(RULE_ARENAS), opener(RULE_PLAYERS)
+
+
+def _apply_rule(address: int, row: int, player: int, place: int) -> int:
+    t = open_tables(address)
+    rule, n = t.rules[row], len(seated(t))
+    arenas, players = _open_arenas((len(t.arena_rows), t, 0, 0, 0)), _open_players((n, t, 0, 0, 0))
+    orders, tables = open_orders((n, t, 0, -1, 0)), t.functions[rule.function].state_tables
+    values = read_parameters(t.parameters, rule.parameters)
+    try:
+        function(t, 0, 0, 0, t.state_tables[tables:], values, arenas, players, orders, Rng(t.rng))
+    except Exception:
+        return 0
+    t.job.failure = 0
+    return -1
+
+
+def _score_route(address: int, row: int, player: int, place: int) -> int:
+    t = open_tables(address)
+    route, rng = t.routes[row], Rng(t.rng)
+    source, target = route.source + 0, route.target + 0
+    rng.state[0] = mix(t.job.stream ^ route.key ^ CHOOSING) ^ t.players[player].key
+    me, here, there = (
+        view_traveller(t, source, player, place),
+        view_end(t, source),
+        view_end(t, target),
+    )
+    tables = t.state_tables[t.functions[route.function].state_tables :]
+    values = read_parameters(t.parameters, route.parameters)
+    try:
+        t.job.score = function(t, source, place, target, tables, values, me, here, there, rng)
+    except Exception:
+        return 0
+    t.job.failure *= math.isnan(t.job.score)
+    return -1
+
+
+_END = numba.typeof(RouteEnd(0.0, 0.0, 0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0, 0.0))
+_TRAVELLER = numba.typeof(Me(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0, np.frombuffer(bytes(8))))
+# For each role, what calls it, and the types of its result and of its leading arguments.
+_ROLES = {
+    "strategy": (_decide_in_stage, SIGNATURES["strategy"]),
+    "engine": (_play_in_stage, SIGNATURES["engine"]),
+    "rule": (_apply_rule, types.none(RULE_ARENAS, RULE_PLAYERS, ORDERS, RNG)),
+    "route_choice": (_score_route, types.float64(_TRAVELLER, _END, _END, RNG)),
+}
+
+
 def compile_staged_caller(
     source: Callable[..., Any],
     role: str,
@@ -102,10 +163,10 @@ def compile_staged_caller(
             written.append(f"give{place}(t, arena_row, place, other, {table})")
             states += isinstance(each, Shape)
         own.append(kind)
-    scope["inner"] = compile_inner(source, role, own, compiler)
-    leading = "me, seen, rng" if role == "strategy" else "seen, actions, harvests, payoffs, rng"
+    template, signature = _ROLES[role]
+    scope["inner"] = compile_inner(source, signature, own, compiler)
+    leading = ", ".join(f"leading{place}" for place in range(len(signature.args)))
     # numba cannot put together a call's arguments from parts, so the call is written out.
     text = f"lambda t, arena_row, place, other, tables, values, {leading}: inner({leading}, "
     adapted = checked(eval(f"{text}{', '.join(written)})", scope), boundscheck=False)
-    template = _decide_in_stage if role == "strategy" else _play_in_stage
     return with_address(template, adapted, source.__qualname__, kinds, not compiler)

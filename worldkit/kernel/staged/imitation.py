@@ -93,16 +93,14 @@ def _inherit(t: Tables, arena: Row) -> None:
 
 
 @compiled
-def _mutate(t: Tables, arena: Row) -> None:
-    seats, rng = t.seats[arena.first : arena.last], Rng(t.rng)
+def mutate(t: Tables, row: int, size: float) -> None:
+    """Add noise to a player's heritable state."""
+    rng = Rng(t.rng)
     for field in t.mutable:
-        stream = mix(t.job.stream ^ field.key)
-        for place in range(len(seats)):
-            values = rows_at(t.actions, field.first + np.int64(seats[place]) * field.stride)
-            rng.state[0] = stream ^ t.players[seats[place]].key
-            for i in range(field.size if t.queue[place] >= 0 else 0):
-                value = rng.normal(values[i], arena.mutation)
-                values[i] = min(max(value, field.low), field.high)
+        values = rows_at(t.actions, field.first + row * field.stride)
+        rng.state[0] = mix(t.job.stream ^ field.key) ^ t.players[row].key
+        for i in range(field.size):
+            values[i] = min(max(rng.normal(values[i], size), field.low), field.high)
 
 
 @compiled
@@ -112,5 +110,6 @@ def imitate(t: Tables, arena_row: int) -> None:
     _choose_models(t, arena_row)
     _copy_strategies(t, arena)
     _inherit(t, arena)
-    if arena.mutation:
-        _mutate(t, arena)
+    for place in range(arena.players if arena.mutation else 0):
+        if t.queue[place] >= 0:
+            mutate(t, t.seats[arena.first + place], arena.mutation)

@@ -10,18 +10,31 @@ from numba.extending import overload_attribute
 
 from worldkit.kernel.columns import Tables
 from worldkit.kernel.jit import inlined
-from worldkit.kernel.pointers import array_field, read_only
-from worldkit.kernel.staged.sequences import SequenceType, data_of, sequence_opener
+from worldkit.kernel.pointers import read_only
+from worldkit.kernel.random import Rng
+from worldkit.kernel.staged.orders import ORDERS, Orders, open_orders
+from worldkit.kernel.staged.sequences import SequenceType, data_of, opener
 from worldkit.kernel.staged.state import Shape, StateType, state_opener
 from worldkit.kernel.staged.ties import tie_starts
-from worldkit.kernel.staged.views import Orders, Other, Players, Tie, Ties, view_other
+from worldkit.kernel.staged.views import (
+    Other,
+    Players,
+    RuleArena,
+    RulePlayer,
+    Tie,
+    Ties,
+    view_for_rule,
+    view_other,
+    view_seat,
+)
+from worldkit.kernel.steps.moves import seated
 
 
 class Supply(NamedTuple):
     """`give(t, arena_row, place, other, table)` is compiled, and gives a value of this `type`.
 
-    `place` is that of the player who decides, `other` that of whom they aim at, and `table` the
-    address of a state's table.
+    `place` is that of the player who decides, and `table` the address of a state's table. `other`
+    is the place of whom they aim at, or the row of the arena to which a route leads.
     """
 
     type: Any
@@ -44,7 +57,7 @@ def _tie(data: Any, i: int) -> Tie:
 _OTHER = numba.typeof(Other(0.0, 0.0, 0, 0.0, 0.0, 0.0, 0.0, 0, True))
 _PLAYERS = SequenceType("Players", _OTHER, _neighbour)
 _TIES = SequenceType("Ties", numba.typeof(Tie(0, 0)), _tie)
-_open_players, _open_ties = sequence_opener(_PLAYERS), sequence_opener(_TIES)
+_open_players, _open_ties = opener(_PLAYERS), opener(_TIES)
 
 
 def _sources(ties):  # type: ignore[no-untyped-def]
@@ -91,13 +104,23 @@ def _ties(t: Tables, arena_row: int, place: int, other: int, table: int) -> Any:
     return _open_ties((starts[t.arenas[arena_row].players] - starts[0], t, starts[0], 0, 0))
 
 
-_orders_of = array_field("orders")
-
-
 @inlined
-def _orders(t: Tables, arena_row: int, place: int, other: int, table: int) -> Orders:
-    return Orders(_orders_of(t.turns[arena_row]), arena_row)
+def _orders(t: Tables, arena_row: int, place: int, other: int, table: int) -> Any:
+    arena = t.arenas[arena_row]
+    return open_orders((arena.players, t, arena.first + 0, arena_row, 0))
 
+
+_ANY_RNG = Rng(np.zeros(1, np.uint64))
+RULE_ARENAS = SequenceType(
+    "arenas",
+    numba.typeof(RuleArena(0, True, 0.0, 0.0, 0.0, 0, 0, 0.0, 0.0, 0, 0, _ANY_RNG)),
+    inlined(lambda data, i: view_for_rule(data[1], i)),
+)
+RULE_PLAYERS = SequenceType(
+    "players",
+    numba.typeof(RulePlayer(0.0, 0.0, 0, 0.0, 0.0, 0.0, 0.0, 0, True, 0, 0, _ANY_RNG)),
+    inlined(lambda data, i: view_seat(data[1], i)),
+)
 
 # What each role may ask for, apart from state.
 SUPPLIES: dict[str, dict[type, Supply]] = {
@@ -105,13 +128,16 @@ SUPPLIES: dict[str, dict[type, Supply]] = {
     "engine": {
         Players: Supply(_PLAYERS, _everybody),
         Ties: Supply(_TIES, _ties),
-        Orders: Supply(numba.typeof(Orders(np.zeros(1), 0)), _orders),
+        Orders: Supply(ORDERS, _orders),
     },
+    "rule": {},
+    "route_choice": {},
 }
 
 
 def may_write(role: str, shape: Shape) -> bool:
-    return shape.of == "player" or (role, shape.of) == ("engine", "arena")
+    whose = {"strategy": ["player"], "engine": ["player", "arena"], "route_choice": []}
+    return role == "rule" or shape.of in whose[role]
 
 
 @cache
@@ -124,13 +150,26 @@ def _state_supply(role: str, shape: Shape) -> Supply:
             return open_row(table, t.seats[np.uint64(t.arenas[arena_row].first + place)])
         return open_row(table, arena_row if of_arena else 0)
 
-    if role == "strategy" or not of_player:
+    def pair(t: Tables, arena_row: int, place: int, other: int, table: int) -> Any:
+        return open_row(table, arena_row), open_row(table, other)
+
+    if (role, shape.of) == ("route_choice", "arena"):
+        return Supply(numba.types.UniTuple(state, 2), inlined(pair))
+    if shape.of not in {"engine": ["player"], "rule": ["player", "arena"]}.get(role, ()):
         return Supply(state, inlined(one))
-    get = inlined(lambda data, i: open_row(data[3], data[1].seats[np.uint64(data[2] + i)]))
-    states = SequenceType(f"sequence of {shape.name}", state, get)
-    open_states = sequence_opener(states)
+
+    def item(data: Any, i: int) -> Any:
+        _, t, first, table, _ = data
+        at = np.uint64(first + i)
+        return open_row(table, t.seats[at] + 0 if of_player else t.arena_rows[at])
+
+    states = SequenceType(f"sequence of {shape.name}", state, inlined(item))
+    open_states, of_all = opener(states), role == "rule"
 
     def each(t: Tables, arena_row: int, place: int, other: int, table: int) -> Any:
+        if of_all:
+            n = len(seated(t)) if of_player else len(t.arena_rows)
+            return open_states((n, t, 0, table, 0))
         arena = t.arenas[arena_row]
         return open_states((arena.players, t, arena.first + 0, table, 0))
 

@@ -42,8 +42,8 @@ class _IteratorType(types.SimpleIteratorType):  # type: ignore[misc]
 
 
 @register_model(SequenceType)
-class _SequenceModel(models.StructModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: SequenceType) -> None:
+class DataModel(models.StructModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, [("data", _DATA)])
 
 
@@ -54,8 +54,8 @@ class _IteratorModel(models.StructModel):  # type: ignore[misc]
         super().__init__(manager, kind, members)
 
 
-def sequence_opener(kind: SequenceType) -> Callable[..., Any]:
-    """A compiled `open(data)`."""
+def opener(kind: Any) -> Callable[..., Any]:
+    """A compiled `open(data)`, for a type that has the `DataModel`."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         sequence = cgutils.create_struct_proxy(kind)(context, builder)

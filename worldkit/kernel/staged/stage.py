@@ -4,9 +4,7 @@ import math
 
 import numpy as np
 
-from worldkit.kernel import events
-from worldkit.kernel.columns import Floats, Row, Tables
-from worldkit.kernel.directory import NO_PACT, ORDERED
+from worldkit.kernel.columns import Floats, Tables
 from worldkit.kernel.jit import compiled, giving_array
 from worldkit.kernel.pointers import call, prefetch, rows_at
 from worldkit.kernel.random import DECIDING, mix
@@ -16,8 +14,6 @@ from worldkit.kernel.staged.views import in_stage, view_in_stage, view_stage
 from worldkit.kernel.steps import turn as plain
 from worldkit.kernel.steps.pacts import enforce_pacts, find_tightest_pacts
 from worldkit.kernel.views import brief, mean_reputation
-
-_N_ORDERED = len(ORDERED)
 
 
 @giving_array
@@ -34,8 +30,6 @@ def open_stage(t: Tables, arena_row: int) -> None:
     arena, turn = t.arenas[arena_row], t.turns[arena_row]
     act, names = t.acts[turn.act], len(t.stage_tables)
     turn.stage, turn.word, turn.placed, turn.asked = act.stage, act.word, 0, 0.0
-    for what in range(_N_ORDERED):
-        turn.orders[what] = math.nan
     seats, plays = t.seats[arena.first : arena.last], t.plays[turn.start :]
     if act.stage < 0:
         turn.function, turn.parameters, turn.salt = arena.function, arena.parameters, 0
@@ -69,9 +63,15 @@ def brief_places(t: Tables, arena_row: int, first: int, last: int, slot: int) ->
     for place in range(first, last):
         if plays[place] >= 0 and t.strategies[plays[place]].function == slot:
             me, seen = view_in_stage(
-                t, place, t.seats[arena.first + place], in_stage(t, turn), turn.stage, shared
+                t,
+                arena_row,
+                place,
+                t.seats[arena.first + place],
+                in_stage(t, turn),
+                turn.stage,
+                shared,
             )
-            brief(t, me, seen, plays[place], stream, turn.stage)
+            brief(t, arena_row, me, seen, plays[place], stream, turn.stage)
 
 
 @compiled
@@ -198,42 +198,7 @@ def _settle_main_stage(t: Tables, arena_row: int) -> bool:
 
 
 @compiled
-def _tighten(t: Tables, arena: Row) -> None:
-    arena.tightest = -1
-    for row in t.pact_order[arena.first_pact : arena.last_pact]:
-        pact = t.pacts[row]
-        if not pact.signed and (arena.tightest < 0 or pact.quota < t.pacts[arena.tightest].quota):
-            arena.tightest = row
-
-
-@compiled
-def _obey(t: Tables, arena_row: int, what: int) -> None:
-    arena, turn = t.arenas[arena_row], t.turns[arena_row]
-    value, kind = turn.orders[what], events.SET_QUOTA + what - 1
-    if not what:
-        arena.limit = value
-        events.log(t, events.SET_LIMIT, arena.word, -1, -1, value, turn.word, 0)
-    elif arena.first_pact == arena.last_pact:
-        t.cautions[NO_PACT] = arena_row + 1
-        events.log(t, events.REFUSED, arena.word, -1, -1, value, turn.word, events.PACTLESS)
-    else:
-        pact = t.pacts[t.pact_order[arena.first_pact]]
-        pact.quota = value if kind == events.SET_QUOTA else pact.quota
-        pact.fine = value if kind == events.SET_FINE else pact.fine
-        pact.monitoring = value if kind == events.SET_MONITORING else pact.monitoring
-        pact.fee = value if kind == events.SET_FEE else pact.fee
-        _tighten(t, arena)
-        events.log(t, kind, arena.word, -1, pact.word, value, turn.word, 0)
-
-
-@compiled
 def settle(t: Tables, arena_row: int) -> bool:
-    turn = t.turns[arena_row]
-    if not (
-        _settle_side_stage(t, arena_row) if turn.stage >= 0 else _settle_main_stage(t, arena_row)
-    ):
-        return False
-    for what in range(_N_ORDERED):
-        if not math.isnan(turn.orders[what]):
-            _obey(t, arena_row, what)
-    return True
+    if t.turns[arena_row].stage >= 0:
+        return _settle_side_stage(t, arena_row)
+    return _settle_main_stage(t, arena_row)

@@ -1,25 +1,28 @@
 """Walk each arena through its stages. An arena that needs Python waits, and goes on later."""
 
-import threading
-from functools import cache
 from typing import Any
 
-from numba import types
-from numba.core import event
-from numba.core.ccallback import CFunc
-
-from worldkit.kernel.cache import cache_for, variant
+from worldkit.kernel.calls import compile_part
 from worldkit.kernel.columns import Tables
 from worldkit.kernel.jit import compiled
 from worldkit.kernel.pointers import open_tables, rows_at
-from worldkit.kernel.round import DECIDE, FAILED, NEEDS_ROOM, PAUSED, SETTLE, TURN, Announcer
-from worldkit.kernel.staged import stage
+from worldkit.kernel.round import (
+    DECIDE,
+    EARLY_RULES,
+    FAILED,
+    NEEDS_ROOM,
+    PAUSED,
+    ROUTES,
+    SETTLE,
+    TURN,
+)
+from worldkit.kernel.staged import rules, stage
 from worldkit.kernel.staged.imitation import imitate
 from worldkit.kernel.staged.ties import list_ties
 from worldkit.kernel.steps.turn import end_turn, rest
 
 # What an arena does next.
-OPENING, ASKING, SETTLING, DONE = range(4)
+OPENING, ASKING, SETTLING, OBEYING, DONE = range(5)
 
 
 @compiled
@@ -29,6 +32,7 @@ def _open_turn(t: Tables, arena_row: int, whole: bool) -> None:
     turn.start = 0 if whole else arena.first
     seats, sums = t.seats[arena.first : arena.last], t.sums[turn.start :]
     turn.act, turn.repeated, turn.phase = turn.first_act, 0, OPENING
+    turn.played = arena.running
     turn.harvest = turn.payoff = turn.growth = 0.0
     for tables in t.stage_tables:
         rows_at(t.stage_arenas, tables.arenas)[arena_row].action = 0.0
@@ -70,15 +74,15 @@ def _find_act(t: Tables, arena_row: int) -> bool:
 
 
 @compiled
-def _go_on(t: Tables, arena_row: int) -> bool:
-    """Play until the stages are over or Python has to act. False if a user's code has failed."""
+def _go_on(t: Tables, arena_row: int) -> int:
+    """Play until the stages are over or Python has to act, and give the round's status."""
     job, turn, n = t.job, t.turns[arena_row], t.arenas[arena_row].players
     while True:
         if turn.phase == OPENING:
             if not _find_act(t, arena_row):
                 turn.phase = DONE
                 _add_up_turn(t, arena_row)
-                return True
+                return PAUSED
             stage.open_stage(t, arena_row)
             turn.phase = ASKING
         while turn.placed < n:
@@ -87,18 +91,66 @@ def _go_on(t: Tables, arena_row: int) -> bool:
                 turn.asked += stage.capped_action(t, arena_row, first - 1)
             turn.placed = first + 1 if turn.in_order else n
             if not stage.ask(t, arena_row, first, turn.placed):
-                return False
+                return FAILED
             if job.briefs > briefs:
-                return True
+                return PAUSED
         if turn.phase == ASKING:
+            turn.first_order = job.given
             if not stage.play(t, arena_row):
-                return False
-            turn.phase = SETTLING
+                return FAILED
+            turn.phase, turn.last_order = SETTLING, job.given
             if job.watched or not t.functions[turn.function].address:
-                return True
-        if not stage.settle(t, arena_row):
-            return False
+                return PAUSED
+        if turn.phase == SETTLING and not stage.settle(t, arena_row):
+            return FAILED
+        turn.phase, gave = OBEYING, turn.last_order > turn.first_order
+        if gave and not rules.obey(t, turn.first_order, turn.last_order, turn.word):
+            return NEEDS_ROOM
+        if job.owing:
+            rules.pay_up(t, t.arenas[arena_row], False)
         turn.phase, turn.repeated = OPENING, turn.repeated + 1
+
+
+@compiled
+def _play_stages(t: Tables, whole: bool) -> int:
+    """If an arena's orders had to stop for room, it goes on from that arena."""
+    job = t.job
+    if not job.obeying:
+        job.opening = not job.waiting
+        if job.opening and not list_ties(t):
+            return NEEDS_ROOM
+        job.waiting = job.briefs = job.arena_views = job.cursor = 0
+    for row in t.arena_rows[job.cursor :]:
+        turn = t.turns[row]
+        if job.opening and not job.obeying:
+            _open_turn(t, row, whole)
+        if not turn.played:
+            turn.phase = DONE
+        status = _go_on(t, row) if turn.phase != DONE else PAUSED
+        job.obeying = status == NEEDS_ROOM
+        if status:
+            return status
+        job.waiting |= turn.phase != DONE
+        job.cursor += 1
+    return PAUSED
+
+
+@compiled
+def _end_turns(t: Tables) -> int:
+    if not t.job.obeying:
+        for row in t.arena_rows:
+            if not t.turns[row].played:
+                rest(t, t.arenas[row])
+        rules.count_credits(t)
+    status = rules.play_rules(t, False)
+    if status:
+        return status
+    for row in t.arena_rows:
+        if t.turns[row].played:
+            if t.arenas[row].imitation:
+                imitate(t, row)
+            end_turn(t, t.arenas[row])
+    return PAUSED
 
 
 def _enter(address: int, steps: int, arena_row: int, place: int) -> int:
@@ -109,46 +161,19 @@ def _enter(address: int, steps: int, arena_row: int, place: int) -> int:
         slot = t.strategies[t.plays[t.turns[arena_row].start + place]].function
         job.briefs = job.arena_views = 0
         stage.brief_places(t, arena_row, place, place + 1, slot)
+    elif steps == EARLY_RULES:
+        if not job.obeying:
+            rules.forget_debts(t)
+        return rules.play_rules(t, True)
+    elif steps == ROUTES:
+        rules.face_routes(t)
     if steps & DECIDE:
-        opening = not job.waiting
-        if opening and not list_ties(t):
-            return NEEDS_ROOM
-        job.waiting = job.briefs = job.arena_views = 0
-        for row in range(len(t.arenas)):
-            arena, turn = t.arenas[row], t.turns[row]
-            if opening and arena.alive:
-                _open_turn(t, row, steps == TURN)
-            if not arena.running:
-                turn.phase = DONE
-            if turn.phase != DONE and not _go_on(t, row):
-                return FAILED
-            job.waiting |= turn.phase != DONE
-    for row in range(len(t.arenas) if steps & SETTLE else 0):
-        arena = t.arenas[row]
-        if arena.running:
-            if arena.imitation:
-                imitate(t, row)
-            end_turn(t, arena)
-        elif arena.alive:
-            rest(t, arena)
-    return PAUSED
-
-
-_loading = threading.Lock()
-
-
-@cache
-def _load() -> Any:
-    function = variant(_enter, "stages")
-    signature = (types.int64,) * 4, types.int64
-    entry: Any = CFunc(function, signature, locals={}, options={"error_model": "numpy"})
-    entry._cache = cache_for(function)
-    with event.install_listener("numba:compile", Announcer()):
-        entry.compile()
-    return entry
+        status = _play_stages(t, steps == TURN)
+        if status:
+            return status
+        job.due &= ~DECIDE
+    return _end_turns(t) if steps & SETTLE else PAUSED
 
 
 def entry_point() -> Any:
-    """Its `address` is for the round, and its `ctypes` for Python."""
-    with _loading:
-        return _load()
+    return compile_part(_enter, "stages")

@@ -1,15 +1,14 @@
-"""What strategies and engines see in a stage, and what else they can ask for."""
+"""What functions see in a staged world, and what else they can ask for."""
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, overload
 
 import numpy as np
-from numba import types
 
-from worldkit.kernel.columns import Array, Floats, Row, Tables
-from worldkit.kernel.jit import giving_array, inlined, share_method
-from worldkit.kernel.pointers import memory_of, rows_at
+from worldkit.kernel.columns import Array, Row, Tables
+from worldkit.kernel.jit import giving_array, inlined
+from worldkit.kernel.pointers import memory_of, one_row, read_only, rows_at
+from worldkit.kernel.random import Rng
 from worldkit.kernel.views import (
     ArenaView,
     EngineView,
@@ -106,53 +105,85 @@ class Ties(Sequence[Tie]):
         return map(Tie, self.source.tolist(), self.target.tolist())
 
 
-class Orders(NamedTuple):
-    """Lets an engine change its arena's rules. They change when its stage ends, with an event.
+class RuleArena(NamedTuple):
+    """An arena as a rule sees it.
 
-    Each order takes `arena.index` and a value. The terms are those of the arena's first pact.
-
-    Examples
-    --------
-    >>> @wk.engine
-    ... def survey(arena, actions, harvest, payoff, rng, orders: wk.Orders):
-    ...     orders.set_limit(arena.index, 0.1 * arena.stock)
+    Attributes
+    ----------
+    index : int
+        Its place in `arenas`.
+    running : bool
+    limit : float
+        Infinity if it has none, and 0 under a moratorium.
+    stock, capacity, n_players
+        As they are now.
+    turn, harvest, payoff, violations, caught
+        The number of turns played, and the sums of the latest. For a rule that runs after the
+        arenas have played, that is this round's.
+    rng
+        Draws of its own, which do not depend on what is drawn for any other.
     """
 
-    # A value for each of `directory.ORDERED`, or NaN.
-    given: Floats
-    own_arena: int
-
-    def _give(self, what: int, arena: int, value: float, most: float) -> None:
-        if arena != self.own_arena:
-            raise ValueError("an engine can give orders for its own arena only: pass arena.index")
-        if not 0 <= value <= most:
-            raise ValueError("an order's value must be 0 or more, finite, and for a chance up to 1")
-        self.given[what] = value
-
-    def set_limit(self, arena: int, value: float) -> None:
-        """Cap every action in the main stage at `value`. Infinity lifts the cap."""
-        self._give(0, arena, value, math.inf)
-
-    def set_quota(self, arena: int, value: float) -> None:
-        """Make `value` the largest action that is no violation."""
-        self._give(1, arena, value, _LARGEST)
-
-    def set_fine(self, arena: int, value: float) -> None:
-        """Make `value` the cost of a first offence."""
-        self._give(2, arena, value, _LARGEST)
-
-    def set_monitoring(self, arena: int, value: float) -> None:
-        """Make `value`, from 0 to 1, the chance of being caught."""
-        self._give(3, arena, value, 1.0)
-
-    def set_fee(self, arena: int, value: float) -> None:
-        """Make `value` what each bound player pays in a turn."""
-        self._give(4, arena, value, _LARGEST)
+    index: int  # type: ignore[assignment]
+    running: bool
+    limit: float
+    stock: float
+    capacity: float
+    n_players: int
+    turn: int
+    harvest: float
+    payoff: float
+    violations: int
+    caught: int
+    rng: Rng
 
 
-_LARGEST = float(np.finfo(float).max)
-for _name in ("_give", "set_limit", "set_quota", "set_fine", "set_monitoring", "set_fee"):
-    share_method(types.NamedTuple, Orders, _name, getattr(Orders, _name))
+class RulePlayer(NamedTuple):
+    """A player as a rule sees them: all that `Other` has, and three more.
+
+    Attributes
+    ----------
+    arena : int
+        The index of their arena.
+    index : int
+        Their place in `players`.
+    rng
+        Draws of their own, which do not depend on who else is in the world.
+    """
+
+    wealth: float
+    reputation: float
+    offences: int
+    last_action: float
+    last_harvest: float
+    last_payoff: float
+    main_action: float
+    place: int
+    acted: bool
+    arena: int
+    index: int  # type: ignore[assignment]
+    rng: Rng
+
+
+class RouteEnd(NamedTuple):
+    """An arena as a route choice sees it: an `ArenaView` after the round's turns, and its `limit`.
+
+    That is infinity if it has none, and 0 if it is closed or under a moratorium. `monitoring` and
+    `fine` are those of the tightest pact that binds every resident, for a first offence.
+    """
+
+    stock: float
+    capacity: float
+    n_players: int
+    turn: int
+    last_mean_action: float
+    last_mean_payoff: float
+    mean_reputation: float
+    monitoring: float
+    fine: float
+    asked: float
+    index: int  # type: ignore[assignment]
+    limit: float
 
 
 @giving_array
@@ -174,13 +205,13 @@ def view_stage(t: Tables, arena_row: int) -> EngineView:
 
 @inlined
 def view_in_stage(
-    t: Tables, place: int, row: int, rows: Array, stage: int, shared: EngineView
+    t: Tables, arena_row: int, place: int, row: int, rows: Array, stage: int, shared: EngineView
 ) -> tuple[Me, ArenaView]:
     """`rows` are from `in_stage`. It is the caller that looks them up, once for all its players."""
-    me, seen = view_player(t, t.arenas[shared.index], row, place, shared)
+    me, seen = view_player(t, t.arenas[arena_row], row, place, shared)
     last, others, memory = me.last_action, me.others_last_mean, me.memory
     if stage >= 0:
-        own, memories = rows[row], rows_at(t.stage_memories, t.turns[shared.index].memories_at)
+        own, memories = rows[row], rows_at(t.stage_memories, t.turns[arena_row].memories_at)
         last, others, memory = own.last_action, own.others_mean, memory_of(memories[row])
     mine = Me(
         me.wealth,
@@ -215,3 +246,60 @@ def view_other(t: Tables, arena_row: int, place: int) -> Other:
         place,
         t.plays[turn.start + place] >= 0,
     )
+
+
+@inlined
+def view_for_rule(t: Tables, index: int) -> RuleArena:
+    row = t.arena_rows[np.uint64(index)]
+    arena = t.arenas[row]
+    return RuleArena(
+        index,
+        arena.running != 0,
+        0.0 if arena.moratoria else arena.limit,
+        arena.stock,
+        arena.capacity,
+        arena.players,
+        arena.turn + t.turns[row].played,
+        arena.harvest,
+        arena.payoff,
+        arena.violations,
+        arena.caught,
+        Rng(one_row(t.arena_streams, index)),
+    )
+
+
+@inlined
+def view_seat(t: Tables, seat: int) -> RulePlayer:
+    row = t.seats[np.uint64(seat)]
+    player, standing = t.players[row], t.standing[row]
+    arena = t.arenas[np.uint64(player.arena)]
+    return RulePlayer(
+        player.wealth,
+        standing.reputation,
+        standing.offences + 0,
+        player.action,
+        player.harvest,
+        player.payoff,
+        player.action,
+        seat - arena.first,
+        True,
+        arena.index + 0,
+        seat,
+        Rng(one_row(t.player_streams, seat)),
+    )
+
+
+@inlined
+def view_end(t: Tables, row: int) -> RouteEnd:
+    arena = t.arenas[row]
+    seen = view_arena(t, row, arena.mean_action, t.turns[row].reputation, 0.0)
+    limit = 0.0 if arena.moratoria or not arena.running else arena.limit
+    return RouteEnd(*(seen[:9] + seen[10:] + (limit,)))
+
+
+@inlined
+def view_traveller(t: Tables, arena_row: int, row: int, place: int) -> Me:
+    """A player as their route choice sees them, with a memory that is read-only."""
+    shared = view_arena(t, arena_row, 0.0, 0.0, 0.0)
+    me, _ = view_player(t, t.arenas[arena_row], row, place, shared)
+    return Me(*(me[:8] + (read_only(me.memory),) + me[9:]))  # noqa: RUF005

@@ -6,6 +6,7 @@ from worldkit.kernel.columns import Row, Tables
 from worldkit.kernel.events import PAUSE, REOPEN
 from worldkit.kernel.jit import compiled
 from worldkit.kernel.pointers import call
+from worldkit.kernel.steps.orders import count_turnover
 
 
 @compiled
@@ -33,5 +34,6 @@ def issue_orders(t: Tables) -> None:
     clock = t.clock
     while clock.scheduled < len(t.schedule) and t.schedule[clock.scheduled].round <= t.job.round:
         t.orders[t.job.orders] = t.schedule[clock.scheduled]
+        count_turnover(t, t.orders[t.job.orders].kind)
         t.job.orders += 1
         clock.scheduled += 1

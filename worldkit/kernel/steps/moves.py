@@ -2,10 +2,17 @@
 
 import numpy as np
 
-from worldkit.kernel.columns import Tables
+from worldkit.kernel.columns import Array, Tables
 from worldkit.kernel.events import ALREADY_THERE, IS_CLOSED, IS_FULL
-from worldkit.kernel.jit import compiled
+from worldkit.kernel.jit import compiled, giving_array, inlined
 from worldkit.kernel.pointers import copy_bytes
+
+
+@giving_array
+def seated(t: Tables) -> Array:
+    """Every player's row. The table of seats may have room for more."""
+    seats: Array = t.seats[: t.arenas[-1].last if len(t.arenas) else 0]
+    return seats
 
 
 @compiled
@@ -34,26 +41,39 @@ def ban(t: Tables, row: int, arena: int) -> None:
         t.clock.bans += 1
 
 
+@inlined
+def arrive(t: Tables, row: int, target_row: int) -> None:
+    """Have `reseat` put a player last in an arena, or with -1 in none."""
+    t.players[row].arena, t.player_details[row].arrival = target_row, t.clock.arrivals
+    t.clock.arrivals += 1
+    entry = t.moves[t.job.moves]
+    entry.player, entry.target, t.moved[row] = row, target_row, 1
+    t.job.moves += 1
+
+
+@inlined
+def depart(t: Tables, row: int) -> None:
+    player = t.players[row]
+    source = t.arenas[player.arena]
+    source.wealth = source.wealth - player.wealth if source.players > 1 else 0.0
+    source.players -= 1
+
+
 @compiled
 def move(t: Tables, row: int, target_row: int) -> None:
     """Move a player. The seats are out of date until `reseat`."""
     player, standing = t.players[row], t.standing[row]
     source, target = t.arenas[player.arena], t.arenas[target_row]
-    source.wealth = source.wealth - player.wealth if source.players > 1 else 0.0
+    depart(t, row)
     target.wealth += player.wealth
-    source.players -= 1
     source.departures += 1
     target.players += 1
     target.arrivals += 1
-    player.arena, t.player_details[row].arrival = target_row, t.clock.arrivals
-    t.clock.arrivals += 1
+    arrive(t, row, target_row)
     if not t.clock.portable:
         standing.reputation, standing.offences = 1.0, 0
     if standing.offences > target.most_offences:
         target.most_offences = standing.offences
-    entry = t.moves[t.job.moves]
-    entry.player, entry.target, t.moved[row] = row, target_row, 1
-    t.job.moves += 1
 
 
 @compiled
@@ -70,9 +90,10 @@ def reseat(t: Tables) -> None:
         first = arena.free_seat = arena.last
     # From the last back, because somebody moved twice arrives by their last move.
     for place in range(t.job.moves - 1, -1, -1):
-        row, arena = t.moves[place].player, t.arenas[t.moves[place].target]
-        if moved[row]:
-            arena.free_seat -= 1
-            spare[arena.free_seat], moved[row] = row, 0
-    copy_bytes(np.int64(seats.ctypes.data), np.int64(spare.ctypes.data), seats.nbytes)
+        row, target = t.moves[place].player, t.moves[place].target
+        if moved[row] and target >= 0:
+            t.arenas[target].free_seat -= 1
+            spare[t.arenas[target].free_seat] = row
+        moved[row] = 0
+    copy_bytes(np.int64(seats.ctypes.data), np.int64(spare.ctypes.data), first * seats.itemsize)
     t.job.moves = 0

@@ -5,14 +5,14 @@ import math
 from numba import literal_unroll
 
 from worldkit.kernel.columns import Tables
-from worldkit.kernel.directory import OVERFLOWED
+from worldkit.kernel.directory import ENDING, OVERFLOWED, TALLYING
 from worldkit.kernel.jit import compiled, inlined
-from worldkit.kernel.pointers import copy_bytes, rows_at
+from worldkit.kernel.pointers import call, copy_bytes, rows_at
 from worldkit.kernel.tables import FLOWS_BETWEEN_ROUNDS
 
 
 @inlined
-def _add_state(t: Tables, label: int, first: int, last: int, all_here: bool) -> None:
+def add_state(t: Tables, label: int, first: int, last: int, all_here: bool) -> None:
     for mean in t.means:
         values, sums = rows_at(t.actions, mean.source), rows_at(t.actions, mean.target)
         total, stride = sums[label * mean.target_stride], mean.source_stride
@@ -23,13 +23,7 @@ def _add_state(t: Tables, label: int, first: int, last: int, all_here: bool) -> 
 
 
 @compiled
-def _tally_labels(t: Tables) -> None:
-    for label in t.labels:
-        label.wealth = label.harvest = 0.0
-        label.players = label.followers = 0
-    for mean in t.means:
-        for row in range(len(t.labels)):
-            rows_at(t.actions, mean.target)[row * mean.target_stride] = 0.0
+def _add_players(t: Tables) -> None:
     players, done = t.players, 0
     # A group's rows lie together for life, so each run of them is summed before it is entered.
     while done < len(players):
@@ -47,10 +41,25 @@ def _tally_labels(t: Tables) -> None:
         label.wealth, label.harvest = wealth, harvest
         label.players += here
         t.labels[t.strategies[strategy].origin].followers += here
-        _add_state(t, group, first, done, here == done - first)
+        add_state(t, group, first, done, here == done - first)
+
+
+@compiled
+def _tally_labels(t: Tables) -> None:
+    for label in t.labels:
+        label.wealth = label.harvest = 0.0
+        label.players = label.followers = 0
+    for mean in t.means:
+        for row in range(len(t.labels)):
+            rows_at(t.actions, mean.target)[row * mean.target_stride] = 0.0
+    if t.job.births:
+        call(t.job.births, t, TALLYING, 0, 0)
+    else:
+        _add_players(t)
     for label in t.labels:
         if not label.players:
-            label.wealth = label.harvest = math.nan
+            # Its last players may have harvested before they retired.
+            label.wealth, label.harvest = math.nan, label.harvest or math.nan
     for mean in t.means:
         # With no players this is 0 / 0, which is NaN.
         for row in range(len(t.labels)):
@@ -99,4 +108,6 @@ def end_round(t: Tables) -> None:
         if arena.alive:
             for flow in literal_unroll(FLOWS_BETWEEN_ROUNDS):
                 arena[flow] = 0
+    if t.job.births:
+        call(t.job.births, t, ENDING, 0, 0)
     t.clock.round, t.clock.closed = t.job.round, t.totals.running == 0

@@ -14,6 +14,7 @@ from worldkit.kernel.pointers import prefetch
 from worldkit.kernel.random import STEP, mix, threshold
 from worldkit.kernel.simd import BLOCK, drawn
 from worldkit.kernel.steps.moves import is_banned, move
+from worldkit.kernel.steps.turn import CHOICE_RAISED, try_calling
 from worldkit.kernel.tables import BETTER_PAID, RICHER
 
 _LOOK_AHEAD = 512
@@ -34,17 +35,19 @@ def _why_barred(t: Tables, route: Row, row: int) -> int:
 
 
 @compiled
-def _request_move(t: Tables, route_row: int, row: int) -> None:
-    """Add a request, or let it replace the player's earlier one if its lot is lower."""
+def _request_move(t: Tables, route_row: int, row: int, score: float) -> None:
+    """Add a request. It replaces the player's earlier one by a higher score or a lower lot."""
     key = mix(t.job.stream ^ t.routes[route_row].key) ^ t.players[row].key
     lot, earlier = mix(key + STEP), t.marks[row]
-    if earlier and t.move_requests[earlier - 1].lot < lot:
-        return
-    if not earlier:
+    if earlier:
+        rival = t.move_requests[earlier - 1]
+        if rival.score > score or (rival.score == score and rival.lot < lot):
+            return
+    else:
         t.job.move_requests += 1
         t.marks[row] = t.job.move_requests
     request = t.move_requests[t.marks[row] - 1]
-    request.player, request.route, request.lot = row, route_row, lot
+    request.player, request.route, request.lot, request.score = row, route_row, lot, score
 
 
 @compiled
@@ -52,13 +55,15 @@ def _request_for_agents(t: Tables) -> None:
     """Python agents who ask to move skip the draw and the condition, and nothing else."""
     for request in t.agent_moves:
         row, refusal = request.subject, events.NO_ROUTE
+        if t.players[row].arena < 0:  # They have been retired since they asked.
+            continue
         if request.target >= 0:
             refusal = _why_barred(t, t.routes[request.target], row)
         if refusal:
             here = t.arenas[t.players[row].arena].word
             log(t, events.REFUSED, here, row, request.word, math.nan, request.cause, refusal)
         else:
-            _request_move(t, request.target, row)
+            _request_move(t, request.target, row, 1.0)
 
 
 @inlined
@@ -87,24 +92,34 @@ def _consider(t: Tables, route_row: int) -> None:
             prefetch(seats, first + seat + _LOOK_AHEAD)
         restless = drawn(keys, first, len(keys), stream, odds)
         while restless:
-            row = seats[first + np.int64(trailing_zeros(restless))]
+            place = first + np.int64(trailing_zeros(restless))
             restless &= restless - np.uint64(1)
-            _fetch(t, row)
+            _fetch(t, seats[place])
             candidate = t.move_candidates[t.job.move_candidates]
-            candidate.player, candidate.route = row, route_row
+            candidate.player, candidate.route, candidate.place = seats[place], route_row, place
             t.job.move_candidates += 1
 
 
 @compiled
-def _weigh_candidates(t: Tables, asked: int) -> None:
-    for candidate in t.move_candidates[: t.job.move_candidates]:
-        row, route_row = candidate.player, candidate.route
+def _weigh_candidates(t: Tables, asked: int) -> bool:
+    """False if a route choice has failed."""
+    n, t.job.move_candidates = t.job.move_candidates, 0
+    for candidate in t.move_candidates[:n]:
+        row, route_row, score = candidate.player, candidate.route, 1.0
         route = t.routes[route_row]
         target = t.arenas[route.target]
         tempted = route.when != BETTER_PAID or target.mean_payoff > t.players[row].payoff
-        if tempted and not 0 < t.marks[row] <= asked and not _why_barred(t, route, row):
-            _request_move(t, route_row, row)
-    t.job.move_candidates = 0
+        if not tempted or 0 < t.marks[row] <= asked or _why_barred(t, route, row):
+            continue
+        if route.function:
+            if not try_calling(t, CHOICE_RAISED, route.function, route_row, row, candidate.place):
+                for request in t.move_requests[: t.job.move_requests]:
+                    t.marks[request.player] = 0
+                return False
+            score = t.job.score
+        if score > 0.0:
+            _request_move(t, route_row, row, score)
+    return True
 
 
 @compiled
@@ -145,7 +160,8 @@ def _admit(t: Tables, target_row: int, asked: int) -> None:
 
 
 @compiled
-def follow_routes(t: Tables) -> None:
+def follow_routes(t: Tables) -> bool:
+    """False if a route choice has failed."""
     job = t.job
     job.move_requests = 0
     _request_for_agents(t)
@@ -153,11 +169,12 @@ def follow_routes(t: Tables) -> None:
     for route_row in range(len(t.routes)):
         if t.routes[route_row].alive and t.routes[route_row].probability:
             _consider(t, route_row)
-            if job.move_candidates > CANDIDATES_AT_ONCE:
-                _weigh_candidates(t, asked)
-    _weigh_candidates(t, asked)
+            if job.move_candidates > CANDIDATES_AT_ONCE and not _weigh_candidates(t, asked):
+                return False
+    if not _weigh_candidates(t, asked):
+        return False
     if not job.move_requests:
-        return
+        return True
     for arena in t.arenas:
         # Seats given up by this round's moves are not offered until the next.
         arena.vacancies = min(arena.max_players - arena.players, job.move_requests)
@@ -171,3 +188,4 @@ def follow_routes(t: Tables) -> None:
     for target_row in range(len(t.arenas)):
         if t.arenas[target_row].next_request >= 0:
             _admit(t, target_row, asked)
+    return True

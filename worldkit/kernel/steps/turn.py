@@ -16,7 +16,7 @@ from worldkit.kernel.steps.pacts import residents_fee, update_reputation
 from worldkit.kernel.tables import FLOWS_OF_A_ROUND
 from worldkit.kernel.views import brief_players
 
-STRATEGY_RAISED, BAD_ACTION, ENGINE_RAISED, BAD_OUTCOME = range(1, 5)
+STRATEGY_RAISED, BAD_ACTION, ENGINE_RAISED, BAD_OUTCOME, RULE_RAISED, CHOICE_RAISED = range(1, 7)
 LOOK_AHEAD = 256
 _HUGE = 1e9
 
@@ -25,6 +25,17 @@ _HUGE = 1e9
 def fail(t: Tables, failure: int, arena_row: int, place: int) -> bool:
     t.job.failure, t.job.failed_arena, t.job.failed_seat = failure, arena_row, place
     return False
+
+
+@inlined
+def try_calling(t: Tables, failure: int, slot: int, row: int, player: int, place: int) -> bool:
+    """Call a rule or a route choice, which clears the failure if it comes to its end.
+
+    It may be Python's, and after a Ctrl-C in that there is no telling what is returned.
+    """
+    fail(t, failure, row, place)
+    call(t.functions[slot].address, t, row, player, place)
+    return not t.job.failure
 
 
 @inlined
@@ -187,6 +198,8 @@ def end_turn(t: Tables, arena: Row) -> None:
     """Count the turn, and close the arena if it has collapsed or played its last."""
     arena.mean_payoff = arena.payoff / arena.players if arena.players else 0.0
     arena.turn += 1
+    if not arena.running:  # An order has closed it.
+        return
     if arena.stock < arena.collapse_below:
         arena.collapsed = 1
         close(t, arena, COLLAPSED, -1)

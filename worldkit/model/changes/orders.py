@@ -16,8 +16,11 @@ from worldkit.kernel import events
 from worldkit.kernel.columns import Array
 from worldkit.kernel.directory import ORDER
 from worldkit.kernel.machine import Machine
+from worldkit.kernel.random import scramble_int
 from worldkit.kernel.round import APPLY
+from worldkit.model.changes import turnover
 from worldkit.model.handles.handle import resolve
+from worldkit.model.handles.pact import pact_key, pact_name
 from worldkit.model.state.containers import raw
 from worldkit.model.state.store import ROWS, Store
 
@@ -55,34 +58,60 @@ def _set_parameter(store: Store, arena: int, change: p.SetParameter) -> Order:
     return Order(change.value, 0, kind, arena, slot, store.words.add(change.name))
 
 
-def translate(store: Store, change: object) -> Order:
-    """The order for a perturbation. Whatever it names has to be in the world."""
+def _pact_row(store: Store, change: p.SetPact) -> int:
+    if change.arena is not None:
+        arena = resolve(store, "arena", change.arena)
+        if store.is_alive("pact", row := store.find("pact", pact_key(store, arena, change.pact))):
+            return row
+    pacts = store.alive("pact") if change.arena is None else store.pacts_of(arena)
+    names = [pact_name(store, row) for row in pacts.tolist()]
+    if change.pact not in names:
+        where = store.where if change.arena is None else f"in arena {change.arena!r}"
+        raise errors.unknown("pact", change.pact, names, where)
+    if names.count(change.pact) > 1:
+        raise errors.InvalidValueError(
+            f"Several arenas have a pact {change.pact!r}. Give SetPact the pact itself, or arena=."
+        )
+    return int(pacts[names.index(change.pact)])
+
+
+def _set_pact(store: Store, change: p.SetPact) -> list[Order]:
+    pact, given = _pact_row(store, change), change._given()
+    arena, terms = int(store.pacts.rows["arena"][pact]), enumerate(events.TERMS, events.SET_QUOTA)
+    return [Order(given[term], 0, kind, arena, pact) for kind, term in terms if term in given]
+
+
+def translate(store: Store, change: object) -> list[Order]:
+    """The orders for a perturbation. Whatever it names has to be in the world."""
     if not isinstance(change, p.Perturbation) or change._order < 0:
         raise errors.InvalidTypeError(
             f"{shorten(change)} is not a perturbation. Pass one such as "
             "wk.ScaleStock('upper', 0.5)."
         )
+    if isinstance(change, p.SetPact):
+        return _set_pact(store, change)
     rows = [resolve(store, p.NAMED[field], getattr(change, field)) for field in change._named()]
     if isinstance(change, p.SetParameter):
-        return _set_parameter(store, rows[0], change)
+        return [_set_parameter(store, rows[0], change)]
     values = (encode("", name, s, getattr(change, name)) for name, s in change._settings.items())
-    order = Order(next(values, math.nan), 0, change._order, *rows)
-    return order._replace(word=events.GOVERNANCE) if order.kind == events.CLOSE else order
+    kind = events.PAY if isinstance(change, p.Transfer) and change.payoff else change._order
+    order = Order(next(values, math.nan), 0, kind, *rows)
+    return [order._replace(word=events.GOVERNANCE) if kind == events.CLOSE else order]
 
 
 def _find(store: Store, change: Any, field: str) -> int:
     return store.find(p.NAMED[field], getattr(change, field))
 
 
-def refused(store: Store, change: Any, reason: int) -> Order:
+def refused(store: Store, change: Any, reason: int) -> list[Order]:
     """An order that does nothing but log why `change` was not made."""
-    fields = change._named()
+    fields = ["pact"] if isinstance(change, p.SetPact) else change._named()
     player = _find(store, change, "player") if "player" in fields else -1
     word = -1 if fields == ["player"] else store.words.add(str(getattr(change, fields[-1])))
-    return Order(subject=-reason, target=player, word=word)
+    return [Order(subject=-reason, target=player, word=word)]
 
 
-def translate_scheduled(store: Store, change: p.Perturbation) -> Order:
+def translate_scheduled(store: Store, change: p.Perturbation) -> list[Order]:
     """It was valid when it was scheduled, but what it names may have left since."""
     try:
         return translate(store, change)
@@ -90,30 +119,41 @@ def translate_scheduled(store: Store, change: p.Perturbation) -> Order:
         return refused(store, change, events.GONE)
 
 
-def translate_issued(store: Store, change: Any, within: int = -1) -> Order:
-    """The order for what an agent or system asks in a round, confined to an arena unless -1.
+def _was_here(store: Store, change: Any) -> bool:
+    """Whether what it is about has left, or else only its destination is missing."""
+    if isinstance(change, p.SetPact):
+        arenas = store.names["arena"].texts if change.arena is None else [change.arena]
+        return any(store.find("pact", f"{arena}\0{change.pact}") >= 0 for arena in arenas)
+    row = _find(store, change, kind := change._named()[0])
+    return row >= 0 and not (isinstance(change, p.SetParameter) and store.is_alive(kind, row))
+
+
+def translate_issued(store: Store, change: Any, within: int = -1) -> list[Order]:
+    """The orders for what an agent or system asks in a round, confined to an arena unless -1.
 
     A destination that is not here, or anything that has left, is a refusal. Any other unknown
     name is a mistake in the agent, and raises.
     """
+    if within >= 0 and isinstance(change, p.SetPact) and change.arena is None:
+        change = replace(change, arena=store.name_of("arena", within))
     try:
-        order = translate(store, change)
+        orders = translate(store, change)
     except errors.UnknownNameError:
-        kind = change._named()[0]
-        row = _find(store, change, kind)
-        if row < 0 or (isinstance(change, p.SetParameter) and store.is_alive(kind, row)):
+        if not _was_here(store, change):
             raise
         return refused(store, change, events.GONE)
-    on_player = "player" in change._named()
-    arena = store.players.rows["arena"][order.subject] if on_player else order.subject
+    subject = orders[0].subject
+    arena = store.players.rows["arena"][subject] if "player" in change._named() else subject
     if within >= 0 and (arena != within or isinstance(change, p.SetLinkRate)):
         return refused(store, change, events.OUT_OF_REACH)
-    return order
+    return orders
 
 
 def by_name(store: Store, change: Any) -> Any:
     """The same perturbation with names in place of UUIDs and entities, so that it can be saved."""
     rows = {f: _find(store, change, f) for f in p.NAMED if hasattr(change, f)}
+    if isinstance(change, p.SetPact) and change.arena is None:
+        rows["arena"] = int(store.pacts.rows["arena"][_pact_row(store, change)])
     names = {f: store.name_of(p.NAMED[f], row) for f, row in rows.items() if row >= 0}
     return replace(change, **names) if names else change
 
@@ -126,32 +166,54 @@ def flatten(given: Sequence[Any]) -> list[Any]:
     return [change for each in listed for change in each]
 
 
+def _refusal(store: Store, order: Order, reason: int) -> errors.WorldkitError:
+    who, why = repr(store.name_of("player", order.subject)), events.REASONS[reason]
+    if reason == events.GONE:
+        return errors.InvalidValueError(f"{who} is named after being retired. Nothing was changed.")
+    where = f" to {store.name_of('arena', order.target)!r}" if order.target >= 0 else ""
+    what = f"bring a newcomer{where}" if order.kind == events.SPAWN else f"move{where}"
+    return errors.MigrationError(f"{who} cannot {what}: {why}. Nothing was changed.")
+
+
 def apply_now(store: Store, changes: Sequence[Any]) -> None:
     """Apply perturbations between rounds: all of them, or if one is refused, none."""
     store.check_editable()
-    orders = [translate(store, change)._replace(cause=events.MANUAL) for change in changes]
+    orders = [each._replace(cause=events.MANUAL) for c in changes for each in translate(store, c)]
     if not orders:
         return
     store.make_room("events", len(orders))
     store.make_room("bans", len(orders))
-    moves = any(order.kind in (events.MIGRATE, events.EXCLUDE) for order in orders)
-    # Only moves are refused, and one that is refused has changed nothing by itself.
-    tables = [getattr(store, name) for name in ROWS] if moves and len(orders) > 1 else []
-    saved = [(table, copy(table)) for table in tables]
-    clock = store.clock.copy()
+    kinds = [order.kind for order in orders]
+    spawns, retired = kinds.count(events.SPAWN), events.RETIRE in kinds
+    moves = bool(spawns or retired or {events.MIGRATE, events.EXCLUDE}.intersection(kinds))
+    # Only what changes the seats is refused, and a refused move has changed nothing by itself.
+    tables = [getattr(store, name) for name in ROWS] + [x.table for x in store.extras.values()]
+    saved = [(each, copy(each)) for each in tables if spawns or (moves and len(orders) > 1)]
+    clock, scenario, logged = store.clock.copy(), store.scenario, int(store.clock["events"][0])
     machine = Machine(**store.kernel_tables(), orders=as_table(orders))
-    machine.scratch(moves=len(orders), moved=len(store.players) * moves)
-    machine.job["orders"], machine.job["round"] = len(orders), store.round
-    scenario = store.scenario
-    store.edited(replan=moves, reseat=moves)
-    machine.run(APPLY)
-    if machine.job["refusal"]:
+    machine.scratch(moves=len(orders), moved=len(store.players) * moves, rng=1)
+    job = machine.job
+    job["orders"], job["round"], job["stream"] = (
+        len(orders),
+        store.round,
+        scramble_int(int(clock["seed"][0])),
+    )
+    store.edited(replan=moves or any(isinstance(c, p.SetPact) for c in changes), reseat=moves)
+    if spawns or retired:
+        turnover.make_room(store, machine, spawns, int(store.arenas.rows["players"].sum()) + spawns)
+    try:
+        machine.run(APPLY)
+        if job["refusal"]:
+            raise _refusal(store, orders[int(job["failed_seat"])], int(job["refusal"]))
+        if job["births"]:
+            turnover.catch_up(store, machine)
+            turnover.settle(store, logged)
+            store.vacate("player", turnover.players_in(store, events.RETIRE, logged))
+    except errors.WorldkitError:
         store.clock[:], store.scenario = clock, scenario
+        if spawns:
+            machine.tables["census"]["rows"] = len(dict(saved)[store.players])
+            turnover.catch_up(store, machine)
         for table, before in saved:
             raw(table.rows)[:] = raw(before.rows)
-        order = orders[int(machine.job["failed_seat"])]
-        raise errors.MigrationError(
-            f"{store.name_of('player', order.subject)!r} cannot move to "
-            f"{store.name_of('arena', order.target)!r}: "
-            f"{events.REASONS[int(machine.job['refusal'])]}. Nothing was changed."
-        )
+        raise

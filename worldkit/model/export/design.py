@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from worldkit.definitions.functions import Configured, Strategy, catalogue, listed_as
+from worldkit.definitions.catalogue import catalogue, listed_as
+from worldkit.definitions.functions import Configured, RouteChoice, Strategy
 from worldkit.definitions.meta_agents import META_AGENTS, is_compiled
-from worldkit.definitions.perturbations import PERTURBATIONS
+from worldkit.definitions.perturbations import PERTURBATIONS, Perturbation
 from worldkit.definitions.settings import default_of
 from worldkit.definitions.state import is_built_in, values_in
 from worldkit.errors import InvalidValueError, WorldkitError
@@ -65,6 +66,11 @@ def describe(store: Store) -> Entry:
         "links": [_one_way(Link._at(store, row)) for row in rows("link")],
         "routes": [_one_way(Route._at(store, row)) for row in rows("route")],
         "treaties": [_treaty(Treaty._at(store, row)) for row in rows("treaty")],
+        "rules": [
+            {"rule": _function(store.configured_at(row))}
+            | ({"before": True} if row["before"] else {})
+            for row in store.rules.rows
+        ],
         "meta_agents": [
             _value(store, agent, META_AGENTS)
             for agent, _ in store.meta_agents
@@ -103,6 +109,8 @@ def _plain(value: Any) -> Any:
     """Whole numbers as people write them."""
     if isinstance(value, tuple | list):
         return list(map(_plain, value))
+    if isinstance(value, RouteChoice):
+        return _function(value)
     whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e15
     return int(value) if whole else value
 
@@ -136,8 +144,8 @@ def _check_definitions(store: Store) -> None:
         others = (store.stage_policies.get(row, {}).values() for row in np.unique(played).tolist())
         played = np.append(played, [row for each in others for row in each]).astype(int)
     slots = set(np.unique(store.strategies.rows["function"][played]).tolist())
-    for table in (store.arenas.rows, store.stages.rows):
-        slots.update(table["function"][table["alive"] == 1].tolist())
+    for table in store.with_functions():
+        slots.update(table["function"].tolist())
     seen: dict[str, Any] = {}
     for function in filter(None, (store.functions[slot] for slot in sorted(slots))):
         own: Any = function[0]
@@ -240,7 +248,8 @@ def _value(store: Store, value: Any, kinds: Mapping[str, type]) -> Entry:
     kind = type(value).__name__
     if kinds.get(kind) is not type(value):
         raise refusal(store, f"{kind} is a class of your own. Add it after loading.")
-    return {"kind": kind} | {k: _plain(v) for k, v in vars(value).items() if v is not None}
+    given = value._given() if isinstance(value, Perturbation) else vars(value)
+    return {"kind": kind} | {k: _plain(v) for k, v in given.items() if v is not None}
 
 
 def _scheduled(store: Store, at: int, change: Any) -> Entry:
@@ -266,6 +275,7 @@ def group_starts(store: Store) -> Array:
     ]
     numbers, starts = names["number"][seats], np.ones(len(seats), bool)
     starts[1:] = (np.diff(ranks[seats]) != 1) | (np.diff(numbers) != 1) | (numbers[:-1] < 0)
+    starts |= names["stem"][seats] < 0
     alike = [names["stem"][seats], np.array(policies, int)[players["strategy"][seats]]]
     states = (each for each in store.extras.values() if each.state and each.spec.of == "player")
     alike += [raw(each.table.rows)[seats] for each in states]

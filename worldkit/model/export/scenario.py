@@ -18,7 +18,17 @@ from worldkit.model.state.store import Store
 if TYPE_CHECKING:
     from worldkit.model.world import World
 
-_SECTIONS = ("arenas", "links", "routes", "treaties", "meta_agents", "schedule", "pacts", "stages")
+_SECTIONS = (
+    "arenas",
+    "links",
+    "routes",
+    "treaties",
+    "meta_agents",
+    "schedule",
+    "pacts",
+    "stages",
+    "rules",
+)
 _A_LINE = 8
 
 
@@ -66,12 +76,13 @@ def _is_small(store: Store) -> bool:
         return False
     firsts = store.seats()[group_starts(store)]
     entries = sum(len(store.alive(kind)) for kind in ("link", "route", "treaty", "pact"))
-    entries += len(staged := store.stages.rows[store.stages.rows["alive"] == 1])
+    entries += len(store.alive("stage")) + len(store.rules)
     if entries + len(firsts) + len(store.schedule) > MAX_REMEMBERED_ENTRIES:
         return False
     functions = [store.policies[row] for row in store.players.rows["strategy"][firsts].tolist()]
-    functions += map(store.engine, store.alive("arena").tolist())
-    functions += map(store.configured_at, staged)
+    functions += [
+        store.configured_at(r) for rows in store.with_functions() for r in rows if r["function"]
+    ]
     for row in store.players.rows["strategy"][firsts].tolist() if store.stage_policies else ():
         functions += [policy for _, policy in store.policies_for_stages(row)]
     for extra in (each for each in store.extras.values() if each.state):

@@ -3,13 +3,14 @@
 import json
 import math
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any
 
-from worldkit.definitions.functions import catalogue
+from worldkit.definitions.catalogue import Role, catalogue
 from worldkit.model.export.design import Entry, Numbering, Seating, latecomers, seatings
 
 _WIDTH = 100
 _MODULES = {"strategy": "strategies", "engine": "engines", "state": "states"}
+_MODULES |= {"rule": "rules", "route_choice": "route_choices"}
 
 
 class _Call:
@@ -80,7 +81,7 @@ class _Script:
         if self.lines[-1]:
             self.lines.append("")
 
-    def function(self, role: Literal["strategy", "engine"], entry: Entry) -> _Call:
+    def function(self, role: Role, entry: Entry) -> _Call:
         (kind,), parameters = _split(entry, "kind")
         known = catalogue(role).get(kind)
         if known and known.built_in:
@@ -167,7 +168,10 @@ class _Script:
     def connections(self, design: Entry) -> None:
         for section, method in (("links", "add_link"), ("routes", "add_route")):
             for entry in design.get(section, ()):
-                self.say(_Call(f"world.{method}", *_split(entry, "source", "target")))
+                ends, rest = _split(entry, "source", "target")
+                if isinstance(rest.get("when"), dict):
+                    rest["when"] = self.function("route_choice", rest["when"])
+                self.say(_Call(f"world.{method}", ends, rest))
         for entry in design.get("treaties", ()):
             arenas, rest = _split(entry, "arenas", without=("terms_json",))
             if "terms_json" in entry:
@@ -175,6 +179,9 @@ class _Script:
             self.say(_Call("world.add_treaty", arenas, rest))
 
     def governance(self, design: Entry) -> None:
+        for entry in design.get("rules", ()):
+            (rule,), rest = _split(entry, "rule")
+            self.say(_Call("world.add_rule", [self.function("rule", rule)], rest))
         for entry in design.get("meta_agents", ()):
             (kind,), rest = _split(entry, "kind")
             self.modules.add("governance")

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from worldkit.definitions import perturbations
-from worldkit.definitions.functions import Strategy, built_in, catalogue
+from worldkit.definitions.catalogue import built_in, catalogue
+from worldkit.definitions.functions import Strategy
 from worldkit.definitions.meta_agents import META_AGENTS
 from worldkit.ecs import archive
 from worldkit.ecs.storage import saving
 from worldkit.ecs.storage.entities import Entities
 from worldkit.errors import FormatError, InvalidTypeError
+from worldkit.kernel import events
 from worldkit.kernel.columns import Array
 from worldkit.kernel.tables import STATE
 from worldkit.model.handles.handle import Handle
@@ -26,7 +28,6 @@ from worldkit.results.recorder import Block
 if TYPE_CHECKING:
     from worldkit.model.world import World
 
-# A world that the first format can hold is still written in that.
 SNAPSHOT_FORMAT = 2
 _ECS = "ecs."
 
@@ -69,7 +70,16 @@ def _reclaimed(world: "World") -> dict[tuple[str, str], Handle]:
 
 
 def _tagged(value: Any) -> list[Any]:
-    return [type(value).__name__, asdict(value)]
+    is_change = isinstance(value, perturbations.Perturbation)
+    return [type(value).__name__, value._given() if is_change else asdict(value)]
+
+
+def _format(store: Store) -> int:
+    """The first, if that can hold the world."""
+    kinds = store.events["kind"][: store.clock["events"][0]]
+    later = (c._order > events.SPLIT or "payoff" in c._given() for _, c in store.schedule)
+    is_new = (kinds > events.SPLIT).any() or any(later) or len(store.roster.born()[0])
+    return SNAPSHOT_FORMAT if is_new or store.is_staged() else 1
 
 
 def _state(store: Store) -> tuple[dict[str, Any], dict[Any, Any]]:
@@ -129,7 +139,7 @@ def dump(world: "World", secrets: set[str]) -> bytes:
         arrays |= {_ECS + name: each for name, each in plain.items()}
     arrays["state"] = json.dumps(state, default=asdict).encode()
     arrays["objects"] = _pickled(world, objects, secrets)
-    return archive.pack("commons", SNAPSHOT_FORMAT if store.is_staged() else 1, arrays)
+    return archive.pack("commons", _format(store), arrays)
 
 
 def _load_plain(arrays: dict[str, Array], state: dict[str, Any]) -> Store:
@@ -173,7 +183,7 @@ def _load_objects(store: Store, state: dict[str, Any], objects: dict[Any, Any]) 
     for place, (tagged, bit) in enumerate(state["meta_agents"]):
         agent = META_AGENTS[tagged[0]](**tagged[1]) if tagged else objects["meta_agent", place]
         store.meta_agents.append((agent, bit))
-    for table in (store.arenas, store.stages, store.strategies):
+    for table in (store.arenas, store.stages, store.strategies, store.routes, store.rules):
         for row in np.flatnonzero(np.isin(table.rows["function"], outgrown)).tolist():
             function, start = store.install(store.configured_at(table.rows[row]))
             table.put(row, function=function, parameters=start)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from worldkit import ecs
@@ -12,10 +13,12 @@ from worldkit.ecs.result import each_op
 from worldkit.ecs.storage.entities import Entities
 from worldkit.errors import RoundError
 from worldkit.kernel.columns import Array
-from worldkit.model.extension.served import check_writable
+from worldkit.kernel.random import Rng
+from worldkit.model.extension.served import FIRST_KEYS, check_writable
 from worldkit.model.extension.storage import CommonsStorage
 from worldkit.model.run.deciding import Steps
 from worldkit.model.run.failures import round_error
+from worldkit.model.run.governor_view import rng_for
 
 if TYPE_CHECKING:
     from worldkit.model.world import World
@@ -45,6 +48,17 @@ class _CommonsEcs(ecs.World):
         self._commons.world._store.check_editable()
         self._commons.join(named_by(descriptors), partial(super().register_systems, *descriptors))
         self._systems += descriptors
+
+    @contextmanager
+    def _open(self, descriptor: ecs.SystemDescriptor) -> Iterator[ecs.ScopedAccess]:
+        with super()._open(descriptor) as access:
+            access._make_rng = partial(self._rng_for, descriptor)
+            yield access
+
+    def _rng_for(self, descriptor: ecs.SystemDescriptor) -> Rng:
+        earlier = takewhile(lambda each: each is not descriptor, self._systems)
+        namesakes = sum(each.name == descriptor.name for each in earlier)
+        return rng_for(self._commons.world._store, "system", descriptor.name, str(namesakes))
 
     def execute_system(self, descriptor: ecs.SystemDescriptor) -> ecs.SystemResult:
         with self._blaming(descriptor):
@@ -124,11 +138,12 @@ class Extension:
             journal.pop()()
 
     def forget(self, kind: str, rows: Array) -> None:
-        """These players or arenas are about to leave the world."""
-        kinds = self.storage.own_pools()
-        for entity in self.storage.holders(kind, rows):
-            for each in kinds:
-                self.storage.remove_component(entity, each)
+        """These players or arenas are leaving the world."""
+        # By key, since one who has been retired is no entity any longer.
+        keys = rows.astype(int) + FIRST_KEYS[kind]
+        for pool in self.storage.own_pools().values():
+            for key in keys[pool.holds(keys)].tolist():
+                self.storage._discard(pool, key)
 
     def _take(self, entity: ecs.EntityId, kind: type) -> Iterator[tuple[Perturbation, str]]:
         """Take a perturbation off its entity, unless a later system has, and drop a bare entity."""

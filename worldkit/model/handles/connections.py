@@ -9,9 +9,10 @@ import numpy as np
 
 from worldkit import checks
 from worldkit.checks import shorten
+from worldkit.definitions.functions import Configured, Definition, RouteChoice
 from worldkit.errors import InvalidTypeError, InvalidValueError, LimitError
 from worldkit.kernel.random import key_of
-from worldkit.kernel.tables import LinkSettings, RouteSettings, TreatySettings
+from worldkit.kernel.tables import CONDITIONS, LinkSettings, RouteSettings, TreatySettings
 from worldkit.limits import MAX_TERMS_DEPTH
 from worldkit.model.handles.handle import Adjustable, resolve, resolve_all
 from worldkit.model.state.store import Store
@@ -46,7 +47,7 @@ class _OneWay(Adjustable):
             raise InvalidValueError(
                 f"{title} is already there. To change it, call world.{kind}s[{key!r}].update(...)."
             )
-        fields = cls._encode(title, settings)
+        fields = cls._stored(store, title, settings)
         fields |= {"word": store.words.add(f"route {key}" if kind == "route" else key)}
         fields |= {"key": key_of(kind, key)} if kind == "route" else {}
         row = store.add(kind, key, **fields, source=ends[0], target=ends[1])
@@ -66,6 +67,28 @@ class Route(_OneWay, RouteSettings):
     """A way for players to move by choice. Make one with `World.add_route`."""
 
     _kind = "route"
+
+    @property
+    def when(self) -> str | RouteChoice:  # type: ignore[override]
+        """What makes players go: the name of a condition, or a route choice."""
+        record = self._record
+        return (
+            self._store.configured_at(record) if record["function"] else CONDITIONS[record["when"]]
+        )
+
+    @classmethod
+    def _stored(cls, store: Store, owner: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+        when = settings.get("when")
+        when = when() if isinstance(when, Definition) else when
+        if callable(when) or (isinstance(when, Configured) and not isinstance(when, RouteChoice)):
+            raise InvalidTypeError(
+                f"{owner} has when={shorten(when)}, which is no route choice. Mark a function of "
+                "(me, here, there, rng) with @wk.route_choice."
+            )
+        if not isinstance(when, RouteChoice):
+            return cls._encode(owner, settings) | ({"function": 0} if "when" in settings else {})
+        fields = cls._encode(owner, {**settings, "when": "always"})
+        return fields | dict(zip(("function", "parameters"), store.install(when), strict=True))
 
 
 class Treaty(Adjustable, TreatySettings):

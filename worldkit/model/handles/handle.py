@@ -125,6 +125,11 @@ class Adjustable(Handle):
             raise InvalidTypeError(f"{owner}: {unknown('setting', name, cls._settings)}")
         return {name: encode(owner, name, cls._settings[name], v) for name, v in settings.items()}
 
+    @classmethod
+    def _stored(cls, store: Store, owner: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """The fields for some settings, once it is certain that they will be stored."""
+        return cls._encode(owner, settings)
+
     @property
     def settings(self) -> dict[str, Any]:
         """The options that `update` can change, with their values."""
@@ -133,7 +138,8 @@ class Adjustable(Handle):
     def update(self, **settings: Any) -> None:
         """Change some of the `settings` from the next round on: all of them, or on error none."""
         self._store.check_editable()
-        self._store.table(self._kind).put(self._live_row, **self._encode(self._title, settings))
+        row, fields = self._live_row, self._stored(self._store, self._title, settings)
+        self._store.table(self._kind).put(row, **fields)
         self._store.edited()
 
     def _describe(self) -> str:

@@ -1,7 +1,7 @@
 """Run one world under many seeds, without leaving compiled code between them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from threading import Event
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,7 @@ from worldkit.model.changes import forking
 from worldkit.model.export import scenario
 from worldkit.model.run import cautions, history, running
 from worldkit.model.run.plan import plan_for
-from worldkit.model.run.seed_runner import SeedRunner
+from worldkit.model.run.seed_runner import Outgrown, SeedRunner
 from worldkit.model.run.single_runs import CompiledRun, SingleRun, SteppedRun, Stopped, held
 from worldkit.model.run.thinning import LEAST_WINDOW, thin, thinned
 from worldkit.model.state.store import PastNeeded
@@ -103,7 +103,8 @@ class Batch:
         row_bytes = row_bytes if self.compiled else history.row_bytes(store)
         self._window = max(_SCRATCH_BYTES // row_bytes, LEAST_WINDOW)
         self._is_long = self._length > self._window and (every > 1 or not self.compiled)
-        self._needs_past = False
+        # These are found out by playing.
+        self._needs_past = self._turns_over = self._widens = False
         self.seconds = 2e-8 * (rounds + 1) * (len(store.players) + 4 * len(store.arenas) + 4)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -144,8 +145,11 @@ class Batch:
         """Fill `out`, which is shaped as `empty(len(seeds))` and fastest when contiguous.
 
         It gives the warnings that the runs call for. Once `stop` is set it returns within moments,
-        with `out` unfinished. A `RoundError` has the `seed` of the run that failed.
+        with `out` unfinished. A `RoundError` has the `seed` of the run that failed. If players are
+        born and their variables are wanted, it raises `Outgrown`, and `run_widened` has to be used.
         """
+        if self._widens:
+            raise Outgrown
         seeds, stop, found = list(seeds), stop or Event(), []
         runner = None
         if self.compiled:
@@ -153,9 +157,13 @@ class Batch:
                 runner = self._idle.pop()
             except IndexError:
                 runner = SeedRunner(self.world._store)
-        if runner and not self._is_long:
-            self._run_together(runner, seeds, out, stop)
-        else:
+        alone = not runner or self._is_long or self._turns_over
+        if runner and not alone:
+            try:
+                self._run_together(runner, seeds, out, stop)
+            except Outgrown:
+                alone = self._turns_over = True
+        if alone:
             for place, seed in enumerate(seeds):
                 found += self._run_alone(
                     runner, seed, {k: v[place : place + 1] for k, v in out.items()}, stop
@@ -165,6 +173,30 @@ class Batch:
             if len(runner.store.players) + len(runner.store.arenas) <= _WORTH_KEEPING:
                 self._idle.append(runner)
         return found
+
+    def run_widened(
+        self, seed: int, stop: Event | None = None
+    ) -> tuple["Batch", dict[str, Array], list[str]]:
+        """One run with its newborns: a batch that has their names, its arrays, and its warnings."""
+        self._widens, twin = True, copy(self)
+        run = SteppedRun(self.world, self._recorded, self._start, stop or Event(), seed, False)
+        try:
+            rows = run.play(self._length, may_widen=True)
+        except RoundError as error:
+            error.seed = seed
+            raise
+        born = np.arange(self._widths["player"], len(run.store.players))
+        twin._columns = self._columns | {"player": np.append(self._columns["player"], born)}
+        twin.coords, flows = history.coordinates(run.store, twin._columns), self._flows
+        kept = {k: thin(v[None], self._kept, k in flows) for k, v in rows.items()}
+        out = {name: twin._shown(name, kept[name]) for name in self.variables if name in rows}
+        if "final_gini" in self.variables:
+            out["final_gini"] = history.final_gini(run.store)[None]
+        return twin, out, cautions.after_rounds(run.store)
+
+    @property
+    def _flows(self) -> set[str]:
+        return {each.name for each in self._recorded if each.column.flow}
 
     def _run_together(
         self, runner: SeedRunner, seeds: list[int], out: Mapping[str, Array], stop: Event
@@ -211,9 +243,9 @@ class Batch:
         else:
             forgetful = self._is_long and not self._needs_past
             run = SteppedRun(self.world, self._recorded, self._start, stop, seed, forgetful)
-        flows, done = {each.name for each in self._recorded if each.column.flow}, 0
+        done = 0
         try:
-            for rows in thinned(run.play, self._kept, flows, self._window):
+            for rows in thinned(run.play, self._kept, self._flows, self._window):
                 for name in rows.keys() & out.keys():
                     out[name][:, done : done + len(rows[name])] = self._shown(
                         name, rows[name][None]

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from worldkit.definitions.functions import name_of_policy
-from worldkit.errors import RoundError
+from worldkit.errors import RoundError, RoundLimitError
 from worldkit.kernel.calls import stock_after
 from worldkit.kernel.machine import Machine
 from worldkit.kernel.random import PLAYING, Rng, scramble_int
+from worldkit.kernel.staged.orders import Orders
 from worldkit.kernel.staged.turn import entry_point
-from worldkit.kernel.staged.views import Orders
 from worldkit.kernel.steps import turn
 from worldkit.kernel.views import EngineView
+from worldkit.model.run.callbacks import BadAnswer, run_choice, run_rule
 from worldkit.model.run.needs import Scene
 from worldkit.model.run.player_view import Briefing, preview
 from worldkit.model.state import extras, stages
@@ -23,16 +24,31 @@ _RUN_AGAIN = (
     "That error is from running it again as Python, after it may have changed its state. To be "
     "sure of the first, use compiled=False."
 )
+_ONLY_COMPILED = "raised an error in compiled code. To see it, use compiled=False"
+# Compiled code raises on dividing by 0, where NumPy's numbers would only warn.
+_as_compiled = partial(np.errstate, divide="raise", invalid="raise")
 
 
 def round_error(store: Store, who: str, problem: str | BaseException) -> RoundError:
     """`problem` is what was raised, or else completes a sentence that begins with `who`."""
+    problem = str(problem) if isinstance(problem, BadAnswer) else problem
     cause = problem if isinstance(problem, BaseException) else None
     what = f"raised {type(cause).__name__}: {cause}" if cause is not None else problem
     text = f"In round {store.round + 1}, {who} {str(what).rstrip('.')}. The round was undone."
     error = RoundError(text)
     error.__cause__ = cause
     return error
+
+
+def past_limit(store: Store, problem: str) -> RoundError:
+    return RoundLimitError(f"Round {store.round + 1} met a limit, and was undone. {problem}")
+
+
+def too_many_orders(store: Store, machine: Machine, who: str) -> RoundError:
+    given = int(machine.job["given"])
+    return past_limit(
+        store, f"There is no room for more than {given:,} orders, and {who} gave more."
+    )
 
 
 def _where(store: Store, arena: int, stage: int) -> str:
@@ -82,7 +98,7 @@ def run_engine(store: Store, machine: Machine, arena: int, start: int) -> Any:
     reputation = float(np.cumsum(reputations)[-1] / len(reputations)) if len(reputations) else 1.0
     sanctions = (0.0, 0.0) if pact is None else pact[["monitoring", "fine"]].item()
     seen = (*record[fields].item(), reputation, *sanctions, int(record["scheduler"]))
-    view, salt = EngineView._make((*seen, 0.0, arena)), 0
+    view, salt = EngineView._make((*seen, 0.0, int(record["index"]))), 0
     span = slice(start, start + view.n_players)
     arrays = [machine.tables[name][span] for name in ("actions", "harvests", "payoffs")]
     if stage >= 0:
@@ -95,7 +111,7 @@ def run_engine(store: Store, machine: Machine, arena: int, start: int) -> Any:
     arrays[0].flags.writeable = False
     arguments = engine._arguments
     if engine.definition._staged:
-        orders = Orders(machine.tables["turns"]["orders"][arena], arena)
+        orders = Orders._for(machine.tables, arena)
         arguments = engine._supplied(
             partial(Scene(store, arena, stage).supply, "engine", given=orders)
         )
@@ -112,9 +128,45 @@ def _slot(store: Store, machine: Machine, arena: int, place: int, is_engine: boo
     return int(turn["function"] if is_engine else store.strategies.rows["function"][plays[place]])
 
 
-def explain(store: Store, machine: Machine, whole_turn: bool) -> RoundError:
-    """The error for a step that has just failed. The round has not been undone yet."""
+def _explain_rule_or_choice(
+    store: Store, machine: Machine, raised: list[BaseException]
+) -> BaseException:
+    failure, row, place = machine.job[["failure", "failed_arena", "failed_seat"]].item()
+    is_rule, player = failure == turn.RULE_RAISED, 0
+    record = (store.rules if is_rule else store.routes).rows[row]
+    definition = store.configured_at(record).definition
+    who = f"the rule {definition.name}"
+    if not is_rule:
+        player = int(store.residents(record["source"])[place])
+        route, name = store.name_of("route", row), store.roster.name(player)
+        who = f"the choice {definition.name} of route {route!r}, for player {name!r},"
+    if machine.job["too_many"]:
+        return too_many_orders(store, machine, who)
+    if not definition.compiled:
+        # With nothing caught, a Ctrl-C came just as Python was called.
+        error = raised.pop() if raised else KeyboardInterrupt()
+        return round_error(store, who, error) if isinstance(error, Exception) else error
+    try:
+        with _as_compiled():
+            (run_rule if is_rule else run_choice)(store, machine, row, player, place)
+    except Exception as error:
+        failed = round_error(store, who, error)
+        if is_rule and definition._states:
+            failed.args = (f"{failed} {_RUN_AGAIN}",)
+        return failed
+    return round_error(store, who, _ONLY_COMPILED)
+
+
+def explain(
+    store: Store, machine: Machine, whole_turn: bool, raised: list[BaseException] | None = None
+) -> BaseException:
+    """The error for a step that has just failed. The round has not been undone yet.
+
+    `raised` has what any rules and choices that Python runs have raised.
+    """
     failure, arena, place = machine.job[["failure", "failed_arena", "failed_seat"]].item()
+    if failure in (turn.RULE_RAISED, turn.CHOICE_RAISED):
+        return _explain_rule_or_choice(store, machine, raised or [])
     residents, stage = store.residents(arena), stage_of(machine, arena)
     start = 0 if whole_turn else int(store.arenas.rows["first"][arena])
     if failure == turn.BAD_ACTION:
@@ -133,9 +185,10 @@ def explain(store: Store, machine: Machine, whole_turn: bool) -> RoundError:
         if is_engine
         else player_title(store, residents[place], stage)
     )
+    if machine.job["too_many"]:
+        return too_many_orders(store, machine, who)
     try:
-        # Compiled code raises on dividing by 0, where NumPy's numbers would only warn.
-        with np.errstate(divide="raise", invalid="raise"):
+        with _as_compiled():
             if is_engine:
                 answer = run_engine(store, machine, arena, start)
             elif machine.job["staged"]:
@@ -154,8 +207,7 @@ def explain(store: Store, machine: Machine, whole_turn: bool) -> RoundError:
         return failed
     if answer is None or (isinstance(answer, dict) and None in answer.values()):
         return round_error(store, who, "returned None, where a number was needed")
-    problem = "raised an error in compiled code. To see it, use compiled=False"
-    return round_error(store, who, problem)
+    return round_error(store, who, _ONLY_COMPILED)
 
 
 def _bad_outcome(store: Store, machine: Machine, arena: int, start: int) -> str:

@@ -2,16 +2,24 @@
 
 import json
 import math
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import cached_property, wraps
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from worldkit.kernel.columns import Array
+from worldkit.kernel.events import TERMS
+from worldkit.kernel.random import Rng, key_of, scramble_int
+from worldkit.model.changes.orders import translate_issued
+from worldkit.model.handles.holding import get_state
+from worldkit.model.handles.pact import pact_name
+from worldkit.model.state import extras
 from worldkit.model.state.reports import add_up
 from worldkit.model.state.store import Store
+
+T = TypeVar("T")
 
 
 class ArenaSnapshot(NamedTuple):
@@ -60,6 +68,23 @@ ArenaSnapshot._kind = "arena"  # type: ignore[attr-defined]
 PlayerSnapshot._kind = "player"  # type: ignore[attr-defined]
 
 
+def rng_for(store: Store, *names: str) -> Rng:
+    """The draws, in the round being played, of whatever these names identify."""
+    stream = scramble_int(scramble_int(int(store.clock["seed"][0])) ^ scramble_int(store.round + 1))
+    return Rng([scramble_int(stream ^ key_of(*names))])
+
+
+def _shared(method: Callable[[Any], T]) -> T:
+    """A property that is worked out once for all the governors that see the same."""
+
+    @wraps(method)
+    def get(self: Any) -> T:
+        name, known = method.__name__, vars(self).setdefault("_known", {})
+        return known[name] if name in known else known.setdefault(name, method(self))  # type: ignore[no-any-return]
+
+    return cast(T, property(get))
+
+
 class Snapshot:
     """The `round` being played, and mappings by name of `arenas`, `players` and `treaties`.
 
@@ -71,6 +96,23 @@ class Snapshot:
 
     _store: Store
     _within: int
+    _whose: tuple[str, ...] = ()
+    # Why a governor did nothing, for the driver to log.
+    _fallback: str | None = None
+
+    def _for(self, *whose: str) -> "Snapshot":
+        """The same picture, with the draws of one governor."""
+        twin = Snapshot(self._store, self._within)
+        vars(twin).update(_whose=whose, _known=vars(self).setdefault("_known", {}))
+        return twin
+
+    @cached_property
+    def rng(self) -> Rng:
+        """Draws that follow from the seed, the round and the agent's name, as a strategy's do.
+
+        It has `random()`, `uniform(a, b)` and `normal(mean, sd)`.
+        """
+        return rng_for(self._store, "govern", *self._whose)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("A snapshot is read-only. To change the world, return perturbations.")
@@ -79,11 +121,11 @@ class Snapshot:
     def round(self) -> int:
         return self._store.round + 1
 
-    @cached_property
+    @_shared
     def _arenas(self) -> Array:
         return self._store.alive("arena") if self._within < 0 else np.array([self._within])
 
-    @cached_property
+    @_shared
     def arenas(self) -> Mapping[str, ArenaSnapshot]:
         fields = ["running", "limit", "stock", "capacity", "players", *ArenaSnapshot._fields[6:]]
         rows = self._store.arenas.rows[fields][self._arenas].tolist()
@@ -95,7 +137,7 @@ class Snapshot:
             }
         )
 
-    @cached_property
+    @_shared
     def players(self) -> Mapping[str, PlayerSnapshot]:
         store = self._store
         rows = store.seats() if self._within < 0 else store.residents(self._within)
@@ -109,7 +151,7 @@ class Snapshot:
         )
         return MappingProxyType(dict(zip(names, states, strict=True)))
 
-    @cached_property
+    @_shared
     def treaties(self) -> Mapping[str, TreatySnapshot]:
         store, states = self._store, {}
         for row, parties in store.parties.items() if self._within < 0 else ():
@@ -125,9 +167,26 @@ class Snapshot:
             )
         return MappingProxyType(states)
 
-    @cached_property
+    @_shared
     def aggregated(self) -> Mapping[str, Any]:
         return MappingProxyType(add_up(self._store, self._arenas))
+
+    def _pacts(self) -> list[dict[str, Any]]:
+        store, arenas = self._store, self._arenas.tolist()
+        return [
+            {"name": pact_name(store, row), "arena": store.name_of("arena", arena)}
+            | {term: store.pacts.rows[term].item(row) for term in TERMS}
+            for arena in arenas
+            for row in store.pacts_of(arena).tolist()
+        ]
+
+    def _world_state(self) -> list[Any]:
+        classes = extras.state_classes(self._store).values()
+        return [get_state(self._store, "world", 0, cls) for cls in classes if cls._of == "world"]
+
+    def _check(self, change: Any) -> None:
+        """Raise a `WorldkitError` if this perturbation would fail the round."""
+        translate_issued(self._store, change, self._within)
 
     def __repr__(self) -> str:
         return f"<Snapshot of round {self.round}: {len(self._arenas)} arenas>"

@@ -54,6 +54,8 @@ def make_room(store: Store, plan: Plan, now: int, last: int) -> None:
     if plan.block is not None and plan.block is store.recorder.blocks[-1] and now < plan.block.last:
         return
     variables, sizes = store.variables, store.widths()
+    if "player" in sizes:
+        sizes["player"] = len(plan.machine.tables["players"])
     block = store.recorder.open_block(now + 1, variables, sizes)
     if block is None:
         check_size(store, 1)

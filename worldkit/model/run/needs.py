@@ -1,6 +1,7 @@
 """What a function asks for, when it runs as Python. It is what `kernel/staged/needs.py` gives."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,20 @@ class StateRow:
         return f"{self._shape.name}({', '.join(shown)})"
 
 
+def state_by_row(store: Store, role: str, cls: Any) -> Callable[[int], StateRow]:
+    shape = cls._declaration.shape
+    if not extras.holds(store, cls):
+        raise AttributeError(
+            f"{shape.name} is not in the world. Before the run, set it on one {shape.of}."
+        )
+    rows = store.extras[extras.state_key(shape.name)].table.rows
+    return partial(StateRow, shape, rows, writable=may_write(role, shape))
+
+
+def index_of(store: Store, arena: str) -> int:
+    return int(store.arenas.rows["index"][store.row_of("arena", arena)])
+
+
 class Scene:
     """An arena in one of its stages, which is a row of `stages` or -1."""
 
@@ -105,25 +120,15 @@ class Scene:
         return [things[each] for each in self.ties.target[first:last].tolist()]
 
     def _state(self, role: str, cls: Any, place: int) -> Any:
-        shape, store = cls._declaration.shape, self.store
-        if not extras.holds(store, cls):
-            raise AttributeError(
-                f"{shape.name} is not in the world. Before the run, set it on one {shape.of}."
-            )
-        rows, writable = (
-            store.extras[extras.state_key(shape.name)].table.rows,
-            may_write(role, shape),
-        )
-        if shape.of != "player":
-            return StateRow(shape, rows, self.arena if shape.of == "arena" else 0, writable)
-        if role == "strategy":
-            return StateRow(shape, rows, self.rows[place], writable)
-        return tuple(StateRow(shape, rows, row, writable) for row in self.rows.tolist())
+        at = state_by_row(self.store, role, cls)
+        if cls._of != "player":
+            return at(self.arena if cls._of == "arena" else 0)
+        return at(self.rows[place]) if role == "strategy" else tuple(map(at, self.rows.tolist()))
 
     def supply(self, role: str, need: Any, place: int = 0, given: Any = None) -> Any:
         """`need` is a class or an arena's name. What is `given` is the `Other` or the `Orders`."""
         if isinstance(need, str):
-            return self.store.row_of("arena", need)
+            return index_of(self.store, need)
         if is_state(need):
             return self._state(role, need, place)
         if need is Players:

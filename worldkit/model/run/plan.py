@@ -11,13 +11,15 @@ import numpy as np
 
 from worldkit.definitions.functions import Definition
 from worldkit.definitions.meta_agents import BuiltIn, is_compiled, player_orders
+from worldkit.definitions.perturbations import Retire, SetPact, Spawn
 from worldkit.definitions.settings import encode
 from worldkit.kernel.columns import Array
 from worldkit.kernel.directory import CANDIDATES_AT_ONCE, TABLES
-from worldkit.kernel.events import EXCLUDE
+from worldkit.kernel.events import EXCLUDE, TERMS
 from worldkit.kernel.machine import Machine
 from worldkit.kernel.simd import PADDING
 from worldkit.kernel.tables import NEVER, STATE
+from worldkit.model.changes import turnover
 from worldkit.model.changes.orders import as_table, translate_scheduled
 from worldkit.model.run import staging
 from worldkit.model.state.store import Store
@@ -74,16 +76,20 @@ class Plan:
     def __init__(self, store: Store, compiled: bool = True, last: int = NEVER) -> None:
         seats, arenas = store.seats(), store.arenas.rows
         alive = store.alive("arena")
+        arenas["index"][alive] = np.arange(len(alive))
         played, engines = store.players.rows["strategy"][seats], arenas["function"][alive]
+        # Those of rules and route choices.
+        others: set[int] = set()
         if store.extras and compiled:
             played = staging.strategies_in_use(store)
-            engines = np.append(
-                engines, store.stages.rows["function"][store.stages.rows["alive"] == 1]
-            )
+            engines = np.append(engines, store.stages.rows["function"][store.alive("stage")])
+        if compiled and any(f and f[0].role in ("rule", "route_choice") for f in store.functions):
+            choices = store.routes.rows["function"][store.alive("route")]
+            others = {*store.rules.rows["function"].tolist(), *choices.tolist()} - {0}
         counts = np.bincount(
             store.strategies.rows["function"][played], minlength=len(store.functions)
         )
-        slots = {*np.flatnonzero(counts).tolist(), *engines.tolist()}
+        slots = {*np.flatnonzero(counts).tolist(), *engines.tolist(), *others}
         self.staged = compiled and store.is_staged(slots)
         # Users' functions, each with the version of it that this plan calls.
         self._versions: list[tuple[Definition[Any], str]] = []
@@ -97,6 +103,8 @@ class Plan:
         in_python = functions["address"] == 0
         self.python_players = bool(counts[in_python].any())
         self.python_engines = bool(in_python[engines].any())
+        # The stepped driver gives these addresses, by which the kernel calls back into Python.
+        self.called_back = [slot for slot in others if in_python[slot]]
         governors = _governors(store)
         self.python_governors = bool(store.governance) or 0 in governors["governors"]["address"]
         self.block: Block | None = None
@@ -113,11 +121,14 @@ class Plan:
         self._scheduled_to = -1
         self.load_schedule(store, last)
         self.machine.job["until"] = NEVER
-        self._size_scratch(store, len(seats))
         if self.staged:
             staging.lay_out(store, self.machine)
+        self._size_scratch(store, len(seats))
         if compiled:
             self.machine.back_up([*_ROLLED_BACK, *store.extras, "seats"])
+        # Whether the kernel may stop for room when a round is half played.
+        turns_over = any(isinstance(change, Spawn | Retire) for _, change in store.schedule)
+        self.may_pause = bool(turns_over or self.machine.job["most_orders"])
 
     def load_schedule(self, store: Store, last: int) -> None:
         """Hand over what is due by round `last`. The rest can wait, or every edit would redo it."""
@@ -128,16 +139,18 @@ class Plan:
         last = NEVER if few else max(last, waiting[_SCHEDULED_AHEAD][0])
         cause = store.words.add("schedule")
         due = [
-            translate_scheduled(store, change)._replace(round=at, cause=cause, rank=SCHEDULE_RANK)
+            order._replace(round=at, cause=cause, rank=SCHEDULE_RANK)
             for at, change in waiting[: bisect_right(waiting, last, key=_when)]
+            for order in translate_scheduled(store, change)
         ]
         self.machine.attach(schedule=as_table(due))
         store.schedule, store.clock["scheduled"], self._scheduled_to = waiting, 0, last
 
     def _size_scratch(self, store: Store, n: int) -> None:
-        """Make room for the most that one round can need."""
+        """Make room for the most that one round with `n` players is known to need."""
         agents, arenas = [agent for agent, _ in store.meta_agents], store.arenas.rows
         scheduled = max(Counter(map(_when, store.schedule)).values(), default=0)
+        scheduled *= len(TERMS) if any(isinstance(c, SetPact) for _, c in store.schedule) else 1
         each_player = [kind for agent in agents for kind in player_orders(agent)]
         orders = n * len(each_player) + len(agents) * len(arenas) + scheduled
         move_requests = n if len(store.routes) or self.python_players else 0
@@ -151,8 +164,8 @@ class Plan:
             callers=n // 64 + 1,
             keys=padded if len(store.routes) or judged else 0,
             spare_keys=padded if store.signatures else 0,
-            marks=len(store.players),
-            moved=len(store.players),
+            marks=len(self.machine.tables["players"]),
+            moved=len(self.machine.tables["players"]),
             moves=orders + n,
             orders=orders,
             move_candidates=move_requests + CANDIDATES_AT_ONCE,
@@ -161,8 +174,12 @@ class Plan:
             arena_views=briefs,
             rng=1,
         )
+        if self.staged:
+            staging.size_scratch(store, self.machine, n)
         rest = len(arenas) + len(store.treaties) + len(agents)
-        self.machine.job["event_room"] = judged + orders + 2 * move_requests + rest
+        self.machine.job["event_room"] = (
+            0 if self.machine.job["quiet"] else judged + orders + 2 * move_requests + rest
+        )
         self.machine.job["ban_room"] = n * each_player.count(EXCLUDE) + scheduled
 
     @property
@@ -172,15 +189,43 @@ class Plan:
 
     @property
     def needs_python(self) -> bool:
-        return self.python_players or self.python_engines or self.python_governors
+        return (
+            self.python_players
+            or self.python_engines
+            or self.python_governors
+            or bool(self.called_back)
+        )
 
     def make_room(self, store: Store, orders: int = 0) -> None:
-        """Let the events and bans take a whole round's worth, and `orders` more."""
+        """Let the events, bans and moves take a whole round's worth, and `orders` more."""
+        tables = self.machine.tables
+        self.machine.scratch(moves=len(tables["orders"]) + len(tables["seats"]) + orders)
         store.make_room("events", int(self.machine.job["event_room"]) + orders)
         store.make_room("bans", int(self.machine.job["ban_room"]) + orders)
         self.machine.attach(events=store.events, bans=store.bans)
         if self.staged:
             staging.make_room_for_ties(store, self.machine)
+
+    def make_room_for_births(self, store: Store) -> None:
+        """The round has come to orders that spawn or retire."""
+        machine, spawns = self.machine, int(self.machine.job["spawns"])
+        seats, listed = (
+            machine.tables["seats"],
+            machine.tables["census"]["listed"][0] if machine.job["births"] else 0,
+        )
+        needed = max(int(listed), int(store.arenas.rows["players"].sum())) + spawns
+        n = len(seats) if needed <= len(seats) else needed + needed // 2
+        turnover.make_room(store, machine, spawns, n)
+        machine.scratch(seats=n)
+        self._size_scratch(store, n)
+        of_players = [spec.name for spec, _ in store.tables("player")]
+        machine.back_up([*_ROLLED_BACK, *store.extras, "seats", "census", "living"], of_players)
+
+    def catch_up(self, store: Store) -> None:
+        """Bring the store up to date with any births and retirements."""
+        if self.machine.job["births"]:
+            turnover.catch_up(store, self.machine)
+            store._seats = self.machine.tables["seats"][: store.arenas.rows["last"][-1]]
 
 
 def plan_for(store: Store, last: int = 0) -> Plan:

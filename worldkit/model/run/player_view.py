@@ -1,6 +1,6 @@
 """What Python agents see."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import count, repeat
 from typing import Any, NamedTuple, TypeVar
@@ -176,7 +176,7 @@ class Briefing:
             self._routes[arena] = tuple(
                 RouteView(store.name_of("arena", target), cost, least, *states[target].item())
                 for target, cost, least in routes[["target", "cost", "min_reputation"]].tolist()
-                if store.arenas.rows["running"][target]
+                if arenas["running"][target]
             )
         return self._routes[arena]
 
@@ -233,9 +233,9 @@ class View(_Seen):
         return get_state(self.briefing.store, of, row, state)
 
     def _all_state(self) -> list[State]:
-        """That which users have declared."""
+        """Less what built-in strategies keep to themselves."""
         classes = extras.state_classes(self.briefing.store).values()
-        return [self.get(cls) for cls in classes if not is_built_in(cls)]
+        return [self.get(cls) for cls in classes if cls._declaration.record or not is_built_in(cls)]
 
     def _postpone(self) -> Postponed:
         return Postponed()
@@ -301,10 +301,12 @@ class _TargetedView(View):
 _new_view = partial(tuple.__new__, View)
 
 
-def preview(store: Store) -> dict[str, View]:
-    """Every player's view of the coming turn, worked out on a copy."""
+def preview(store: Store, first: Callable[[Store], None] | None = None) -> dict[str, View]:
+    """Every player's view of the coming turn, worked out on a copy that `first` may change."""
     twin = store.as_it_stands()
     twin.meta_agents, twin.schedule = [], []
+    if first:
+        first(twin)
     running = twin.arenas.rows["running"].copy()
     twin.arenas.rows["running"], twin.clock["closed"] = twin.arenas.rows["alive"], 0
     machine = Plan(twin, compiled=False).machine

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Generator, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,10 +11,12 @@ from worldkit.ecs.loop import awaited, run_blocking
 from worldkit.errors import StateError
 from worldkit.kernel import round as step
 from worldkit.kernel.columns import Array
+from worldkit.model.changes import turnover
 from worldkit.model.run import history
 from worldkit.model.run.deciding import PAUSE, Steps
 from worldkit.model.run.failures import explain
 from worldkit.model.run.plan import Plan, plan_for
+from worldkit.model.run.resuming import run_steps, uninterrupted
 from worldkit.model.run.stepped import SteppedDriver, logs_actions, play_round
 from worldkit.model.state.reports import Event, read_events
 from worldkit.model.state.store import Store
@@ -27,6 +29,7 @@ _CHUNK_SECONDS = 0.01
 # A failure is undone by replaying from the last copy of the state, at most about this far back.
 _ROUNDS_PER_COPY = 100
 _QUIET_SECONDS = 2.0
+_AS_USUAL = nullcontext()
 
 
 @dataclass(frozen=True)
@@ -73,18 +76,19 @@ def prepare(world: "World", rounds: int) -> Plan:
 
 def run_compiled(store: Store, plan: Plan, budget: int, saved_at: int | None) -> None:
     """Play up to `budget` rounds. `saved_at` is the round of a copy that is recent enough."""
-    machine = plan.machine
-    status = machine.run(step.ROUND | (step.SAVE if saved_at is None else 0), budget)
-    if status == step.NEEDS_ROOM:
-        plan.make_room(store)
-    elif status == step.FAILED:
-        played = store.round
-        try:
+    machine, logged, sound = plan.machine, int(store.clock["events"][0]), False
+    try:
+        steps = step.ROUND | (step.SAVE if saved_at is None else 0)
+        if run_steps(store, plan, steps, budget) == step.FAILED:
             raise explain(store, machine, whole_turn=True)
-        finally:
+        sound = True
+    finally:
+        if not sound and (machine.job["due"] or machine.job["failure"]):
             # Draws are keyed, so the rounds since the copy come out as they did before.
-            machine.job["until"], plan.block = played, None
-            machine.run(step.RESTORE | step.ROUND & ~step.WRITE, played + 1)
+            machine.job["until"], plan.block = store.round, None
+            run_steps(store, plan, step.RESTORE | step.ROUND & ~step.WRITE, store.round + 1)
+        if machine.job["births"]:
+            turnover.settle(store, logged)
 
 
 def play(world: "World", rounds: int, report: Any = None) -> Steps[None]:
@@ -107,7 +111,8 @@ def play(world: "World", rounds: int, report: Any = None) -> Steps[None]:
                 began = time.perf_counter()
                 try:
                     store.busy = True
-                    run_compiled(store, plan, min(budget, last - now), saved_at)
+                    with uninterrupted() if plan.may_pause else _AS_USUAL:
+                        run_compiled(store, plan, min(budget, last - now), saved_at)
                 finally:
                     store.busy = False
                 if saved_at is None:

@@ -7,14 +7,19 @@ from threading import Event
 
 import numpy as np
 
+from worldkit.errors import RoundError
 from worldkit.kernel import round as step
 from worldkit.kernel.columns import Array
 from worldkit.kernel.directory import TABLES
-from worldkit.model.run import running
+from worldkit.model.run import resuming, running
 from worldkit.model.run.failures import explain
 from worldkit.model.run.plan import Plan
 from worldkit.model.state.store import Store
 from worldkit.results.schema import Variable
+
+
+class Outgrown(BaseException):
+    """Players are being born, and the runs were laid out for those that there were."""
 
 
 class SeedRunner:
@@ -23,12 +28,13 @@ class SeedRunner:
     def __init__(self, store: Store) -> None:
         self.store = store = store.as_it_stands()
         store.words, store.bans = copy(store.words), store.bans[: store.clock["bans"][0]]
+        store.roster = copy(store.roster)
         self._plan, self._budget = Plan(store), 1
         self._plan.machine.job["quiet"], self._plan.machine.job["event_room"] = 1, 0
         self._plan.machine.run(step.SAVE, 0)
 
     def begin(self, seed: int) -> None:
-        self._plan.machine.run(step.RESTORE, 0)
+        resuming.run_steps(self.store, self._plan, step.RESTORE, 0)
         self.store.clock["seed"] = seed
 
     def play(
@@ -43,7 +49,8 @@ class SeedRunner:
         """Play on to the end of `span`, with a row of `record` for each of its rounds.
 
         With `seeds`, do so from the start for each, fill in the players' final `wealth`, and give
-        each run's last round. The rows of rounds that were played before are left alone.
+        each run's last round, or raise `Outgrown` if anybody is born or retired. The rows of
+        rounds that were played before are left alone.
         """
         machine, runs = self._plan.machine, np.zeros(len(seeds), TABLES["runs"])
         job, runs["seed"] = machine.job, seeds
@@ -56,14 +63,19 @@ class SeedRunner:
         while not stop.is_set():
             began = time.perf_counter()
             status = machine.run(step.ROUND, self._budget)
-            if status == step.FINISHED:
-                break
-            if status == step.FAILED:
-                error = explain(self.store, machine, whole_turn=True)
+            self._plan.catch_up(self.store)
+            try:
+                if status == step.FINISHED:
+                    break
+                if status == step.FAILED:
+                    raise explain(self.store, machine, whole_turn=True)
+                if status == step.PAUSED:
+                    self._budget = running.next_budget(self._budget, time.perf_counter() - began)
+                elif seeds and resuming.is_at_births(self._plan):
+                    raise Outgrown
+                else:
+                    resuming.make_room(self.store, self._plan)
+            except RoundError as error:
                 error.seed = int(self.store.clock["seed"][0])
-                raise error
-            if status == step.NEEDS_ROOM:
-                self._plan.make_room(self.store)
-            else:
-                self._budget = running.next_budget(self._budget, time.perf_counter() - began)
+                raise
         return runs["last_round"]

@@ -8,7 +8,7 @@ import numpy as np
 
 from worldkit.kernel.columns import Array
 from worldkit.model.run import history, running
-from worldkit.model.run.seed_runner import SeedRunner
+from worldkit.model.run.seed_runner import Outgrown, SeedRunner
 from worldkit.model.state.store import Store
 from worldkit.results.schema import Variable
 
@@ -37,12 +37,15 @@ class SingleRun:
         self._flows = {each.name for each in variables if each.column.flow}
         self._last: Rows = {}
 
-    def play(self, n: int) -> Rows:
-        """The next `n` rounds."""
+    def play(self, n: int, may_widen: bool = False) -> Rows:
+        """The next `n` rounds. Unless they `may_widen`, a new player's column is `Outgrown`."""
         span, self._next = range(self._next, self._next + n), self._next + n
         rows = self._rows(span)
         if self._stop.is_set():
             raise Stopped
+        grown = len(self.store.players) > len(self._past.players)
+        if grown and not may_widen and any(each.dim == "player" for each in self._variables):
+            raise Outgrown
         played = min(max(self.store.round + 1 - span[0], 0), n)
         for name, values in rows.items():
             if played:

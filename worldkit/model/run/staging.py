@@ -1,5 +1,6 @@
-"""The part of a plan that only a world with state, stages or networks has."""
+"""The part of a plan that only a world with state, stages, networks, rules or choices has."""
 
+import weakref
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -8,12 +9,13 @@ import numpy as np
 from worldkit.definitions.functions import Configured, Strategy
 from worldkit.errors import unknown
 from worldkit.kernel.columns import Array
-from worldkit.kernel.directory import ORDERED, TABLES
+from worldkit.kernel.directory import TABLES
 from worldkit.kernel.machine import Machine, address_of
-from worldkit.kernel.random import key_of
+from worldkit.kernel.staged.orders import free_orders
 from worldkit.kernel.staged.turn import entry_point
 from worldkit.kernel.staged.views import Ties
 from worldkit.kernel.tables import STAGE_TABLES
+from worldkit.limits import MAX_ORDERS
 from worldkit.model.state import extras, networks, stages
 from worldkit.model.state.store import ALL, MAIN, Store
 
@@ -79,31 +81,14 @@ def _state_tables(store: Store, functions: Array) -> Array:
     return np.array(addresses, TABLES["state_tables"])
 
 
-def _inheritance(store: Store) -> dict[str, Array]:
-    heritable, mutable = [], []
-    for each in store.extras.values():
-        if each.state and each.declaration.heritable:
-            rows, shape = each.table.rows, each.declaration.shape
-            heritable.append((address_of(rows), rows.itemsize))
-            for field in (field for field in shape.fields if field.kind == "f8"):
-                where = address_of(rows[field.name]), rows.itemsize, np.prod(field.shape, dtype=int)
-                key = key_of("mutate", shape.name, field.name)
-                mutable.append((*where, field.low, field.high, key))
-    listed = {"heritable": heritable, "mutable": mutable}
-    return {name: np.array(rows, TABLES[name]) for name, rows in listed.items()}
-
-
 def _in_use(store: Store, strategies: Array) -> Iterator[Configured]:
-    """The strategies and engines that may be called, or at least those that name arenas."""
+    """The functions that may be called, or at least those that name arenas."""
     for row in strategies.tolist():
         if isinstance(store.policies[row], Strategy):
             yield store.policies[row]
     names_one = [bool(f) and any(p.arena for p in f[0].parameters) for f in store.functions]  # type: ignore[index]
-    for table in (store.arenas.rows, store.stages.rows):
-        yield from map(
-            store.configured_at,
-            table[np.take(names_one, table["function"]) & (table["alive"] == 1)],
-        )
+    for table in store.with_functions():
+        yield from map(store.configured_at, table[np.take(names_one, table["function"])])
 
 
 def _named_arenas(store: Store, chosen: Iterable[Configured]) -> Array:
@@ -115,14 +100,14 @@ def _named_arenas(store: Store, chosen: Iterable[Configured]) -> Array:
                 if not store.is_alive("arena", row):
                     known = store.names_of("arena", store.alive("arena"))
                     raise unknown("arena", name, known, f"for `{parameter.name}` of {each.name}")
-                rows[store.words.rows[str(name)]] = row
+                rows[store.words.rows[str(name)]] = store.arenas.rows["index"][row]
     return rows
 
 
 def lay_out(store: Store, machine: Machine) -> None:
     """Attach what stages need, or refuse what cannot be played."""
     strategies, plays = strategies_in_use(store), _stage_plays(store)
-    names, n = extras.stage_names(store), len(machine.tables["seats"])
+    names = extras.stage_names(store)
     for name, column in zip(names, plays[strategies].T, strict=True):
         stages.check_aim(
             store, ((name, store.policies[row]) for row in set(column.tolist()) - {-1})
@@ -132,24 +117,32 @@ def lay_out(store: Store, machine: Machine) -> None:
     ]
     machine.attach(
         **_turns(store),
-        **_inheritance(store),
         stage_tables=np.array(tables, TABLES["stage_tables"]),
         stage_plays=plays.ravel(),
         state_tables=_state_tables(store, machine.tables["functions"]),
         named_arenas=_named_arenas(store, _in_use(store, strategies)),
+        arena_rows=store.alive("arena"),
     )
     make_room_for_ties(store, machine)
+    job, routes = machine.job, store.routes.rows
+    job["staged"], job["planned_arrivals"] = entry_point().address, store.clock["arrivals"][0]
+    job["choices"] = routes["function"][store.alive("route")].any()
+    if any(function and function[0]._gives_orders for function in store.functions):
+        job["most_orders"] = MAX_ORDERS
+        weakref.finalize(machine, free_orders, job).atexit = False
+
+
+def size_scratch(store: Store, machine: Machine, n: int) -> None:
+    """For `n` seats."""
     machine.scratch(
         **dict.fromkeys(("plays", "sums", "candidates"), n),
-        places=len(store.players) if store.networks else 0,
+        **dict.fromkeys(("owed", "credited"), n * bool(machine.job["most_orders"])),
+        player_streams=n * bool(store.rules),
+        arena_streams=len(store.arenas),
+        places=len(machine.tables["players"]) if store.networks else 0,
         tie_starts=n + len(store.arenas),
-        spare_state=n * int(machine.tables["heritable"]["size"].max(initial=0)),
-    )
-    repeats = store.stages.rows["repeat"][store.stages.rows["alive"] == 1].sum()
-    machine.job["event_room"] += len(ORDERED) * (len(store.arenas) + repeats)
-    machine.job["staged"], machine.job["planned_arrivals"] = (
-        entry_point().address,
-        store.clock["arrivals"][0],
+        spare_state=n
+        * int(machine.tables["heritable"]["size"].max(initial=0) if store.extras else 0),
     )
 
 

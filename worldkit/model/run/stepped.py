@@ -1,6 +1,8 @@
 """A round with Python in it: the kernel's own steps, called a few at a time."""
 
+from collections import Counter
 from collections.abc import AsyncIterable, Iterable
+from contextlib import nullcontext
 from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -10,18 +12,30 @@ import numpy as np
 from worldkit import checks
 from worldkit.checks import shorten
 from worldkit.definitions.meta_agents import BuiltIn, is_compiled
-from worldkit.errors import WorldkitError
+from worldkit.errors import RoundError, WorldkitError
 from worldkit.kernel import round as step
 from worldkit.kernel.directory import ORDER
+from worldkit.kernel.events import RETIRE, SPAWN
+from worldkit.kernel.staged.orders import given_orders
 from worldkit.kernel.staged.turn import SETTLING
+from worldkit.model.changes import turnover
 from worldkit.model.changes.orders import Order, as_table, translate_issued
 from worldkit.model.run import history
+from worldkit.model.run.callbacks import Callbacks
 from worldkit.model.run.deciding import Steps, abandon, ask_players, await_together
-from worldkit.model.run.failures import engine_title, explain, round_error, run_engine, stage_of
+from worldkit.model.run.failures import (
+    engine_title,
+    explain,
+    round_error,
+    run_engine,
+    stage_of,
+    too_many_orders,
+)
 from worldkit.model.run.governor_view import Snapshot
 from worldkit.model.run.logged_actions import actions_in
 from worldkit.model.run.plan import Plan
 from worldkit.model.run.player_view import Opening
+from worldkit.model.run.resuming import run_steps, uninterrupted
 
 if TYPE_CHECKING:
     from worldkit.model.world import World
@@ -52,6 +66,9 @@ class SteppedDriver:
         # For the turn log: by arena, what was done in each stage of this round.
         self.actions: dict[int, list[dict[str, Any]]] = {}
         self._opening: Opening | None = None
+        # How many events there were when the round began, and with orders when its stages did.
+        self.logged, self._before_stages = 0, (0, 0)
+        self._callbacks = Callbacks(self.store, self.machine, plan.called_back)
         players, engines = plan.python_players, plan.python_engines or self.watched
         needed: dict[int, Any] = {
             step.PYTHON_PLAYERS: players and self.ask_players,
@@ -63,29 +80,29 @@ class SteppedDriver:
         }
         if plan.staged and (players or engines):
             needed |= {step.PYTHON_PLAYERS: self.play_stages, step.PYTHON_ENGINES: None}
+            needed[step.PYTHON_OPENING] = self.note_opening
         self.stops = sorted((stop, act) for stop, act in needed.items() if act)
 
     def run(self, steps: int) -> None:
-        status = self.machine.run(steps)
-        if status == step.NEEDS_ROOM:
-            self.plan.make_room(self.store)
-            status = self.machine.run(steps)
-        if status == step.FAILED:
-            raise explain(self.store, self.machine, steps & step.TURN == step.TURN)
+        if run_steps(self.store, self.plan, steps) == step.FAILED:
+            whole_turn = steps & step.TURN == step.TURN
+            raise explain(self.store, self.machine, whole_turn, self._callbacks.raised)
 
     def walk(self) -> Steps[None]:
         """Walk the round. The kernel's steps pile up until Python has something to do."""
-        due, self.actions = step.ROUND, {}
-        if self.plan.staged:
-            signatures = {row: set(each) for row, each in self.store.signatures.items()}
-            self._opening = Opening(self.store.arenas.rows.copy(), signatures)
-            self._logged = self.store.clock["events"][0]
+        due, self.actions, self.logged = step.ROUND, {}, self.store.clock["events"].item(0)
         for stop, act in self.stops:
             self.run(due & stop - 1)
             due &= -stop
             yield from act() or ()
         if due:
             self.run(due)
+
+    def note_opening(self) -> None:
+        store = self.store
+        signatures = {row: set(each) for row, each in store.signatures.items()}
+        self._opening = Opening(store.arenas.rows.copy(), signatures)
+        self._before_stages = store.clock["events"].item(0), int(self.machine.job["given"])
 
     def play_stages(self) -> Steps[None]:
         """Serve the arenas that wait, all at once, until every one has played all its stages."""
@@ -95,8 +112,12 @@ class SteppedDriver:
                 yield from self.ask_players()
             self.run_engines()
             self.run(step.DECIDE)
-        # Left to itself the kernel goes arena by arena, and the events have to come out alike.
-        events = store.events[self._logged : store.clock["events"][0]]
+        # Left to itself the kernel goes arena by arena, and events and orders have to be alike.
+        logged, given = self._before_stages
+        if job["postponed"]:
+            orders = given_orders(job)[given:]
+            orders[:] = orders[np.argsort(orders["rank"], kind="stable")]
+        events = store.events[logged : store.clock["events"][0]]
         if len(events) > 1:
             rows, alive = np.zeros(len(store.words), int), store.alive("arena")
             rows[store.arenas.rows["word"][alive]] = alive
@@ -111,11 +132,13 @@ class SteppedDriver:
     def run_systems(self) -> Steps[None]:
         store, wealth = self.store, self.store.players.rows["wealth"].copy()
         store.scenario = None
+        if self.machine.job["births"]:
+            self.world._extended().forget("player", turnover.players_in(store, RETIRE, self.logged))
         spawned = yield from self.world._extended().tick()
         # A recount rounds differently, and a system that pays nobody should change nothing.
         if not np.array_equal(wealth, store.players.rows["wealth"], equal_nan=True):
             store.count_wealth()
-        self.add_orders([self.order(each, f"the system {by}", by) for each, by in spawned])
+        self.add_orders([o for c, by in spawned for o in self.orders(c, f"the system {by}", by)])
 
     def run_engines(self) -> None:
         """Run those that are Python's, in the arenas whose actions are in."""
@@ -132,10 +155,16 @@ class SteppedDriver:
             ready & (machine.tables["functions"]["address"][functions] == 0)
         ).tolist():
             who = partial(engine_title, store, arena, stage_of(machine, arena))
+            given = int(machine.job["given"])
             try:
                 stock = run_engine(store, machine, arena, int(arenas["first"][arena]))
             except Exception as error:
+                if machine.job["too_many"]:
+                    raise too_many_orders(store, machine, who()) from None
                 raise round_error(store, who(), error) from error
+            if self.plan.staged:
+                turn = machine.tables["turns"][arena]
+                turn["first_order"], turn["last_order"] = given, machine.job["given"]
             if not isinstance(stock, Real):
                 problem = f"returned {shorten(stock)}, where the new stock was needed"
                 raise round_error(store, who(), problem)
@@ -155,11 +184,14 @@ class SteppedDriver:
                 title = title_of(agent)
                 governors.append((agent, f"the meta-agent {title}", title, -1, rank))
         self.issued = []
-        snapshots = {home: Snapshot(seen, home) for _, _, _, home, _ in governors}
+        pictures = {home: Snapshot(seen, home) for _, _, _, home, _ in governors}
         answers: list[Any] = []
-        for agent, who, _, home, _ in governors:
+        snapshots, namesakes = [], Counter[str]()
+        for agent, who, cause, home, _ in governors:
+            snapshots.append(pictures[home]._for(cause, str(namesakes[cause])))
+            namesakes[cause] += 1
             try:
-                answer = agent.govern(snapshots[home])
+                answer = agent.govern(snapshots[-1])
                 answers.append(_collected(answer) if isinstance(answer, AsyncIterable) else answer)
             except Exception as error:
                 abandon(answers)
@@ -172,7 +204,21 @@ class SteppedDriver:
                 own = [change for change in changes if change is not agent]
                 address = agent._address() if len(own) < len(changes) else 0
                 self.machine.tables["governors"]["address"][rank], changes = address, own
-            self.issued += [self.order(c, who, cause, home)._replace(rank=rank) for c in changes]
+            orders = (each for change in changes for each in self.orders(change, who, cause, home))
+            self.issued += [each._replace(rank=rank) for each in orders]
+        for reason in filter(None, (each._fallback for each in snapshots)):
+            store.log("note", cause=f"fallback: {reason}")
+            store.fallback = store.fallback or reason.rstrip(".")
+            self.plan.make_room(store)
+
+    def settle_turnover(self) -> None:
+        try:
+            turnover.settle(self.store, self.logged)
+        except Exception as error:
+            raise RoundError(
+                f"Round {self.store.round} was undone, because a newcomer could not be given a "
+                f"copy of their parent's agent. {error}"
+            ) from error
 
     def listed(self, answer: Any, who: str) -> list[Any]:
         if not isinstance(answer, Iterable) or isinstance(answer, str):
@@ -182,12 +228,12 @@ class SteppedDriver:
         except Exception as error:
             raise round_error(self.store, who, error) from error
 
-    def order(self, change: Any, who: str, cause: str, within: int = -1) -> Order:
+    def orders(self, change: Any, who: str, cause: str, within: int = -1) -> list[Order]:
         try:
-            order = translate_issued(self.store, change, within)
+            orders = translate_issued(self.store, change, within)
         except WorldkitError as error:
             raise round_error(self.store, who, f"asked for what cannot be done. {error}") from error
-        return order._replace(cause=self.store.words.add(cause))
+        return [each._replace(cause=self.store.words.add(cause)) for each in orders]
 
     def add_orders(self, orders: list[Order]) -> None:
         """Merge Python's orders with the kernel's, by the rank of who issued them."""
@@ -196,10 +242,12 @@ class SteppedDriver:
         machine, plan = self.machine, self.plan
         issued = machine.tables["orders"][: machine.job["orders"]].tolist()
         merged = sorted([*issued, *orders], key=lambda order: order[-1])
-        if len(merged) > len(machine.tables["orders"]):
-            machine.scratch(orders=len(merged), moves=len(merged) + len(machine.tables["seats"]))
+        machine.scratch(orders=len(merged))
         machine.tables["orders"][: len(merged)] = as_table(merged)
         machine.job["orders"] = len(merged)
+        kinds = [order.kind for order in orders]
+        machine.job["spawns"] += kinds.count(SPAWN)
+        machine.job["turnover"] += kinds.count(SPAWN) + kinds.count(RETIRE)
         plan.make_room(self.store, len(orders))
         self.store.scenario = None
 
@@ -218,14 +266,17 @@ def play_round(driver: SteppedDriver) -> Steps[None]:
         yield from driver.walk()
         if world._log and driver.actions:
             world._log.actions[store.round] = driver.actions
-        undo = False
+        with uninterrupted() if machine.job["births"] else nullcontext():
+            if machine.job["births"]:
+                driver.settle_turnover()
+            undo = False
     finally:
         try:
             # This goes first, because it takes the tables back only to when the systems began.
             if world._extension:
                 world._extension.end(undo)
             if undo:
-                machine.run(step.RESTORE, 0)
+                run_steps(store, plan, step.RESTORE, 0)
                 store.roll_back(checkpoint)
             if plan.stale:
                 store.plan = None

@@ -66,6 +66,16 @@ class Table:
         self.rows = self._buffer[: first + n]
         return first
 
+    def reserve(self, n: int) -> Array:
+        """The rows and what lies after them, `n` in all. `resize` can then take more of them."""
+        if n > len(self._buffer):
+            self._buffer = enlarged(self._buffer, len(self.rows), n)
+            self.resize(len(self.rows))
+        return self._buffer[:n]
+
+    def resize(self, n: int) -> None:
+        self.rows = self._buffer[:n]
+
     def put(self, row: int, **values: Any) -> None:
         record = self.rows[row]
         for name, value in values.items():

@@ -15,6 +15,7 @@ from worldkit.errors import InvalidValueError, LimitError
 from worldkit.kernel.columns import Array, Column, TableSpec
 from worldkit.kernel.directory import TABLES
 from worldkit.kernel.machine import address_of
+from worldkit.kernel.random import key_of
 from worldkit.kernel.tables import STAGE_TABLES
 from worldkit.limits import MAX_STAGE_NAMES, MAX_STATE_BYTES
 from worldkit.model.state.containers import Table, raw, zeroed
@@ -179,8 +180,22 @@ def join(store: "Store", wanted: list[Extra]) -> None:
         store.world._extension.storage.serve_state()
 
 
+def _inheritance(extras: Mapping[str, Extra]) -> dict[str, Array]:
+    heritable, mutable = [], []
+    for each in extras.values():
+        if each.state and each.declaration.heritable:
+            rows, shape = each.table.rows, each.declaration.shape
+            heritable.append((address_of(rows), rows.itemsize))
+            for field in (field for field in shape.fields if field.kind == "f8"):
+                where = address_of(rows[field.name]), rows.itemsize, np.prod(field.shape, dtype=int)
+                key = key_of("mutate", shape.name, field.name)
+                mutable.append((*where, field.low, field.high, key))
+    listed = {"heritable": heritable, "mutable": mutable}
+    return {name: np.array(rows, TABLES[name]) for name, rows in listed.items()}
+
+
 def kernel_tables(extras: Mapping[str, Extra], labels: int) -> dict[str, Array]:
-    """Their rows, and room for the means of players' state by label."""
+    """Their rows, what of them is inherited, and room for the means of players' state by label."""
     tables, means = {key: each.table.rows for key, each in extras.items()}, []
     for key, each in extras.items():
         if averaged := [v for v in each.variables if v.dim == "label"]:
@@ -190,4 +205,4 @@ def kernel_tables(extras: Mapping[str, Extra], labels: int) -> dict[str, Array]:
             for variable in averaged:
                 columns = tables[key][variable.field], target[variable.field]
                 means.append(tuple(n for c in columns for n in (address_of(c), c.strides[0] // 8)))
-    return tables | {"means": np.array(means, TABLES["means"])}
+    return tables | _inheritance(extras) | {"means": np.array(means, TABLES["means"])}

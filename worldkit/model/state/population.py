@@ -15,12 +15,16 @@ from worldkit.model.state.roster import NameRun
 from worldkit.model.state.store import StagePolicies, Store
 
 
+def most_players(store: Store) -> int:
+    return store.most_players or MAX_PLAYERS
+
+
 def check_room(store: Store, arena: int, n: int) -> None:
     """Refuse `n` more players if the world, or the arena when it is not -1, cannot hold them."""
-    if len(store.players) + n > MAX_PLAYERS:
+    if len(store.players) + n > (most := most_players(store)):
         raise LimitError(
             f"That makes {len(store.players) + n:,} players {store.where}, counting any who have "
-            f"left, and the limit is {MAX_PLAYERS:,}."
+            f"left, and the limit is {most:,}."
         )
     if store.extras:
         extras.check_joining(store, (), players=n)
@@ -115,17 +119,23 @@ def copied(store: Store, policy: Any, stages: StagePolicies) -> tuple[Any, Stage
     return copy(policy), tuple((name, copy(each)) for name, each in stages)
 
 
-def dismiss(store: Store, rows: Array) -> None:
-    """Take players out of the world. Their rows stay, for the record."""
-    players = store.players.rows
+def inherited(store: Store, strategy: int) -> tuple[Any, StagePolicies]:
+    """A newborn's copy of a row of `strategies` that has a Python agent."""
+    policy, stages = store.policies[strategy], store.policies_for_stages(strategy)
+    # One that stands in for somebody outside says what the player had before.
+    if hasattr(type(policy), "_for_newborn"):
+        policy, stages = policy._for_newborn(stages)
+    return copied(store, policy, stages)
+
+
+def release(store: Store, rows: Array) -> None:
+    """Let go of all that players who are leaving have outside the tables."""
     if store.world and store.world._extension:
         store.world._extension.forget("player", rows)
     for row in rows.tolist() if store.carried_components else ():
         store.carried_components.pop(("player", row), None)
-    np.subtract.at(store.arenas.rows["players"], players["arena"][rows], 1)
-    for strategy in set(players["strategy"][rows].tolist()):
+    for strategy in set(store.players.rows["strategy"][rows].tolist()):
         release_policy(store, strategy)
-    store.vacate("player", rows)
     if store.networks and not store.round:
         # Until a round is recorded, a newcomer may take one of these names, and so its row.
         store.networks = {k: n[~np.isin(n, rows).any(axis=1)] for k, n in store.networks.items()}
@@ -134,4 +144,11 @@ def dismiss(store: Store, rows: Array) -> None:
             store.governance.pop(row, None)
             for pact in store.lookup.find(store, "signature", row):
                 store.signatures.get(pact, {}).pop(row, None)
+
+
+def dismiss(store: Store, rows: Array) -> None:
+    """Take players out of the world. Their rows stay, for the record."""
+    release(store, rows)
+    np.subtract.at(store.arenas.rows["players"], store.players.rows["arena"][rows], 1)
+    store.vacate("player", rows)
     store.edited()

@@ -10,7 +10,7 @@ import pandas as pd
 
 from worldkit.definitions.functions import name_of_policy
 from worldkit.kernel.columns import Array
-from worldkit.kernel.events import EVENTS, REASONS
+from worldkit.kernel.events import EVENTS, REASONS, SPAWN
 from worldkit.model.state.messages import Message
 from worldkit.model.state.store import Store
 
@@ -41,12 +41,15 @@ def _event_columns(store: Store, events: Array) -> dict[str, Array]:
     cause = named(events["cause"], word)
     for place in np.flatnonzero(events["reason"]):
         cause[place] = f"{cause[place]}: {REASONS[events['reason'][place]]}"
+    born = events["kind"] == SPAWN
+    target = named(np.where(born, -1, events["target"]), word)
+    target[born] = store.roster.names_of(events["target"][born])
     return {
         "round": events["round"].astype(np.int64),
         "kind": named(events["kind"], list(EVENTS).__getitem__),
         "arena": named(events["arena"], word),
         "player": named(events["player"], store.roster.name),
-        "target": named(events["target"], word),
+        "target": target,
         "value": events["value"].copy(),
         "cause": cause,
     }
@@ -143,10 +146,22 @@ def add_up(store: Store, arenas: Array) -> dict[str, Any]:
     return aggregated((*sums, running, len(rows) - running))
 
 
+def _described(chosen: Any) -> Any:
+    if isinstance(chosen, str):
+        return chosen
+    values = chosen.parameters.items()
+    return {"kind": chosen.name} | {k: None if v in (np.inf, -np.inf) else v for k, v in values}
+
+
 def summary(world: "World") -> dict[str, Any]:
     store = world._store
     if store.edited_in >= store.round and not store.busy:
         store.count_wealth()
+
+    rules = [
+        {"rule": _described(rule), "before": before}
+        for rule, before in zip(world.rules, store.rules.rows["before"].tolist(), strict=True)
+    ]
 
     def ends(each: Any) -> dict[str, Any]:
         return {"id": each.id, "source": each.source.name, "target": each.target.name}
@@ -173,7 +188,10 @@ def summary(world: "World") -> dict[str, Any]:
         "links": [
             ends(link) | {"type": link.type} | link.settings for link in world.links.values()
         ],
-        "routes": [ends(route) | route.settings for route in world.routes.values()],
+        "routes": [
+            ends(route) | route.settings | {"when": _described(route.when)}
+            for route in world.routes.values()
+        ],
         "treaties": [
             {"id": treaty.name, "arenas": [arena.name for arena in treaty.arenas]}
             | treaty.settings
@@ -186,7 +204,7 @@ def summary(world: "World") -> dict[str, Any]:
         },
         "created_at": world._created_at,
         "closed_at": world._closed_at,
-    }
+    } | ({"rules": rules} if rules else {})
 
 
 def as_html(title: str, facts: str, table: pd.DataFrame) -> str:

@@ -133,6 +133,7 @@ class Store:
     busy = False
     _seats: Array | None = None
     _vacant_seats = False  # Some who are in `_seats` have left, and nobody has come.
+    most_players: int | None = None  # A limit below the usual, on a server.
     forgetful = False  # Its past is being dropped as it runs, by a sweep that keeps few rounds.
 
     # What differs between two stores that will run alike.
@@ -305,7 +306,7 @@ class Store:
         return rows.compress(self.pacts.rows["alive"][rows] == 1)
 
     def install(self, chosen: Configured) -> tuple[int, int]:
-        """Keep a strategy's or engine's function and values, and say where each is."""
+        """Keep a function and its values, and say where each is."""
         function, values = (chosen.definition, chosen._kinds), chosen.values
         if chosen.definition._staged:
             extras.join(self, extras.asked_for(self, [chosen]))
@@ -322,7 +323,7 @@ class Store:
         return self.functions.index(function), start
 
     def configured_at(self, record: Any) -> Any:
-        """The inverse of `install`, for a row of `arenas`, `stages` or `strategies`."""
+        """The inverse of `install`, for a row that has a `function` and `parameters`."""
         function = self.functions[record["function"]]
         assert function is not None
         values = unpack(self.parameters.rows[record["parameters"] :], function[1])
@@ -333,6 +334,11 @@ class Store:
                 for p, v in pairs
             )
         return function[0]._makes(function[0], values)
+
+    def with_functions(self) -> list[Array]:
+        """Copies of the rows that use a function, other than players': a table for each kind."""
+        tables = (self.table(kind).rows[self.alive(kind)] for kind in ("arena", "stage", "route"))
+        return [*tables, self.rules.rows.copy()]
 
     def engine(self, arena: int) -> Engine:
         return cast(Engine, self.configured_at(self.arenas.rows[arena]))

@@ -178,6 +178,17 @@ class RouteEditor(ConnectionEditor):
     about = "Lets players move from the source to the target by their own choice."
     settings = setting_fields(wk.Route._settings)
 
+    def _filled(self, settings: Mapping[str, Any]) -> list[Field]:
+        fields, when = super()._filled(settings), settings["when"]
+        if isinstance(when, str):
+            return fields
+        # A route choice is shown, and can be replaced by a condition.
+        own = [(repr(when), None)]
+        return [
+            replace(f, value=None, options=[*own, *f.options]) if f.key == "when" else f
+            for f in fields
+        ]
+
 
 class TreatyEditor(ConnectionEditor):
     noun, plural = "treaty", "Treaties"

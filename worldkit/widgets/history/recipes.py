@@ -42,6 +42,9 @@ def play_round_as(world: wk.World, name: str, decision: wk.Decision) -> None:
         def decide(self, view: object) -> wk.Decision:
             return decision
 
+        def _for_newborn(self, stages: object) -> object:
+            return strategy, stages
+
     player = world.players[name]
     strategy = player.strategy
     if player.stages == "all":

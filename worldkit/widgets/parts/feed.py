@@ -39,7 +39,9 @@ def cause_of(event: Any) -> str:
 
 def describe_event(event: Any) -> str:
     if event.kind == "note":
-        return f"{event.player} noted: {_quoted(event.cause)}"
+        return (
+            f"{event.player if given(event.player) else 'Governance'} noted: {_quoted(event.cause)}"
+        )
     words = {name: getattr(event, name) for name in ("arena", "player", "target", "cause")}
     words = {name: word if given(word) else "" for name, word in words.items()}
     value = markup.number(event.value) if abs(event.value) < float("inf") else "none"

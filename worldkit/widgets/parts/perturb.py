@@ -33,7 +33,7 @@ class Perturb:
     def draw(self, now: Reading) -> None:
         chosen = self._form.raw()
         kind: Any = PERTURBATIONS[chosen.get("kind", next(iter(PERTURBATIONS)))]
-        kinds = [(each._caption, name) for name, each in PERTURBATIONS.items()]
+        kinds = [(each._caption, name) for name, each in PERTURBATIONS.items() if each._caption]
         fields = [_field(kind, key, now, chosen.get("arena")) for key in kind.__match_args__]
         self._form.show([Field("kind", "Perturbation", "choice", None, kinds, wide=True), *fields])
         self._about.value = markup.hint((kind.__doc__ or "").split("\n\n")[0].replace("`", ""))
@@ -82,7 +82,7 @@ def _field(kind: Any, key: str, now: Reading, arena: Any) -> Field:
         return choice(key, "Parameter", [each.name for each in parameters if not each.series])
     if key in ("arena", "to", "link"):
         return choice(key, key.title(), world.links if key == "link" else world.arenas)
-    (field,) = setting_fields(kind._settings)
+    (field,) = setting_fields({key: kind._settings[key]})
     return replace(field, key=field.label, value=kind._settings[key].example)
 
 

@@ -1,0 +1,124 @@
+"""Post to a web server and read its reply, within limits of time and size."""
+
+import asyncio
+import functools
+import ssl
+from collections.abc import Callable, Iterator
+from typing import Any
+from weakref import WeakValueDictionary
+
+import httpx
+
+import worldkit as wk
+from worldkit import checks
+from worldkit.interop import addresses
+
+# Each request holds a socket, and a process may be allowed as few as 256 open files.
+MAX_OPEN_REQUESTS = 100
+
+# A compressed reply could swell past the limit before it was measured.
+_HEADERS = {
+    "Content-Type": "application/json",
+    "Accept": "application/json",
+    "Accept-Encoding": "identity",
+}
+_gates: WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakValueDictionary()
+
+
+class ReplyError(wk.WorldkitError, OSError):
+    """An agent's server gave no usable reply."""
+
+
+class Asking:
+    """The base of the agents that ask a server. Each is a frozen dataclass with these fields."""
+
+    url: str
+    timeout: float
+    fallback: Any
+    _most_bytes = 2**16
+
+    def _check(self) -> None:
+        addresses.check_url(self.url)
+        vars(self)["timeout"] = checks.positive(type(self).__name__, "timeout", self.timeout)
+
+    async def _request(self, write: Callable[[], bytes]) -> bytes:
+        loop = asyncio.get_running_loop()
+        async with _gates.setdefault(loop, asyncio.Semaphore(MAX_OPEN_REQUESTS)):
+            return await self._post(write())
+
+    def _client(self, url: httpx.URL) -> httpx.AsyncClient:
+        try:
+            return httpx.AsyncClient(
+                auth=(url.username, url.password) if url.username or url.password else None,
+                verify=_certificates(),
+                # httpx times each read alone, which would let a reply trickle in for ever.
+                timeout=None,
+                follow_redirects=False,
+                trust_env=not addresses.is_this_machine(url.host),
+            )
+        except OSError as error:
+            problem = f"the certificates of SSL_CERT_FILE or SSL_CERT_DIR cannot be read ({error})"
+        except ImportError:
+            problem = "a SOCKS proxy is set, which needs: pip install socksio"
+        except (ValueError, httpx.InvalidURL):
+            # httpx's own words can quote the proxy's password.
+            problem = "a proxy setting is invalid. See HTTP_PROXY, HTTPS_PROXY, ALL_PROXY, NO_PROXY"
+        raise self._failure(f"was not asked: {problem}")
+
+    async def _post(self, content: bytes) -> bytes:
+        # With a client for each request, an agent holds nothing that cannot be copied or pickled.
+        client = self._client(url := httpx.URL(self.url))
+        # httpx logs the URL that it is given, password and all.
+        url = url.copy_with(userinfo=b"")
+        try:
+            async with (
+                client,
+                asyncio.timeout(self.timeout),
+                client.stream("POST", url, content=content, headers=_HEADERS) as response,
+            ):
+                return await self._read(response)
+        except TimeoutError:
+            raise self._failure(f"did not answer within {self.timeout:g} s") from None
+        except ReplyError:
+            raise
+        # httpx lets some errors through as they are, such as that of a proxy on port 99999.
+        except Exception as error:
+            cause = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
+            problem = "could not be reached" if isinstance(cause, httpx.ConnectError) else "failed"
+            raise self._failure(f"{problem} ({str(cause) or type(cause).__name__})") from error
+
+    async def _read(self, response: httpx.Response) -> bytes:
+        if not response.is_success:
+            hint = ", and redirects are not followed" if response.is_redirect else ""
+            raise self._failure(f"answered with status {response.status_code}{hint}")
+        body = bytearray()
+        async for chunk in response.aiter_raw():
+            body += chunk
+            if len(body) > self._most_bytes:
+                raise self._failure(f"sent more than the limit of {self._most_bytes:,} bytes")
+        return bytes(body)
+
+    def _failure(self, problem: str) -> ReplyError:
+        return ReplyError(f"{self._address} {problem}")
+
+    @property
+    def _address(self) -> str:
+        return str(httpx.URL(self.url).copy_with(userinfo=b"", query=None, fragment=None))
+
+    def _secrets_held(self) -> Iterator[str]:
+        if addresses.holds_secret(url := httpx.URL(self.url)):
+            yield (
+                f"The URL of the {type(self).__name__} for {url.netloc.decode()} has a password or "
+                "key in it, which this snapshot holds as plain text. Share it only with those who "
+                "may know."
+            )
+
+    def __repr__(self) -> str:
+        options = f"timeout={self.timeout}, fallback={self.fallback}"
+        return f"{type(self).__name__}({self._address!r}, {options})"
+
+
+@functools.cache
+def _certificates() -> ssl.SSLContext:
+    """Loading them takes longer than a request to a nearby server."""
+    return httpx.create_ssl_context()

@@ -1,0 +1,112 @@
+"""Call the rules, and carry out what they and the engines have ordered."""
+
+from worldkit.kernel import events
+from worldkit.kernel.columns import Row, Tables
+from worldkit.kernel.jit import compiled
+from worldkit.kernel.pointers import rows_at
+from worldkit.kernel.random import mix
+from worldkit.kernel.round import FAILED, NEEDS_ROOM, PAUSED
+from worldkit.kernel.steps.moves import reseat, seated
+from worldkit.kernel.steps.orders import apply_order, count_turnover, has_room, waits_for_governance
+from worldkit.kernel.steps.turn import RULE_RAISED, try_calling
+from worldkit.kernel.views import mean_reputation
+
+
+@compiled
+def obey(t: Tables, first: int, last: int, cause: int) -> bool:
+    """Apply some of the given orders, or leave them to wait. False if they need room first."""
+    if not has_room(t, last - first):
+        return False
+    for order in rows_at(t.orders, t.job.given_at)[first:last]:
+        order.cause = cause
+        if waits_for_governance(order.kind):
+            t.job.postponed += 1
+            count_turnover(t, order.kind)
+        else:
+            order.word = events.GOVERNANCE if order.kind == events.CLOSE else -1
+            apply_order(t, order)
+            order.kind = -1
+    return True
+
+
+@compiled
+def pay_up(t: Tables, arena: Row, played: bool) -> None:
+    """Pay what is owed. Until the turn is `played`, players' payoffs are those of the last."""
+    seats, total = t.seats[arena.first : arena.last], 0.0
+    owed, credited = t.owed[arena.first :], t.credited[arena.first :]
+    t.job.credited |= not played
+    for place in range(len(seats)):
+        player, amount = t.players[seats[place]], owed[place]
+        owed[place] = 0.0
+        player.wealth += amount
+        total += amount
+        if played:
+            player.payoff += amount
+        else:
+            credited[place] += amount
+    arena.wealth += total
+    arena.payoff += total if played else 0.0
+
+
+@compiled
+def count_credits(t: Tables) -> None:
+    """Add to the payoffs of the turn what was paid before it was over."""
+    for arena in t.arenas if t.job.credited else t.arenas[:0]:
+        for seat in range(arena.first, arena.last):
+            t.players[t.seats[seat]].payoff += t.credited[seat]
+            arena.payoff += t.credited[seat]
+            t.credited[seat] = 0.0
+    t.job.credited = t.job.owing = 0
+
+
+@compiled
+def forget_debts(t: Tables) -> None:
+    """A round that was undone may have left some."""
+    for seat in range(len(t.owed) if t.job.owing or t.job.credited else 0):
+        t.owed[seat] = t.credited[seat] = 0.0
+    t.job.credited = t.job.owing = t.job.too_many = 0
+    for turn in t.turns:
+        turn.played = 0
+
+
+@compiled
+def _start_streams(t: Tables, rule: Row) -> None:
+    stream, seats, streams = mix(t.job.stream ^ rule.key), seated(t), t.player_streams
+    t.rng[0] = stream
+    for index in range(len(t.arena_rows)):
+        t.arena_streams[index] = stream ^ t.arenas[t.arena_rows[index]].key
+    for seat in range(len(seats)):
+        streams[seat] = stream ^ t.players[seats[seat]].key
+
+
+@compiled
+def play_rules(t: Tables, before: bool) -> int:
+    job = t.job
+    for row in range(job.cursor if job.obeying else 0, len(t.rules)):
+        rule = t.rules[row]
+        if rule.before != before:
+            continue
+        if not job.obeying:
+            _start_streams(t, rule)
+            job.first_order = job.given
+            if not try_calling(t, RULE_RAISED, rule.function, row, 0, 0):
+                return FAILED
+        gave = job.given > job.first_order
+        job.obeying, job.cursor = gave and not obey(t, job.first_order, job.given, rule.word), row
+        if job.obeying:
+            return NEEDS_ROOM
+        for arena_row in t.arena_rows[: len(t.arena_rows) * job.owing]:
+            pay_up(t, t.arenas[arena_row], not before)
+        job.owing = 0
+    return PAUSED
+
+
+@compiled
+def face_routes(t: Tables) -> None:
+    """Bring up to date what route choices see, after any moves of the governance step."""
+    if t.job.moves:
+        reseat(t)
+        for seat, row in enumerate(seated(t)):
+            t.keys[seat] = t.players[row].key
+    for row in t.arena_rows:
+        t.turns[row].reputation = mean_reputation(t, t.arenas[row])
