@@ -49,13 +49,13 @@ def busy_river(seed=7, **options):
 
 @cache
 def _uncompiled(definition):
-    if definition.role == "strategy":
-        return wk.strategy(definition.function, compiled=False)
+    if definition.role != "engine":
+        return getattr(wk, definition.role)(definition.function, compiled=False)
     return wk.engine(definition.function, compiled=False, targeted=definition.targeted)
 
 
 def as_python(chosen):
-    """The same strategy or engine with `compiled=False`."""
+    """The same function and parameters, with `compiled=False`."""
     return _uncompiled(chosen.definition)(**chosen.parameters)
 
 

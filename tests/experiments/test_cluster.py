@@ -37,6 +37,15 @@ def test_one_worker_two_threads_and_two_processes_agree(build, params, client):
     xr.testing.assert_identical(dask, one)
 
 
+def test_rules_births_and_choices_run_on_a_cluster(client):
+    def sweep(**options):
+        return wk.sweep(random_world, {"number": [30, 31]}, seeds=3, rounds=9, **options)
+
+    runs = sweep(client=client)
+    assert runs.player.str.startswith("born-").any()
+    xr.testing.assert_identical(runs, sweep(workers=1))
+
+
 def test_futures_run_on_a_cluster_into_a_store(client, tmp_path):
     world = river()
     world.run_rounds(5)

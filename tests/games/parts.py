@@ -29,7 +29,7 @@ class Weir(wk.ArenaState):
 
 
 class Market(wk.WorldState):
-    price: float = 1.0
+    rate: float = 1.0
 
 
 @wk.strategy
@@ -38,7 +38,7 @@ def mindful(me, arena, rng, mind: Mind, weir: Weir, market: Market, amount=1.0):
     mind.trust /= 2
     mind.wary = not mind.wary
     mind.seen[1, arena.turn % 3] += weir.height
-    return amount * market.price + mind.trust
+    return amount * market.rate + mind.trust
 
 
 @wk.strategy
@@ -81,7 +81,79 @@ def building(arena, actions, harvest, payoff, rng, weir: Weir, minds: Mind, play
 def sharing(arena, actions, harvest, payoff, rng, ties: wk.Ties, market: Market, capacity=100.0):
     left = arena.stock - wk.serve(arena, actions, harvest, rng)
     for i in range(len(harvest)):
-        payoff[i] = market.price * harvest[i]
+        payoff[i] = market.rate * harvest[i]
     for k, tie in enumerate(ties):
         payoff[tie.target] += 0.01 * (k % 3) * harvest[ties.source[k]]
     return left + 15
+
+
+@wk.rule
+def meddling(
+    arenas, players, orders, rng, market: Market, weirs: Weir, minds: Mind, exile: wk.Arena
+):
+    """Reads all that a rule can, and gives every kind of order."""
+    market.rate = 0.5 + rng.random()
+    for arena in arenas:
+        seen = arena.stock + arena.capacity + arena.n_players + arena.turn + arena.harvest
+        seen += abs(arena.payoff) + arena.violations + arena.caught + min(arena.limit, 9)
+        weirs[arena.index].height = value = seen % 5 + arena.running
+        lot = int(60 * arena.rng.random())
+        if lot < 6:
+            orders.set_stock(arena, 20 * value)
+            orders.set_limit(arena, value if lot else np.inf)
+        elif lot < 12:
+            orders.set_quota(arena.index, value)
+            orders.set_fine(arena.index, value / 4)
+            orders.set_monitoring(arena.index, value / 6)
+            orders.set_fee(arena.index, value / 50)
+        elif lot == 12 and arena.index != exile:
+            orders.close(arena)
+    for i, me in enumerate(players):
+        seen = abs(me.wealth) + me.reputation + me.offences + me.last_action + me.last_harvest
+        seen += abs(me.last_payoff) + me.main_action + me.place + me.acted + me.arena + me.index
+        minds[i].trust = seen % 1
+        orders.pay(i, seen % 1 - 0.4)
+        lot = int(40 * me.rng.random())
+        if lot == 0:
+            orders.transfer(me, 1.5)
+        elif lot == 1:
+            orders.migrate(me, (me.arena + 1) % len(arenas))
+        elif lot == 2:
+            orders.exclude(me, exile)
+        elif lot == 3:
+            orders.spawn(me, exile)
+        elif lot < 7:
+            orders.spawn(me)
+        if 5 < lot < 10:
+            orders.retire(me)
+
+
+@wk.engine
+def recruiting(arena, actions, harvest, payoff, rng, players: wk.Players, orders: wk.Orders):
+    for player in players:
+        orders.pay(player, 0.1 * actions[player.place] + 0.01)
+        lot = int(30 * rng.random())
+        if lot == 0:
+            orders.spawn(player)
+        elif lot == 1:
+            orders.retire(player.place)
+        elif lot == 2:
+            orders.migrate(player, 0)
+        elif lot == 3:
+            orders.transfer(player, -1)
+            orders.set_stock(arena, arena.stock / 2)
+    if rng.random() < 0.02:
+        orders.close(arena.index)
+
+
+@wk.route_choice
+def wandering(me, here, there, rng, own: Greed, weirs: Weir, market: Market, home: wk.Arena):
+    """Reads all that a choice can."""
+    seen = abs(me.wealth) + me.last_action + me.last_harvest + abs(me.last_payoff) + me.place
+    seen += me.others_last_mean + me.reputation + min(me.quota, 9) + me.offences + me.memory[0]
+    for end in (here, there):
+        seen += end.stock + end.capacity + end.n_players + end.turn + end.last_mean_action
+        seen += abs(end.last_mean_payoff) + end.mean_reputation + end.monitoring + end.fine
+        seen += min(end.limit, 9) + (end.index == home)
+    seen += own.greed + weirs[0].height + 2 * weirs[1].height + market.rate
+    return 100 * seen % 3 - rng.random()

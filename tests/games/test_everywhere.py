@@ -1,4 +1,4 @@
-"""Random worlds with state, stages and networks come out the same however they are run."""
+"""Random worlds with every part of an open game come out the same however they are run."""
 
 import networkx as nx
 import numpy as np
@@ -9,7 +9,7 @@ import worldkit as wk
 from tests.experiments.worlds import assert_same_run
 from tests.games import parts
 from tests.worlds import as_python, assert_books_balance
-from worldkit import engines, strategies
+from worldkit import engines, governance, route_choices, rules, strategies
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -30,6 +30,15 @@ STAGES = {
     "quota": engines.vote("quota"),
     "share": parts.sharing(),
 }
+RULES = [
+    parts.meddling("z"),
+    rules.market(3, 0.05),
+    rules.entry_and_exit(0.1, threshold=2),
+    rules.survey_quota(every=2),
+]
+CHOICES = [parts.wandering("x"), route_choices.expected_catch()]
+# Worlds from this number on have rules, births and route choices too.
+GOVERNED = 25
 
 
 def random_world(number, way=lambda each: each, **options):
@@ -42,7 +51,7 @@ def random_world(number, way=lambda each: each, **options):
         return bool(rng.random() < odds)
 
     world = wk.World(seed=number, record="players", **options)
-    world.set(parts.Market(price=1.5))
+    world.set(parts.Market(rate=1.5))
     for name in "xyz":
         engine = way(pick([engines.logistic(noise=0.2), parts.sharing()]))
         arena = wk.Arena(
@@ -80,7 +89,39 @@ def random_world(number, way=lambda each: each, **options):
     world.add_link("x", "y", rate=0.1)
     for source, target in ("xy", "yz", "zx", "yx") if coin(0.7) else ():
         world.add_route(source, target, probability=0.2, when=pick(["always", "better_paid"]))
+    if number < GOVERNED:
+        return world
+    for rule in (each for each in RULES * 2 if coin(0.3)):
+        world.add_rule(way(rule), before=coin())
+    for route in (each for each in world.routes.values() if coin()):
+        route.update(when=way(pick(CHOICES)), probability=0.6)
+    for arena in world.arenas.values():
+        arena.update(max_players=pick([None, len(arena.players) + 2]))
+        if coin(0.4):
+            arena.add_stage("recruit", way(parts.recruiting()), before=coin())
+        for player in list(arena.players)[:2]:
+            changes = [wk.Spawn(player), wk.Spawn(player, "y"), wk.Retire(player)]
+            changes += [wk.Transfer(player, 2, payoff=True), wk.Migrate(player, "x")]
+            world.schedule(pick(changes), at=int(rng.integers(1, 9)))
+        world.schedule(wk.SetPact(arena.pacts["pact-0"], quota=1, escalation=1.5), at=6)
+    if coin():
+        world.add_meta_agent(governance.ExcludeViolators("z", after=2))
     return world
+
+
+def assert_wealth_is_accounted_for(world):
+    ds, events = world.to_dataset(), world.events()
+    gifts, taken = (events[events.kind == kind] for kind in ("transfer", "retired"))
+    wealth = ds.player_wealth[-1].to_series().fillna(taken.set_index("player").value)
+    gains = ds.player_payoff.sum("round").to_series()
+    gains = gains.add(gifts.groupby("player").value.sum(), fill_value=0)
+    np.testing.assert_allclose(gains[wealth.index], wealth, atol=1e-9)
+    for each in ("payoff", "harvest", "wealth"):
+        np.testing.assert_allclose(
+            ds[f"player_{each}"].sum("player"), ds[f"arena_{each}"].sum("arena"), atol=1e-9
+        )
+    for each in ("players", "harvest"):
+        np.testing.assert_allclose(ds[f"label_{each}"].sum("label"), ds[f"total_{each}"], atol=1e-9)
 
 
 def sometimes_python(number):
@@ -88,25 +129,25 @@ def sometimes_python(number):
     # Whether imitation blanks a memory depends on the function, so each is one way throughout.
     ways = {
         each.name: rng.random() < 0.4
-        for each in (*PLAIN, *AIMED, *STAGES.values(), engines.logistic())
+        for each in (
+            *PLAIN,
+            *AIMED,
+            *STAGES.values(),
+            engines.logistic(),
+            parts.recruiting(),
+            *RULES,
+            *CHOICES,
+        )
     }
     return lambda each: as_python(each) if ways[each.name] else each
 
 
-@pytest.mark.parametrize("number", range(40))
+@pytest.mark.parametrize("number", range(70))
 def test_whole_runs_ticks_restores_sweeps_and_python_agree(number):
     whole = random_world(number)
     expected = whole.run_rounds(ROUNDS)
     assert_books_balance(expected)
-    np.testing.assert_allclose(
-        expected.player_payoff.sum("round"), expected.player_wealth[-1], atol=1e-9
-    )
-    for each in ("payoff", "harvest", "wealth"):
-        np.testing.assert_allclose(
-            expected[f"player_{each}"].sum("player"),
-            expected[f"arena_{each}"].sum("arena"),
-            atol=1e-9,
-        )
+    assert_wealth_is_accounted_for(whole)
 
     ticked, restored = random_world(number), wk.World()
     for now in range(whole.global_clock):
@@ -121,13 +162,16 @@ def test_whole_runs_ticks_restores_sweeps_and_python_agree(number):
         xr.testing.assert_equal(world.to_dataset(), expected)
         assert world.events().equals(whole.events())
 
-    runs = wk.sweep(
-        lambda: random_world(number), seeds=[number + 1, number], rounds=ROUNDS, workers=1
-    )
-    assert_same_run(runs.sel(seed=number, drop=True), expected)
+    options = {"seeds": [number + 1, number], "rounds": ROUNDS, "workers": 1}
+    runs = wk.sweep(lambda: random_world(number), **options).sel(seed=number, drop=True)
+    assert_same_run(runs.sel(player=expected.player), expected)
+    assert runs.player_wealth.drop_sel(player=expected.player).isnull().all()
+    lean = [name for name in expected if not name.startswith("player_")]
+    runs = wk.sweep(lambda: random_world(number), variables=lean, **options)
+    assert_same_run(runs.sel(seed=number, drop=True), expected[lean])
 
 
-@pytest.mark.parametrize("number", range(15))
+@pytest.mark.parametrize("number", range(0, 70, 3))
 def test_a_scenario_and_a_script_rebuild_the_world(number):
     world, script = random_world(number), {}
     exec(world.to_code(), script)
@@ -137,9 +181,12 @@ def test_a_scenario_and_a_script_rebuild_the_world(number):
         xr.testing.assert_identical(twin.run_rounds(ROUNDS), expected)
 
 
-def test_threads_thinning_and_a_store_agree(tmp_path):
+@pytest.mark.parametrize("numbers", [[1, 2, 3], [30, 31, 32]])
+@pytest.mark.parametrize("variables", [None, ["total_players", "label_wealth", "final_gini"]])
+def test_threads_thinning_and_a_store_agree(numbers, variables, tmp_path):
     def sweep(**options):
-        return wk.sweep(random_world, {"number": [1, 2, 3]}, seeds=6, rounds=9, every=4, **options)
+        options |= {"seeds": 6, "rounds": 9, "every": 4, "variables": variables}
+        return wk.sweep(random_world, {"number": numbers}, **options)
 
     expected = sweep(workers=1)
     for options in ({"workers": 2}, {"store": tmp_path}, {"store": tmp_path}):

@@ -137,7 +137,9 @@ def test_with_no_votes_nothing_changes_and_with_no_pact_there_is_a_warning():
 
 
 @both_ways
-@pytest.mark.parametrize(("shift", "value", "problem"), [(1, 1, "own arena"), (0, -1, "0 or more")])
+@pytest.mark.parametrize(
+    ("shift", "value", "problem"), [(1, 1, "there are 1"), (0, -1, "0 or more")]
+)
 def test_a_bad_order_fails_the_round(shift, value, problem, way):
     world, _ = pond(engine=way(ordering(shift, value)))
     with pytest.raises(wk.RoundError, match=f"engine ordering .* {problem}"):

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 @both_ways
 def test_a_strategy_writes_its_own_state_and_reads_the_arenas_and_the_worlds(way):
     world, arena = pond(way(mindful()), 1)
-    world.set(Market(price=2))
+    world.set(Market(rate=2))
     arena.set(Weir(height=7))
     ds = world.run_rounds(2)
     assert ds.player_action.sel(player="a").values.tolist() == [0, 2.25, 2.125]
@@ -28,7 +28,7 @@ def test_a_strategy_writes_its_own_state_and_reads_the_arenas_and_the_worlds(way
     assert world.players["b"].get(Mind) == Mind()
     assert ds.player_turns.values.tolist() == [[0, 0], [1, 0], [2, 0]]
     assert ds.label_trust.sel(label="mindful").values.tolist() == [0.5, 0.25, 0.125]
-    assert (ds.world_price.dims, ds.arena_height.dims) == (("round",), ("round", "arena"))
+    assert (ds.world_rate.dims, ds.arena_height.dims) == (("round",), ("round", "arena"))
     assert "player_seen" not in ds
     assert world.players["a"].history.wary.tolist() == [0, 1, 0]
 
@@ -106,7 +106,7 @@ def test_a_bad_class_is_refused_where_it_is_written(body, problem):
     ("line", "problem"),
     [
         ("weir.height = 1", "Weir.* is read-only here"),
-        ("market.price += 1", "Market.* is read-only here"),
+        ("market.rate += 1", "Market.* is read-only here"),
         ("mind.trsut = 1", "Did you mean 'trust'"),
         ("x = weir.hieght", "Did you mean 'height'"),
         ("others[0].wealth = 1", "read-only|can't set"),
@@ -243,11 +243,11 @@ def test_merging_and_splitting_follow_the_class():
 def test_systems_read_and_write_the_same_state():
     @wk.ecs.system(writes=(Market, Mind, Weir))
     def inflation(w):
-        w[wk.ecs.SystemEntity.WORLD, Market] = Market(w.singleton(Market).price + 1)
+        w[wk.ecs.SystemEntity.WORLD, Market] = Market(w.singleton(Market).rate + 1)
         (minds,) = w.columns(Mind)
         minds.seen[:, 0, 0] += minds.turns
         for entity, weir in w(Weir):
-            w[entity, Weir] = Weir(weir.height / (3 - w.singleton(Market).price // 4 * 3))
+            w[entity, Weir] = Weir(weir.height / (3 - w.singleton(Market).rate // 4 * 3))
 
     world, arena = pond(mindful())
     world.register_system(inflation)

@@ -9,7 +9,7 @@ import xarray as xr
 import worldkit as wk
 from tests.interop.answering import replying, seat
 from worldkit import strategies
-from worldkit.interop import HttpAgent, http_agent
+from worldkit.interop import HttpAgent, asking
 
 
 def test_the_view_is_posted_in_the_documented_shape(server):
@@ -79,7 +79,7 @@ def test_agents_of_all_arenas_are_asked_at_once(server):
 
 
 def test_agents_past_the_limit_on_open_requests_wait_their_turn(server, monkeypatch):
-    monkeypatch.setattr(http_agent, "MAX_OPEN_REQUESTS", 2)
+    monkeypatch.setattr(asking, "MAX_OPEN_REQUESTS", 2)
     pair, seen = threading.Barrier(2, timeout=20), []
 
     def answer(request):

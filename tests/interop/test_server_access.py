@@ -22,6 +22,7 @@ IDS = {
     "links": "marsh->lake",
     "routes": "lake->marsh",
     "treaties": "accord",
+    "rules": "rule-0",
     "meta-agents": "meta-agent-0",
 }
 
@@ -56,7 +57,7 @@ def test_a_route_needs_the_key_and_a_wrong_one_looks_like_no_world(client, owner
 
 
 def test_the_openapi_examples_work_in_the_order_shown(client):
-    assert len(ON_A_WORLD) == 21
+    assert len(ON_A_WORLD) == 23
     assert "swagger" in client.get("/", follow_redirects=True).text
     assert client.get("/openapi.json").json() == create_app().openapi()
     toml = {"Content-Type": "application/toml"}

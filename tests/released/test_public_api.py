@@ -18,10 +18,14 @@ PINNED = Path(__file__).with_name("public_api.txt")
 MODULES = "components ecs ecs.scheduling ecs.storage engines governance interop plot scenarios"
 MODULES = [
     "worldkit",
-    *(f"worldkit.{each}" for each in [*MODULES.split(), "strategies", "widgets"]),
+    *(
+        f"worldkit.{each}"
+        for each in [*MODULES.split(), "route_choices", "rules", "strategies", "widgets"]
+    ),
 ]
 # Users get these from worldkit, so their constructors are no part of the promise.
 HANDED_OUT = (wk.Definition, wk.Engine, wk.Parameter, wk.Snapshot, wk.Strategy, wk.TickResult)
+HANDED_OUT += (wk.Rule, wk.RouteChoice)
 
 
 def signature(thing):

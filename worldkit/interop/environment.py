@@ -71,6 +71,7 @@ class CommonsEnv(ParallelEnv):  # type: ignore[misc]
         self._seeds: np.random.Generator | None = None
         self._driven: dict[str, Driven] = {}
         self._views: dict[str, wk.View] = {}
+        self._wealth: dict[str, float] = {}
         self._last_round: int = 0
 
     def _observe_too(self, names: Iterable[str]) -> None:
@@ -106,7 +107,14 @@ class CommonsEnv(ParallelEnv):  # type: ignore[misc]
         views = world.views()
         self._views = {name: views[name] for name in self.agents}
         self._begin()
+        self._note_wealth()
         return self._observations(), self._infos()
+
+    def _note_wealth(self) -> dict[str, float]:
+        # Not from the views, which include what the next round's early rules will pay.
+        players = self.world.players
+        self._wealth = {name: players[name].wealth for name in self.agents if name in players}
+        return self._wealth
 
     def _drive(self, player: wk.Player) -> Driven:
         player.update(strategy=(driven := Driven(player.strategy)))
@@ -135,17 +143,14 @@ class CommonsEnv(ParallelEnv):  # type: ignore[misc]
         """
         decisions = self._decisions(actions)
         world = self.world
-        before, logged = (
-            {name: world.players[name].wealth for name in self.agents if name in world.players},
-            world._count("events"),
-        )
+        before, logged = self._wealth, world._count("events")
         views = self._play(decisions)
         # A player who has left keeps their last view.
         self._views = {name: views.get(name, self._views[name]) for name in self.agents}
-        after = {name: world.players[name].wealth for name in before if name in views}
+        after = self._note_wealth()
         if len(after) < len(before):
             events = world._page("events", logged, world._count("events"))
-            after |= dict(events.loc[events["kind"] == "retired", ["player", "value"]].to_numpy())
+            after = after | dict(events[events["kind"] == "retired"][["player", "value"]].values)
         rewards = {n: after[n] - before[n] if n in after else 0.0 for n in self.agents}
         ended = {name: name not in views or self._stranded(views[name]) for name in self.agents}
         out_of_time = dict.fromkeys(self.agents, world.global_clock >= self._last_round)

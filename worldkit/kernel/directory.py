@@ -112,6 +112,7 @@ TABLES: dict[str, np.dtype[Any]] = {
 # The fields that can hold an address within a table of players.
 ADDRESSES: dict[str, list[Any]] = {
     "outputs": ["source"],
+    "backups": ["table"],
     "means": ["source"],
     "heritable": ["table"],
     "mutable": ["first"],

@@ -88,12 +88,14 @@ class Machine:
 
     def record_into(self, record: Mapping[str, Array], variables: Collection[Any]) -> None:
         """Have each variable's `field` of its `table` written to the array under its `name`."""
-        outputs, rows = [(each.table, each.field, record[each.name]) for each in variables], []
-        for name, field, target in outputs:
+        outputs, rows = [(v.table, v.field, v.dim, record[v.name]) for v in variables], []
+        for name, field, dim, target in outputs:
             column = self.tables[name][field]
             if target.dtype != column.dtype or not target.flags.c_contiguous:
                 raise TypeError(f"The record of {name}.{field} does not have the kernel's layout.")
-            rows.append((address_of(column), column.strides[0], len(column), address_of(target)))
+            # A table of players may have spare rows that the record has no columns for.
+            width = target.shape[-1] if dim else 1
+            rows.append((address_of(column), column.strides[0], width, address_of(target)))
         self.attach(outputs=np.array(rows, TABLES["outputs"]))
         self._held["outputs"] = outputs
         self.job["labelled"] = any(each.dim == "label" for each in variables)

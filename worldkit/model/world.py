@@ -597,7 +597,7 @@ class World(Holder):
         cautions.give(cautions.after_rounds(self._store))
 
     def _limit_players(self, most: int) -> None:
-        self._store.most_players = most
+        self._store.most_players = max(most, len(self._store.players))
 
     def _check_editable(self) -> None:
         self._store.check_editable()

@@ -169,7 +169,11 @@ class Orders:
     # Compiled code has its own version of each of the rest.
 
     def _whole(self, among: str, index: Any, n: int) -> int:
-        if isinstance(index, bool | np.bool_) or not (0 <= index < n and index == int(index)):
+        if isinstance(index, bool) or not isinstance(index, int | float | np.number):
+            raise TypeError(
+                f"an order takes one of {among} or its index, not a {type(index).__name__}"
+            )
+        if not (0 <= index < n and index == int(index)):
             raise IndexError(f"an order names {among}[{index}], and there are {n}, counted from 0")
         return int(index)
 

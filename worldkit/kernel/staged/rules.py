@@ -23,7 +23,9 @@ def obey(t: Tables, first: int, last: int, cause: int) -> bool:
             t.job.postponed += 1
             count_turnover(t, order.kind)
         else:
-            order.word = events.GOVERNANCE if order.kind == events.CLOSE else -1
+            if order.kind == events.CLOSE:
+                # Ties that are listed without this arena must not be kept for another seed's run.
+                order.word, t.job.planned_arrivals = events.GOVERNANCE, -1
             apply_order(t, order)
             order.kind = -1
     return True

@@ -70,8 +70,9 @@ PlayerSnapshot._kind = "player"  # type: ignore[attr-defined]
 
 def rng_for(store: Store, *names: str) -> Rng:
     """The draws, in the round being played, of whatever these names identify."""
-    stream = scramble_int(scramble_int(int(store.clock["seed"][0])) ^ scramble_int(store.round + 1))
-    return Rng([scramble_int(stream ^ key_of(*names))])
+    # The seed is scrambled once more than the round, or the two could change places.
+    stream = scramble_int(scramble_int(int(store.clock["seed"][0]))) ^ scramble_int(store.round + 1)
+    return Rng([scramble_int(scramble_int(stream) ^ key_of(*names))])
 
 
 def _shared(method: Callable[[Any], T]) -> T:
