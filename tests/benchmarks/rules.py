@@ -106,18 +106,18 @@ def agreement():
     report("largest relative gap in wealth and price, in parts in 10^12", gap * 1e12, "", at_most=1)
 
 
-def markets():
-    per = 1000 * 100 * ROUNDS / 1e9
+def markets(grounds, repeats):
+    per, size = grounds * 100 * ROUNDS / 1e9, f"{grounds:,} x 100 players"
     run(coast(1, 2, auction))
     ours, own, theirs = in_turns(
-        timer(lambda: coast(1000, 100), run, per),
-        timer(lambda: coast(1000, 100, auction), run, per),
-        timer(lambda: Coast(1000, 100), run_mesa, per),
-        repeats=3,
+        timer(lambda: coast(grounds, 100), run, per),
+        timer(lambda: coast(grounds, 100, auction), run, per),
+        timer(lambda: Coast(grounds, 100), run_mesa, per),
+        repeats=repeats,
     )
-    report("a user's market: cost over the built-in's", own / ours, f"{own:.1f} ns", at_most=1.2)
-    what = "1,000 x 100 players in a market: times Mesa's speed"
-    report(what, theirs / ours, f"{ours:.1f} and {theirs:.0f} ns", at_least=50)
+    report(f"{size}: a user's market over the built-in", own / ours, f"{own:.1f} ns", at_most=1.2)
+    detail = f"{ours:.1f} and {theirs:.0f} ns"
+    report(f"{size} in a market: times Mesa's speed", theirs / ours, detail, at_least=50)
 
 
 @wk.rule
@@ -129,7 +129,7 @@ def succession(arenas, players, orders, rng, rate=0.01):
 
 
 def turnover():
-    """The first and last tenths of one run. Ticks save the state in every round, so have a row."""
+    """One run in tenths. Ticks are timed too, since each of them saves the state."""
 
     def village():
         world = wk.World()
@@ -151,10 +151,9 @@ def turnover():
 
     young, old = village(), village()
     tenths = [rounds(old, 10_000) for _ in range(10)]
-    detail = f"{tenths[-1] * 1e6:.1f} and {tenths[0] * 1e6:.1f} µs"
-    report(
-        "1% turnover: cost of the last 10,000 rounds over the first", tenths[-1] / tenths[0], detail
-    )
+    detail = f"{' '.join(f'{each * 1e6:.0f}' for each in tenths)} µs in each tenth"
+    what = "1% turnover: cost of rounds 50,000 to 100,000 over the rest"
+    report(what, sum(tenths[5:]) / sum(tenths[:5]), detail)
     late, early = in_turns(ticks(old), ticks(young), repeats=5)
     left = (old.events().kind == "retired").sum()
     detail = f"{late * 1e6:.0f} and {early * 1e6:.0f} µs, once {left:,} have left"
@@ -163,5 +162,6 @@ def turnover():
 
 if __name__ == "__main__":
     agreement()
-    markets()
+    markets(1000, repeats=3)
+    markets(120, repeats=9)
     turnover()

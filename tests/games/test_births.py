@@ -146,7 +146,7 @@ def test_a_leaver_takes_their_signature_components_and_schedule_with_them(watche
     world.schedule(wk.Spawn("a", "pond"), at=2)
     world.run_rounds(2)
     assert [member.name for member in pact.members] == ["b"]
-    assert len(list(world.ecs.query(Boat))) == 1
+    assert len(list(world.ecs.query_copies(Boat))) == 1
     assert seen == [1, 1] * watched
     assert events(world, "refused", "round", "player") == [(1, "a"), (2, "a")]
 

@@ -17,6 +17,7 @@ from worldkit.kernel.staged.views import Other, RouteEnd, RuleArena, RulePlayer,
 from worldkit.kernel.views import ArenaView, Me
 
 _FIELDS = {"Me": ("me", Me._fields), "Rng": ("rng", ("random", "uniform", "normal"))}
+_FIELDS["KeyedRng"] = _FIELDS["Rng"]
 _FIELDS |= dict.fromkeys(("ArenaView", "EngineView"), ("arena", ArenaView._fields))
 _FIELDS |= {"Other": ("wk.Other", Other._fields), "Tie": ("a tie", Tie._fields)}
 _FIELDS |= {"RuleArena": ("arenas[i]", RuleArena._fields), "RouteEnd": ("there", RouteEnd._fields)}
@@ -48,14 +49,19 @@ def in_plain_words(complaint: str) -> str:
             return str(unknown("field", name, known, f"in {owner}"))
     if re.match(r"There is no compiled setitem\((readonly array|Players|Ties|sequence)", complaint):
         return "That is read-only."
-    if order := re.match(r"Invalid use of BoundFunction\(.*Orders.*'(\w+)'\)", complaint):
-        takes = ", ".join(list(inspect.signature(getattr(Orders, order[1])).parameters)[1:])
-        return f"That order is given as orders.{order[1]}({takes})."
     if re.search(r"'Decision'", complaint):
         return "A compiled strategy returns a number, and not a Decision."
     if complaint.startswith("There is no compiled clip(float"):
         return "np.clip is compiled for arrays only. For a number, use min(max(x, low), high)."
     return complaint
+
+
+def about_an_order(error: str) -> str:
+    """What to say if numba's whole error is about the arguments of an order, or else nothing."""
+    if not (orders := re.findall(r"_OrdersType'>, '([a-z]\w+)'\)", error)):
+        return ""
+    takes = ", ".join(list(inspect.signature(getattr(Orders, orders[-1])).parameters)[1:])
+    return f"That order is given as orders.{orders[-1]}({takes})."
 
 
 def slips_in(function: FunctionType, role: str, untied: bool) -> Iterator[str]:

@@ -21,7 +21,7 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from worldkit import checks
 from worldkit.checks import shorten
-from worldkit.definitions.diagnosis import in_plain_words
+from worldkit.definitions.diagnosis import about_an_order, in_plain_words
 from worldkit.definitions.fingerprint import fingerprint
 from worldkit.definitions.helpers import Copier, helpers_of, pickled
 from worldkit.definitions.parameters import Parameter, Value, kind_of, read_signature
@@ -264,7 +264,10 @@ class Definition(Generic[R]):
             reasons[0] = "It has to return one number, whichever way it ends."
         elif re.match(r"No conversion from .* to none for '\$\d+return_", reasons[0]):
             reasons[0] = "A rule returns nothing. It acts through `orders` and its state."
-        code, reasons[0] = self.function.__code__, in_plain_words(reasons[0])
+        code, reasons[0] = (
+            self.function.__code__,
+            about_an_order(str(error)) or in_plain_words(reasons[0]),
+        )
         found = re.findall(rf"{re.escape(code.co_filename)}(?: \(|:)(\d+)", str(error))
         number = int(found[-1]) if found else getattr(getattr(error, "loc", None), "line", 0)
         number = number or code.co_firstlineno

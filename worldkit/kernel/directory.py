@@ -28,7 +28,7 @@ TABLES: dict[str, np.dtype[Any]] = {
     **{name: spec.dtype for name, spec in SPECS.items()},
     # What one call is to do and what it found. Unlike the clock, it is not rolled back.
     "job": _layout(
-        u8="stream",
+        u8="stream rule_stream",
         i8="until round first_round run rows_per_run event_room ban_room quiet labelled arrivals "
         "orders moves move_candidates move_requests briefs arena_views failure failed_arena "
         "failed_seat refusal staged waiting watched asking passed_over "
@@ -97,8 +97,8 @@ TABLES: dict[str, np.dtype[Any]] = {
     "spare_state": np.dtype("u1"),
     # By seat: what `pay` has promised, and what of that has yet to count as payoff.
     **_lists(f8="owed credited"),
-    # By seat and by index, the draws that a rule has for each. Then the row of each index.
-    **_lists(u8="player_streams arena_streams", i8="arena_rows"),
+    # By seat and by index, how far a rule has drawn for each. Then the row of each index.
+    **_lists(u8="player_draws arena_draws", i8="arena_rows"),
     # The rest are for births. The tables of players then run on past the `rows` that are in use.
     # `living` has the rows of the players and of this round's `leavers` in order, or none if
     # `listed` is -1. It keeps the cost of a round from growing with those who have left.

@@ -129,3 +129,24 @@ def _random(self: Any) -> float:
 share_method(types.NamedUniTuple, Rng, "random", _random)
 share_method(types.NamedUniTuple, Rng, "uniform", Rng.uniform)
 share_method(types.NamedUniTuple, Rng, "normal", Rng.normal)
+
+
+class KeyedRng(NamedTuple):
+    """For compiled code, the `Rng` of a `key`. Its state is a count, which is cheaper to start."""
+
+    key: Any
+    drawn: Any
+
+
+def _keyed_random(self: Any) -> float:
+    offset = self.drawn[0]
+    self.drawn[0] = offset + STEP
+    return chance(self.key + offset)
+
+
+for _name, _method in {
+    "random": _keyed_random,
+    "uniform": Rng.uniform,
+    "normal": Rng.normal,
+}.items():
+    share_method(types.NamedTuple, KeyedRng, _name, _method)

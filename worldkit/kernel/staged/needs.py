@@ -11,7 +11,7 @@ from numba.extending import overload_attribute
 from worldkit.kernel.columns import Tables
 from worldkit.kernel.jit import inlined
 from worldkit.kernel.pointers import read_only
-from worldkit.kernel.random import Rng
+from worldkit.kernel.random import KeyedRng
 from worldkit.kernel.staged.orders import ORDERS, Orders, open_orders
 from worldkit.kernel.staged.sequences import SequenceType, data_of, opener
 from worldkit.kernel.staged.state import Shape, StateType, state_opener
@@ -110,7 +110,7 @@ def _orders(t: Tables, arena_row: int, place: int, other: int, table: int) -> An
     return open_orders((arena.players, t, arena.first + 0, arena_row, 0))
 
 
-_ANY_RNG = Rng(np.zeros(1, np.uint64))
+_ANY_RNG = KeyedRng(np.uint64(0), np.zeros(1, np.uint64))
 RULE_ARENAS = SequenceType(
     "arenas",
     numba.typeof(RuleArena(0, True, 0.0, 0.0, 0.0, 0, 0, 0.0, 0.0, 0, 0, _ANY_RNG)),

@@ -3,7 +3,7 @@
 from worldkit.kernel import events
 from worldkit.kernel.columns import Row, Tables
 from worldkit.kernel.jit import compiled
-from worldkit.kernel.pointers import rows_at
+from worldkit.kernel.pointers import prefetch, rows_at
 from worldkit.kernel.random import mix
 from worldkit.kernel.round import FAILED, NEEDS_ROOM, PAUSED
 from worldkit.kernel.steps.moves import reseat, seated
@@ -37,7 +37,9 @@ def pay_up(t: Tables, arena: Row, played: bool) -> None:
     seats, total = t.seats[arena.first : arena.last], 0.0
     owed, credited = t.owed[arena.first :], t.credited[arena.first :]
     t.job.credited |= not played
+    ahead = t.seats[max(arena.first - len(seats), 0) :]
     for place in range(len(seats)):
+        prefetch(t.players, ahead[place])
         player, amount = t.players[seats[place]], owed[place]
         owed[place] = 0.0
         player.wealth += amount
@@ -73,12 +75,9 @@ def forget_debts(t: Tables) -> None:
 
 @compiled
 def _start_streams(t: Tables, rule: Row) -> None:
-    stream, seats, streams = mix(t.job.stream ^ rule.key), seated(t), t.player_streams
-    t.rng[0] = stream
-    for index in range(len(t.arena_rows)):
-        t.arena_streams[index] = stream ^ t.arenas[t.arena_rows[index]].key
-    for seat in range(len(seats)):
-        streams[seat] = stream ^ t.players[seats[seat]].key
+    t.rng[0] = t.job.rule_stream = mix(t.job.stream ^ rule.key)
+    t.arena_draws.fill(0)
+    t.player_draws[: len(seated(t))].fill(0)
 
 
 @compiled
@@ -97,8 +96,9 @@ def play_rules(t: Tables, before: bool) -> int:
         job.obeying, job.cursor = gave and not obey(t, job.first_order, job.given, rule.word), row
         if job.obeying:
             return NEEDS_ROOM
-        for arena_row in t.arena_rows[: len(t.arena_rows) * job.owing]:
-            pay_up(t, t.arenas[arena_row], not before)
+        # From the last, whose players the rule has most likely left in the cache.
+        for index in range(len(t.arena_rows) * job.owing - 1, -1, -1):
+            pay_up(t, t.arenas[t.arena_rows[index]], not before)
         job.owing = 0
     return PAUSED
 

@@ -8,7 +8,7 @@ import numpy as np
 from worldkit.kernel.columns import Array, Row, Tables
 from worldkit.kernel.jit import giving_array, inlined
 from worldkit.kernel.pointers import memory_of, one_row, read_only, rows_at
-from worldkit.kernel.random import Rng
+from worldkit.kernel.random import KeyedRng
 from worldkit.kernel.views import (
     ArenaView,
     EngineView,
@@ -135,7 +135,7 @@ class RuleArena(NamedTuple):
     payoff: float
     violations: int
     caught: int
-    rng: Rng
+    rng: Any
 
 
 class RulePlayer(NamedTuple):
@@ -162,7 +162,7 @@ class RulePlayer(NamedTuple):
     acted: bool
     arena: int
     index: int  # type: ignore[assignment]
-    rng: Rng
+    rng: Any
 
 
 class RouteEnd(NamedTuple):
@@ -264,7 +264,7 @@ def view_for_rule(t: Tables, index: int) -> RuleArena:
         arena.payoff,
         arena.violations,
         arena.caught,
-        Rng(one_row(t.arena_streams, index)),
+        KeyedRng(t.job.rule_stream ^ arena.key, one_row(t.arena_draws, index)),
     )
 
 
@@ -285,7 +285,7 @@ def view_seat(t: Tables, seat: int) -> RulePlayer:
         True,
         arena.index + 0,
         seat,
-        Rng(one_row(t.player_streams, seat)),
+        KeyedRng(t.job.rule_stream ^ player.key, one_row(t.player_draws, seat)),
     )
 
 

@@ -13,18 +13,25 @@ from worldkit.model.run.failures import explain, past_limit
 from worldkit.model.run.plan import Plan
 from worldkit.model.state.store import Store
 
+_held = threading.Lock()
+
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
     """Keep a Ctrl-C waiting, as the kernel does, while the world is not fit to be left."""
     on_main_thread = threading.current_thread() is threading.main_thread()
-    if not on_main_thread or not callable(handler := signal.getsignal(signal.SIGINT)):
+    if (
+        not on_main_thread
+        or _held.locked()
+        or not callable(handler := signal.getsignal(signal.SIGINT))
+    ):
         yield
         return
     heard = []
     signal.signal(signal.SIGINT, lambda *how: heard.append(how))
     try:
-        yield
+        with _held:
+            yield
     finally:
         signal.signal(signal.SIGINT, handler)
         for how in heard[:1]:

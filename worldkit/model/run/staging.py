@@ -137,8 +137,8 @@ def size_scratch(store: Store, machine: Machine, n: int) -> None:
     machine.scratch(
         **dict.fromkeys(("plays", "sums", "candidates"), n),
         **dict.fromkeys(("owed", "credited"), n * bool(machine.job["most_orders"])),
-        player_streams=n * bool(store.rules),
-        arena_streams=len(store.arenas),
+        player_draws=n * bool(store.rules),
+        arena_draws=len(store.arenas),
         places=len(machine.tables["players"]) if store.networks else 0,
         tie_starts=n + len(store.arenas),
         spare_state=n
