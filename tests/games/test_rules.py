@@ -189,6 +189,16 @@ def test_any_number_of_orders_is_applied_and_logged(way, before):
     }
 
 
+def test_there_is_room_for_the_events_of_a_rule_and_a_meta_agent_together():
+    world, _ = pond(1)
+    world.add_rule(ordering(MIGRATE, 0, 0, times=5000))
+    world.add_meta_agent(Governor({1: [wk.Transfer("a", 1)] * 4000, 2: [wk.Transfer("a", 1)] * 99}))
+    for _ in range(2):
+        world.tick()
+        assert world._store.clock["events"][0] <= len(world._store.events)
+    assert len(world.events()) == 14_099
+
+
 @both_ways
 def test_orders_without_end_meet_a_limit(way, monkeypatch):
     monkeypatch.setattr(staging, "MAX_ORDERS", 1000)

@@ -169,7 +169,7 @@ def has_room(t: Tables, orders: int) -> bool:
 @compiled
 def can_apply_orders(t: Tables) -> bool:
     job = t.job
-    if job.postponed and not has_room(t, job.postponed):
+    if job.postponed and not has_room(t, job.postponed + job.orders):
         return False
     if not job.turnover or not job.births:
         return not job.turnover

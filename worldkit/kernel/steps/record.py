@@ -7,7 +7,7 @@ from numba import literal_unroll
 from worldkit.kernel.columns import Tables
 from worldkit.kernel.directory import ENDING, OVERFLOWED, TALLYING
 from worldkit.kernel.jit import compiled, inlined
-from worldkit.kernel.pointers import call, copy_bytes, rows_at
+from worldkit.kernel.pointers import call, copy_bytes, prefetch, rows_at
 from worldkit.kernel.tables import FLOWS_BETWEEN_ROUNDS
 
 
@@ -33,6 +33,7 @@ def _add_players(t: Tables) -> None:
         for player in players[done:]:
             if player.label != group or player.strategy != strategy:
                 break
+            prefetch(players, done + 64)
             if player.arena >= 0:
                 wealth += player.wealth
                 harvest += player.harvest

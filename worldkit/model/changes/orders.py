@@ -20,8 +20,9 @@ from worldkit.kernel.random import scramble_int
 from worldkit.kernel.round import APPLY
 from worldkit.model.changes import turnover
 from worldkit.model.handles.handle import resolve
-from worldkit.model.handles.pact import pact_key, pact_name
+from worldkit.model.handles.pact import pact_name
 from worldkit.model.state.containers import raw
+from worldkit.model.state.stages import key_in
 from worldkit.model.state.store import ROWS, Store
 
 
@@ -61,7 +62,7 @@ def _set_parameter(store: Store, arena: int, change: p.SetParameter) -> Order:
 def _pact_row(store: Store, change: p.SetPact) -> int:
     if change.arena is not None:
         arena = resolve(store, "arena", change.arena)
-        if store.is_alive("pact", row := store.find("pact", pact_key(store, arena, change.pact))):
+        if store.is_alive("pact", row := store.find("pact", key_in(store, arena, change.pact))):
             return row
     pacts = store.alive("pact") if change.arena is None else store.pacts_of(arena)
     names = [pact_name(store, row) for row in pacts.tolist()]
@@ -193,14 +194,11 @@ def apply_now(store: Store, changes: Sequence[Any]) -> None:
     machine = Machine(**store.kernel_tables(), orders=as_table(orders))
     machine.scratch(moves=len(orders), moved=len(store.players) * moves, rng=1)
     job = machine.job
-    job["orders"], job["round"], job["stream"] = (
-        len(orders),
-        store.round,
-        scramble_int(int(clock["seed"][0])),
-    )
-    store.edited(replan=moves or any(isinstance(c, p.SetPact) for c in changes), reseat=moves)
+    job["orders"], job["round"] = len(orders), store.round
+    job["stream"] = scramble_int(clock["seed"].item(0))  # For mutation.
     if spawns or retired:
         turnover.make_room(store, machine, spawns, int(store.arenas.rows["players"].sum()) + spawns)
+    store.edited(replan=moves or any(isinstance(c, p.SetPact) for c in changes), reseat=moves)
     try:
         machine.run(APPLY)
         if job["refusal"]:

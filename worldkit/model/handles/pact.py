@@ -11,15 +11,11 @@ from worldkit.kernel.random import key_of
 from worldkit.kernel.tables import PactSettings
 from worldkit.model.handles.handle import Adjustable, Directory, resolve, resolve_all
 from worldkit.model.handles.player import Player
+from worldkit.model.state.stages import key_in
 from worldkit.model.state.store import Store
 
 if TYPE_CHECKING:
     from worldkit.model.handles.arena import Arena
-
-
-def pact_key(store: Store, arena: int, name: object) -> str:
-    # Pacts are named within their arena, and no name holds this separator.
-    return f"{store.name_of('arena', arena)}\0{name}"
 
 
 def pact_name(store: Store, pact: int) -> str:
@@ -116,7 +112,7 @@ def change_signature(store: Store, pact: int, row: int, sign: bool, cause: str) 
 def put_pact(
     store: Store, arena: int, name: str, terms: Mapping[str, Any], members: Iterable[int] | None
 ) -> int:
-    key = pact_key(store, arena, name)
+    key = key_in(store, arena, name)
     fields = {**terms, "arena": arena, "signed": members is not None, "key": key_of("pact", key)}
     row = store.add("pact", key, **fields, word=store.words.add(name))
     store.lookup.note("pact", row, [arena])
@@ -132,7 +128,7 @@ def add_pact(arena: "Arena", name: str | None, members: Any, terms: Mapping[str,
     store.check_editable()
     if name is None:
         n = store.lookup.numbered_pacts.get(here, 0)
-        while store.find("pact", pact_key(store, here, f"pact-{n}")) >= 0:
+        while store.find("pact", key_in(store, here, f"pact-{n}")) >= 0:
             n += 1
         name, store.lookup.numbered_pacts[here] = f"pact-{n}", n
     name = checks.name("A pact's name", name)
@@ -164,7 +160,7 @@ class Pacts(Directory[Pact]):
         return self._store.pacts_of(self._owner._live_row)
 
     def _find(self, name: object) -> int:
-        return self._store.find("pact", pact_key(self._store, self._owner._live_row, name))
+        return self._store.find("pact", key_in(self._store, self._owner._live_row, name))
 
     def __contains__(self, name: object) -> bool:
         if isinstance(name, Pact):

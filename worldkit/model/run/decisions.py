@@ -11,8 +11,9 @@ from worldkit.checks import shorten
 from worldkit.errors import InvalidTypeError, unknown
 from worldkit.model.changes.orders import Order
 from worldkit.model.handles.handle import resolve
-from worldkit.model.handles.pact import change_signature, check_signable, pact_key, pact_name
+from worldkit.model.handles.pact import change_signature, check_signable, pact_name
 from worldkit.model.state import messages
+from worldkit.model.state.stages import key_in
 from worldkit.model.state.store import Store
 
 
@@ -128,7 +129,7 @@ def _signatures(store: Store, row: int, decision: Decision) -> list[tuple[int, b
     for pacts, sign in ((decision.leave, False), (decision.sign, True)):
         for pact in () if pacts is None else pacts if type(pacts) in (list, tuple) else [pacts]:
             name = checks.name_of("pact", pact)
-            found = store.find("pact", pact_key(store, arena, name))
+            found = store.find("pact", key_in(store, arena, name))
             if not store.is_alive("pact", found):
                 known = [pact_name(store, each) for each in store.pacts_of(arena)]
                 raise unknown("pact", name, known, "in the player's arena")

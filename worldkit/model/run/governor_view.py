@@ -80,8 +80,10 @@ def _shared(method: Callable[[Any], T]) -> T:
 
     @wraps(method)
     def get(self: Any) -> T:
-        name, known = method.__name__, vars(self).setdefault("_known", {})
-        return known[name] if name in known else known.setdefault(name, method(self))  # type: ignore[no-any-return]
+        key, known = (method.__name__, self._within), vars(self).setdefault("_known", {})
+        if key not in known:
+            known[key] = method(self)
+        return cast(T, known[key])
 
     return cast(T, property(get))
 
@@ -92,20 +94,18 @@ class Snapshot:
     `aggregated` has the totals. A player's own governance agent sees one arena, and no treaties.
     """
 
-    def __init__(self, store: Store, within: int = -1) -> None:
-        vars(self).update(_store=store, _within=within)
+    def __init__(
+        self, store: Store, within: int = -1, whose: tuple[str, int] = ("", 0), known: Any = None
+    ) -> None:
+        known = {} if known is None else known
+        vars(self).update(_store=store, _within=within, _whose=whose, _known=known)
 
     _store: Store
     _within: int
-    _whose: tuple[str, ...] = ()
+    # The governor's name, and how many of that name come before it.
+    _whose = "", 0
     # Why a governor did nothing, for the driver to log.
     _fallback: str | None = None
-
-    def _for(self, *whose: str) -> "Snapshot":
-        """The same picture, with the draws of one governor."""
-        twin = Snapshot(self._store, self._within)
-        vars(twin).update(_whose=whose, _known=vars(self).setdefault("_known", {}))
-        return twin
 
     @cached_property
     def rng(self) -> Rng:
@@ -113,7 +113,7 @@ class Snapshot:
 
         It has `random()`, `uniform(a, b)` and `normal(mean, sd)`.
         """
-        return rng_for(self._store, "govern", *self._whose)
+        return rng_for(self._store, "govern", *map(str, self._whose))
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("A snapshot is read-only. To change the world, return perturbations.")

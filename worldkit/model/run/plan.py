@@ -108,6 +108,7 @@ class Plan:
         governors = _governors(store)
         self.python_governors = bool(store.governance) or 0 in governors["governors"]["address"]
         self.block: Block | None = None
+        self.has_births = False  # Whether anybody has been spawned or retired under it.
         self.stale = False  # It will do for the rest of this round, and no further.
         self.machine = Machine(
             **store.kernel_tables(),
@@ -177,9 +178,8 @@ class Plan:
         if self.staged:
             staging.size_scratch(store, self.machine, n)
         rest = len(arenas) + len(store.treaties) + len(agents)
-        self.machine.job["event_room"] = (
-            0 if self.machine.job["quiet"] else judged + orders + 2 * move_requests + rest
-        )
+        events = judged + orders + 2 * move_requests + rest
+        self.machine.job["event_room"] = 0 if self.machine.job["quiet"] else events
         self.machine.job["ban_room"] = n * each_player.count(EXCLUDE) + scheduled
 
     @property
@@ -189,12 +189,8 @@ class Plan:
 
     @property
     def needs_python(self) -> bool:
-        return (
-            self.python_players
-            or self.python_engines
-            or self.python_governors
-            or bool(self.called_back)
-        )
+        plays = self.python_players or self.python_engines
+        return plays or self.python_governors or bool(self.called_back)
 
     def make_room(self, store: Store, orders: int = 0) -> None:
         """Let the events, bans and moves take a whole round's worth, and `orders` more."""
@@ -209,21 +205,20 @@ class Plan:
     def make_room_for_births(self, store: Store) -> None:
         """The round has come to orders that spawn or retire."""
         machine, spawns = self.machine, int(self.machine.job["spawns"])
-        seats, listed = (
-            machine.tables["seats"],
-            machine.tables["census"]["listed"][0] if machine.job["births"] else 0,
-        )
+        seats = machine.tables["seats"]
+        listed = machine.tables["census"]["listed"][0] if self.has_births else 0
         needed = max(int(listed), int(store.arenas.rows["players"].sum())) + spawns
         n = len(seats) if needed <= len(seats) else needed + needed // 2
         turnover.make_room(store, machine, spawns, n)
         machine.scratch(seats=n)
+        self.has_births = True
         self._size_scratch(store, n)
         of_players = [spec.name for spec, _ in store.tables("player")]
         machine.back_up([*_ROLLED_BACK, *store.extras, "seats", "census", "living"], of_players)
 
     def catch_up(self, store: Store) -> None:
         """Bring the store up to date with any births and retirements."""
-        if self.machine.job["births"]:
+        if self.has_births:
             turnover.catch_up(store, self.machine)
             store._seats = self.machine.tables["seats"][: store.arenas.rows["last"][-1]]
 

@@ -67,7 +67,7 @@ def run_steps(store: Store, plan: Plan, steps: int, budget: int = 1) -> int:
     while status == step.NEEDS_ROOM:
         make_room(store, plan)
         status = plan.machine.run(steps & step.ROUND)
-    if plan.machine.job["births"]:
+    if plan.has_births:
         with uninterrupted():
             plan.catch_up(store)
     return status

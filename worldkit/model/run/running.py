@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Generator, Iterator, Mapping
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -29,7 +29,6 @@ _CHUNK_SECONDS = 0.01
 # A failure is undone by replaying from the last copy of the state, at most about this far back.
 _ROUNDS_PER_COPY = 100
 _QUIET_SECONDS = 2.0
-_AS_USUAL = nullcontext()
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ def prepare(world: "World", rounds: int) -> Plan:
 
 def run_compiled(store: Store, plan: Plan, budget: int, saved_at: int | None) -> None:
     """Play up to `budget` rounds. `saved_at` is the round of a copy that is recent enough."""
-    machine, logged, sound = plan.machine, int(store.clock["events"][0]), False
+    machine, logged, sound = plan.machine, store.clock["events"].item(0), False
     try:
         steps = step.ROUND | (step.SAVE if saved_at is None else 0)
         if run_steps(store, plan, steps, budget) == step.FAILED:
@@ -87,8 +86,11 @@ def run_compiled(store: Store, plan: Plan, budget: int, saved_at: int | None) ->
             # Draws are keyed, so the rounds since the copy come out as they did before.
             machine.job["until"], plan.block = store.round, None
             run_steps(store, plan, step.RESTORE | step.ROUND & ~step.WRITE, store.round + 1)
-        if machine.job["births"]:
+        if plan.has_births:
             turnover.settle(store, logged)
+
+
+_run_uninterrupted = uninterrupted()(run_compiled)
 
 
 def play(world: "World", rounds: int, report: Any = None) -> Steps[None]:
@@ -111,8 +113,8 @@ def play(world: "World", rounds: int, report: Any = None) -> Steps[None]:
                 began = time.perf_counter()
                 try:
                     store.busy = True
-                    with uninterrupted() if plan.may_pause else _AS_USUAL:
-                        run_compiled(store, plan, min(budget, last - now), saved_at)
+                    run = _run_uninterrupted if plan.may_pause else run_compiled
+                    run(store, plan, min(budget, last - now), saved_at)
                 finally:
                     store.busy = False
                 if saved_at is None:

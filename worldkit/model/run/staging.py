@@ -58,7 +58,7 @@ def _turns(store: Store) -> dict[str, Array]:
         turn["last_edge"] = first = first + len(network)
     edges = np.concatenate([np.zeros((0, 2), np.uint32), *store.networks.values()])
     in_pairs = [bool(f) and (f[0].targeted or Ties in f[0]._needs) for f in store.functions]  # type: ignore[index]
-    table = store.stages.rows[store.stages.rows["alive"] == 1]
+    table = store.stages.rows[store.alive("stage")]
     turns["tied"] = np.take(in_pairs, store.arenas.rows["function"])
     turns["tied"][table["arena"][np.take(in_pairs, table["function"])]] = 1
     return {

@@ -1,8 +1,6 @@
 """A round with Python in it: the kernel's own steps, called a few at a time."""
 
-from collections import Counter
 from collections.abc import AsyncIterable, Iterable
-from contextlib import nullcontext
 from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -132,7 +130,7 @@ class SteppedDriver:
     def run_systems(self) -> Steps[None]:
         store, wealth = self.store, self.store.players.rows["wealth"].copy()
         store.scenario = None
-        if self.machine.job["births"]:
+        if self.plan.has_births:
             self.world._extended().forget("player", turnover.players_in(store, RETIRE, self.logged))
         spawned = yield from self.world._extended().tick()
         # A recount rounds differently, and a system that pays nobody should change nothing.
@@ -184,12 +182,13 @@ class SteppedDriver:
                 title = title_of(agent)
                 governors.append((agent, f"the meta-agent {title}", title, -1, rank))
         self.issued = []
-        pictures = {home: Snapshot(seen, home) for _, _, _, home, _ in governors}
         answers: list[Any] = []
-        snapshots, namesakes = [], Counter[str]()
+        snapshots: list[Snapshot] = []
+        known: dict[tuple[str, int], Any] = {}
+        namesakes: dict[str, int] = {}
         for agent, who, cause, home, _ in governors:
-            snapshots.append(pictures[home]._for(cause, str(namesakes[cause])))
-            namesakes[cause] += 1
+            namesakes[cause] = namesakes.get(cause, -1) + 1
+            snapshots.append(Snapshot(seen, home, (cause, namesakes[cause]), known))
             try:
                 answer = agent.govern(snapshots[-1])
                 answers.append(_collected(answer) if isinstance(answer, AsyncIterable) else answer)
@@ -206,7 +205,7 @@ class SteppedDriver:
                 self.machine.tables["governors"]["address"][rank], changes = address, own
             orders = (each for change in changes for each in self.orders(change, who, cause, home))
             self.issued += [each._replace(rank=rank) for each in orders]
-        for reason in filter(None, (each._fallback for each in snapshots)):
+        for reason in [each._fallback for each in snapshots if each._fallback]:
             store.log("note", cause=f"fallback: {reason}")
             store.fallback = store.fallback or reason.rstrip(".")
             self.plan.make_room(store)
@@ -266,10 +265,11 @@ def play_round(driver: SteppedDriver) -> Steps[None]:
         yield from driver.walk()
         if world._log and driver.actions:
             world._log.actions[store.round] = driver.actions
-        with uninterrupted() if machine.job["births"] else nullcontext():
-            if machine.job["births"]:
+        if plan.has_births:
+            with uninterrupted():
                 driver.settle_turnover()
-            undo = False
+                undo = False
+        undo = False
     finally:
         try:
             # This goes first, because it takes the tables back only to when the systems began.

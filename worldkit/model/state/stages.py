@@ -16,8 +16,8 @@ from worldkit.model.state import extras
 from worldkit.model.state.store import ALL, MAIN, PLAYS_ALL, StagePolicies, Store
 
 
-def key_in(store: Store, arena: int, name: str) -> str:
-    # Stages are named within their arena, and no name holds this separator.
+def key_in(store: Store, arena: int, name: object) -> str:
+    # Stages and pacts are named within their arena, and no name holds this separator.
     return f"{store.name_of('arena', arena)}\0{name}"
 
 
