@@ -45,7 +45,9 @@ def reciprocal(me: Me, arena: ArenaView, rng: Rng, start: Amount) -> float:
     """Ask for `start` at first, or when alone, and otherwise match the others' last mean."""
     had_company = me.memory[0]
     me.memory[0] = arena.n_players > 1
-    return me.others_last_mean if had_company else start
+    # In a network, the mean of no neighbours at all is -0.0.
+    isolated = me.others_last_mean == 0.0 and math.copysign(1.0, me.others_last_mean) < 0.0
+    return me.others_last_mean if had_company and not isolated else start
 
 
 @strategy

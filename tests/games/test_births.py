@@ -14,6 +14,7 @@ from tests.games.parts import both_ways
 from tests.worlds import Governor, events, pond, state_of, still, world_of
 from worldkit import governance, strategies
 from worldkit.model.changes import turnover
+from worldkit.model.run import batch
 from worldkit.model.state import population
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -156,6 +157,8 @@ def test_redistribution_counts_those_who_are_there():
     world.add_meta_agent(governance.Redistribute(1))
     world.run_rounds(10)
     assert not events(world, "refused", "round")
+    ds, taken = world.to_dataset(), sum(value for (value,) in events(world, "retired", "value"))
+    assert ds.total_wealth[-1].item() + taken == pytest.approx(ds.total_harvest.sum().item())
     world.remove_rule("breeding")
     world.schedule(wk.Spawn(next(iter(world.players))), at=11)
     ds = world.run_rounds(2)
@@ -291,6 +294,45 @@ def test_a_sweep_of_a_full_arena_records_its_players():
     runs = wk.sweep(build, seeds=3, rounds=4, workers=1)
     assert (runs.player_wealth[2] == build().fork(seed=2).run_rounds(4).player_wealth).all()
     assert runs.sizes["player"] == 10
+
+
+def test_thinning_sums_the_flows_of_those_who_come_and_go():
+    world, _ = pond(1, 1)
+    world.schedule(wk.Spawn("a"), at=2)
+    world.schedule(wk.Retire("b"), at=3)
+    run = wk.sweep(world.fork, seeds=1, rounds=10, every=5).player_harvest[0, 1:]
+    np.testing.assert_equal(run.values, [[5, 3, 3], [5, np.nan, 5]])
+
+
+@pytest.mark.parametrize("every", [7, 300])
+def test_so_does_thinning_a_window_at_a_time(every, monkeypatch):
+    def swept():
+        world = world_of(still("pond", capacity=1e6), record="players")
+        for number in range(3):
+            world.arenas["pond"].add_player(strategies.uniform(0, 1), label=str(number))
+            world.schedule(wk.Retire(f"pond-{number}"), at=1 + 200 * number)
+        return wk.sweep(world.fork, seeds=1, rounds=900, every=every)
+
+    whole = swept()
+    monkeypatch.setattr(batch, "_SCRATCH_BYTES", 1)
+    xr.testing.assert_identical(swept(), whole)
+    np.testing.assert_allclose(whole.label_harvest.sum("label"), whole.total_harvest)
+    assert whole.player_harvest[0, -1].isnull().all()
+
+
+def test_a_what_if_starts_with_those_who_retired_in_its_first_round():
+    world, _ = pond(1, 2)
+    world.schedule(wk.Retire("b"), at=1)
+    world.tick()
+    futures = wk.what_if(world, {"a": []}, rounds=1, seeds=1).sel(round=1, branch="a")
+    assert futures.player_harvest[0].values.tolist() == [1, 2]
+
+
+def test_a_reciprocator_with_no_neighbours_keeps_to_their_start():
+    world, arena = pond(strategies.reciprocal(4), 0)
+    arena.set_network([("a", "b")])
+    world.schedule(wk.Spawn("a"), at=1)
+    assert world.run_rounds(4).player_action[-1].values.tolist() == [0, 0, 4]
 
 
 def test_newborns_are_players_like_any_other(tmp_path):

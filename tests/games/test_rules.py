@@ -283,6 +283,35 @@ def test_a_rules_draws_do_not_depend_on_the_other_rules():
     assert len(set(quotas(rules.survey_quota()))) == 6
 
 
+def test_a_rule_keeps_its_draws_when_a_namesake_is_removed():
+    world, arena = pond(0)
+    arena.add_pact(1)
+    first = world.add_rule(rules.survey_quota(0.1))
+    world.add_rule(rules.survey_quota(0.2))
+    world.tick()
+    twin = world.fork()
+    twin.remove_rule(first)
+    assert twin.tick().events == world.tick().events[1:]
+
+
+def test_a_market_that_comes_after_entry_and_exit_warns():
+    world = wk.World()
+    world.add_rule(rules.entry_and_exit())
+    with pytest.warns(UserWarning, match="Add the market first"):
+        world.add_rule(rules.market())
+
+
+def test_a_rule_can_make_an_array_of_the_players():
+    @wk.rule
+    def levelling(arenas, players, orders, rng):
+        wealth = np.array([each.wealth for each in players])
+        orders.pay(wealth.argmin(), np.median(wealth))
+
+    world, _ = pond(5, 1, 9)
+    world.add_rule(levelling())
+    assert world.run_rounds(1).player_wealth[1].values.tolist() == [5, 6, 9]
+
+
 def test_a_survey_is_unbiased_and_leaves_a_reserve_alone():
     world = world_of("sea", still("reserve", limit=0))
     for arena in world.arenas.values():

@@ -18,7 +18,9 @@ def governed():
 def test_a_steered_run_with_births_is_rewound_and_reproduced(use):
     hands = use(Studio(governed()))
     hands.run(10)
+    hands.tab("Feed")
     assert "joined" in hands.text
+    hands.tab("Perturb")
     for kind in ("Add a player like another", "Retire a player"):
         hands.fill({"Perturbation": kind})
         hands.press("Apply now")

@@ -49,6 +49,8 @@ def in_plain_words(complaint: str) -> str:
             return str(unknown("field", name, known, f"in {owner}"))
     if re.match(r"There is no compiled setitem\((readonly array|Players|Ties|sequence)", complaint):
         return "That is read-only."
+    if "yield in a closure" in complaint:
+        return "Put the loop in square brackets, as in sum([each.wealth for each in players])."
     if re.search(r"'Decision'", complaint):
         return "A compiled strategy returns a number, and not a Decision."
     if complaint.startswith("There is no compiled clip(float"):
@@ -61,7 +63,8 @@ def about_an_order(error: str) -> str:
     if not (orders := re.findall(r"_OrdersType'>, '([a-z]\w+)'\)", error)):
         return ""
     takes = ", ".join(list(inspect.signature(getattr(Orders, orders[-1])).parameters)[1:])
-    return f"That order is given as orders.{orders[-1]}({takes})."
+    named = " To name an arena, take a parameter annotated wk.Arena." * ("arena" in takes)
+    return f"That order is given as orders.{orders[-1]}({takes}), with numbers or indexes.{named}"
 
 
 def slips_in(function: FunctionType, role: str, untied: bool) -> Iterator[str]:

@@ -21,7 +21,7 @@ from worldkit.definitions.fingerprint import fingerprint
 from worldkit.definitions.helpers import pickled
 from worldkit.errors import InvalidTypeError, InvalidValueError, RoundError
 from worldkit.experiments.experiment import Task
-from worldkit.experiments.layout import Arrays, RunLayout, Runs
+from worldkit.experiments.layout import Arrays, RunLayout, Runs, merged
 from worldkit.model.changes.forking import users_code
 from worldkit.model.run.batch import Batch
 from worldkit.model.run.seed_runner import Outgrown
@@ -96,7 +96,7 @@ def perform(
             widened, arrays, found = batch.run_widened(seed, stop)
             runs.append(Runs(RunLayout.of(widened), 1, arrays))
             cautions += found
-    return runs, cautions
+    return list(merged(runs)), cautions
 
 
 class Threads(Executor):

@@ -1,6 +1,8 @@
 """Which variables and names a result has, and where each run's numbers go in it."""
 
 import math
+from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -13,6 +15,7 @@ from worldkit.results.dataset import AnyVariable, label_coordinates
 from worldkit.results.schema import attributes_of
 
 Arrays = dict[str, NDArray[Any]]
+_MERGED_BYTES = 2**25
 
 
 @dataclass(frozen=True)
@@ -121,3 +124,20 @@ class Runs:
     def __getitem__(self, rows: slice) -> "Runs":
         arrays = {name: values[rows] for name, values in self.arrays.items()}
         return Runs(self.layout, len(range(self.runs)[rows]), arrays)
+
+
+def merged(singles: list[Runs]) -> Iterator[Runs]:
+    """Single runs as a few blocks, since a result is laid out anew for each that has new names."""
+    while singles:
+        layout, n = deepcopy(singles[0].layout), 1
+        while (
+            n < len(singles)
+            and (n + 1) * (layout.nbytes + singles[n].layout.nbytes) < _MERGED_BYTES
+        ):
+            layout.absorb(singles[n].layout)
+            n += 1
+        arrays = layout.allocate(n)
+        for at, each in enumerate(singles[:n]):
+            layout.place(each, arrays, at)
+        yield Runs(layout, n, arrays)
+        singles = singles[n:]

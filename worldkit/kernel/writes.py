@@ -15,7 +15,10 @@ from worldkit.kernel.editor import CodeEditor
 from worldkit.kernel.jit import checked, inlined
 from worldkit.kernel.staged.state import StateType
 
-_VIEWS = "Players and arenas are read-only, except for the numbers in `me.memory`."
+_VIEWS = (
+    "Players and arenas are read-only, except for the numbers in `me.memory`. A rule changes them "
+    "through `orders`."
+)
 
 
 @inlined

@@ -7,6 +7,7 @@ from typing import Any
 from numba import types
 from numba.core import cgutils
 from numba.core.imputils import RefType, iternext_impl
+from numba.core.inline_closurecall import length_of_iterator
 from numba.extending import lower_builtin, models, overload, register_model
 
 from worldkit.kernel.pointers import DIRECTORY, WORD, primitive
@@ -74,6 +75,13 @@ def data_of(_: Any, sequence: Any) -> Any:
 def _length(sequence):  # type: ignore[no-untyped-def]
     if isinstance(sequence, SequenceType):
         return lambda sequence: data_of(sequence)[0]
+
+
+# numba asks for this in `np.array([... for each in sequence])`.
+@overload(length_of_iterator, jit_options={"forceinline": True})
+def _length_of_iterator(val):  # type: ignore[no-untyped-def]
+    if isinstance(val, _IteratorType):
+        return lambda val: data_of(val)[0]
 
 
 @overload(bool, jit_options={"forceinline": True})

@@ -86,11 +86,14 @@ def list_ties(t: Tables) -> bool:
 
 @compiled
 def neighbours_means(t: Tables, arena_row: int) -> None:
-    """Put in `others` the mean of the actions of each place's neighbours, or 0 with none."""
+    """Put in `others` the mean of the actions of each place's neighbours.
+
+    With none it is -0.0, which is 0 in any sum, and by which `reciprocal` knows that it was alone.
+    """
     arena, starts = t.arenas[arena_row], tie_starts(t, arena_row)
     actions = t.actions[t.turns[arena_row].start :]
     for place in range(arena.players):
         total, n = 0.0, starts[place + 1] - starts[place]
         for other in t.tie_targets[starts[place] : starts[place + 1]]:
             total += actions[other]
-        t.others[place] = total / n if n else 0.0
+        t.others[place] = total / n if n else -0.0

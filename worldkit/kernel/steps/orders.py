@@ -128,8 +128,7 @@ def apply_order(t: Tables, order: Row) -> int:
         player, home = order.subject + 0, t.players[order.subject].arena
         target = t.arenas[order.target].word + 0 if order.target >= 0 else -1
         if home < 0:
-            # A share that was worked out for somebody who has just retired leaves with them.
-            refusal, value = events.GONE * (kind != events.QUIET_TRANSFER), math.nan
+            refusal, value = events.GONE, math.nan
         elif pays:
             _apply_transfer(t, order)
         else:
@@ -182,6 +181,11 @@ def apply_orders(t: Tables) -> None:
     """Those that rules and engines have left come first. The first refusal is left in the job."""
     job, given = t.job, rows_at(t.orders, t.job.given_at)
     n = job.given if job.postponed else 0
+    # Wealth is shared out before anybody can leave with it, or the shares would not add up.
+    for order in t.orders[: job.orders if job.turnover else 0]:
+        if order.kind == events.QUIET_TRANSFER:
+            _apply_transfer(t, order)
+            order.kind = -1
     for place in range(-n, job.orders):
         order = given[n + place] if place < 0 else t.orders[place]
         refusal = apply_order(t, order) if order.kind >= 0 else 0

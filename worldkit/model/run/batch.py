@@ -124,6 +124,10 @@ class Batch:
             here = store.alive("player" if dim == "label" else dim)
             here = store.players.rows["label"][here] if dim == "label" else here
             columns[dim] = np.union1d(columns[dim], here)
+            if dim in ("player", "label"):
+                # Those who were retired in the first of these rounds still harvested in it.
+                harvested = ~np.isnan(played[f"{dim}_harvest"][0])
+                columns[dim] = np.union1d(columns[dim], np.flatnonzero(harvested))
         return columns
 
     def layout(self, name: str) -> tuple[tuple[str, ...], Any]:

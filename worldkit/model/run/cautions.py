@@ -25,8 +25,8 @@ def after_rounds(store: Store) -> list[str]:
     if overflowed:
         found.append(
             f"Wealth in arena {store.name_of('arena', overflowed - 1)!r} has grown past what a "
-            "float can hold, so it is recorded as infinite or NaN. Fines that escalate for "
-            "hundreds of offences do this: lower the escalation, or exclude repeat offenders."
+            "float can hold, so it is recorded as infinite or NaN. The usual cause is fines that "
+            "escalate for hundreds of offences: lower the escalation, or exclude repeat offenders."
         )
     if unheld and "capacity" not in (engine := store.engine(unheld - 1)).parameters:
         found.append(

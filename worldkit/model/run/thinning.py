@@ -1,6 +1,7 @@
 """Keep a few rounds of a long run, holding only a window of the rest at a time."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +12,20 @@ Rows = Mapping[str, Array]
 LEAST_WINDOW = 128
 
 
+def _sums(values: Array, starts: Any, axis: int) -> Array:
+    """NaN stands for being absent, so a sum is NaN only if all of its terms are."""
+    sums = np.add.reduceat(values, starts, axis)
+    if np.isnan(sums).any():
+        absent = np.isnan(values)
+        sums = np.add.reduceat(np.where(absent, 0, values), starts, axis)
+        sums[np.logical_and.reduceat(absent, starts, axis)] = np.nan
+    return sums
+
+
 def thin(values: Array, kept: Array, flow: bool) -> Array:
     """Along the second axis: the kept rounds, or of a flow the sums up to each."""
     if flow and len(kept) < values.shape[1]:
-        return np.add.reduceat(values, np.append(0, kept[:-1] + 1), axis=1)
+        return _sums(values, np.append(0, kept[:-1] + 1), axis=1)
     return values[:, kept]
 
 
@@ -27,11 +38,19 @@ def thinned(
         if n > window:
             half = n // 2 - n // 2 % 8
             return joined(summed(half), summed(n - half))
-        padded = {name: np.insert(rows, 0, 0, axis=0) for name, rows in play(n).items()}
-        return {k: np.add.reduceat(v, [0]) if k in flows else v[-1:] for k, v in padded.items()}
+        return {
+            name: from_zero(v) if name in flows else v[-1:].copy() for name, v in play(n).items()
+        }
+
+    def from_zero(rows: Array) -> Array:
+        # Clipping leaves NaN as it is.
+        return _sums(np.concatenate([np.clip(rows[:1], 0, 0), rows]), [0], axis=0)
 
     def joined(first: Rows, then: Rows) -> Rows:
-        return {name: first[name] + rows if name in flows else rows for name, rows in then.items()}
+        return {
+            name: _sums(np.concatenate([first[name], rows]), [0], axis=0) if name in flows else rows
+            for name, rows in then.items()
+        }
 
     done = 0
     while done < len(kept):
