@@ -11,7 +11,7 @@ import worldkit as wk
 from worldkit.widgets.history.calls import make, recipes_in
 from worldkit.widgets.history.journal import Entry, world_at
 
-MODULES = ("engines", "governance", "strategies")
+MODULES = ("engines", "governance", "route_choices", "rules", "strategies")
 
 
 def write_script(world: wk.World, entries: Sequence[Entry]) -> str:
