@@ -61,6 +61,7 @@ from worldkit.results.tidy import drop_empty, tidy
 if TYPE_CHECKING:
     from worldkit import ecs, plot, scenarios, widgets
     from worldkit.experiments import sweep, what_if
+    from worldkit.inference import calibrate, optimize, replay, sample, sensitivity
     from worldkit.scenarios import from_tables, load_scenario, save_scenario
 
 _moved.keep_old_paths("kernel", "model")
@@ -69,6 +70,9 @@ _moved.keep_old_paths("kernel", "model")
 _LAZY_MODULES = ("components", "ecs", "interop", "plot", "scenarios", "widgets")
 _LAZY_NAMES = dict.fromkeys(("from_tables", "load_scenario", "save_scenario"), "scenarios")
 _LAZY_NAMES |= dict.fromkeys(("sweep", "what_if"), "experiments")
+_LAZY_NAMES |= dict.fromkeys(
+    ("calibrate", "optimize", "replay", "sample", "sensitivity"), "inference"
+)
 
 __all__ = [
     "Arena",
@@ -126,6 +130,7 @@ __all__ = [
     "WorldkitError",
     "__version__",
     "arena_registry",
+    "calibrate",
     "catalogue",
     "drop_empty",
     "ecs",
@@ -137,17 +142,21 @@ __all__ = [
     "limits",
     "load",
     "load_scenario",
+    "optimize",
     "plot",
     "read_actions",
     "read_logs",
+    "replay",
     "route_choice",
     "route_choices",
     "rule",
     "rules",
+    "sample",
     "save",
     "save_scenario",
     "scenarios",
     "scorecard",
+    "sensitivity",
     "serve",
     "strategies",
     "strategy",

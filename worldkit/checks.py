@@ -12,6 +12,7 @@ from uuid import UUID
 
 import numpy as np
 
+from worldkit import _stand_ins
 from worldkit.errors import InvalidTypeError, InvalidValueError, LimitError, unknown
 from worldkit.limits import MAX_NAME_LENGTH
 
@@ -46,6 +47,8 @@ def number(
     owner: str, name: str, value: object, low: float = -math.inf, high: float = math.inf
 ) -> float:
     """A finite number from `low` to `high`."""
+    if (trace := _stand_ins.active.get()) and (mark := trace.mark(value, low, high)):
+        return mark
     value = scalar(value)
     if isinstance(value, bool) or not isinstance(value, Real):
         raise InvalidTypeError(f"{owner} has {name}={shorten(value)}, but it must be a number.")

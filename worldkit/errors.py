@@ -53,6 +53,8 @@ class RoundError(WorldkitError, RuntimeError):
 
     #: In an experiment, the seed of the run that failed.
     seed: int | None = None
+    # How many runs of its task came before it.
+    _place = 0
 
 
 class RoundLimitError(LimitError, RoundError):

@@ -31,12 +31,13 @@ _NOT_BEHAVIOUR = {
 }  # fmt: skip
 
 
-def fingerprint(value: object) -> str:
+def fingerprint(value: object, swaps: Mapping[float, float] = {}) -> str:
     """Follows the user's functions and classes into their code and the globals that it reads.
 
     A library's functions and classes count by name, and what cannot be pickled by its type.
+    A float that is in `swaps` counts as the one that it is swapped for.
     """
-    return _Digester().digest(value).hex()
+    return _Digester(swaps).digest(value).hex()
 
 
 @cache
@@ -47,12 +48,14 @@ def this_release() -> str:
 
 
 class _Digester:
-    def __init__(self) -> None:
+    def __init__(self, swaps: Mapping[float, float] = {}) -> None:
+        self._swaps = swaps
         # Each object is held beside its digest, so that its id cannot pass to another.
         self._seen: dict[int, tuple[object, bytes]] = {}
 
     def digest(self, value: Any) -> bytes:
         if type(value) in _ATOMS:
+            value = self._swaps.get(value, value) if type(value) is float else value
             return hashlib.sha256(ascii(value).encode()).digest()
         if id(value) not in self._seen:
             self._seen[id(value)] = value, b"cycle"
@@ -62,6 +65,13 @@ class _Digester:
             self._seen[id(value)] = value, whole.digest()
         return self._seen[id(value)][1]
 
+    def _swapped(self, array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+        if not self._swaps or array.dtype != float:
+            return array
+        old, new = np.array(sorted(self._swaps.items())).T
+        nearest = old.searchsorted(array).clip(max=len(old) - 1)
+        return np.where(old[nearest] == array, new[nearest], array)
+
     def _parts(self, value: Any) -> Iterator[Any]:
         if type(value) in (list, tuple):
             yield from value
@@ -70,7 +80,7 @@ class _Digester:
         elif type(value) in (dict, MappingProxyType):
             yield from value.items()
         elif isinstance(value, np.ndarray | np.generic):
-            yield from _array_parts(np.asarray(value))
+            yield from _array_parts(self._swapped(np.asarray(value)))
         elif names := getattr(type(value), "_incidental", None):
             state = value.__getstate__()
             yield [(name, state[name]) for name in sorted(state.keys() - set(names))]
@@ -90,8 +100,12 @@ class _Digester:
             yield from _object_parts(value)
 
 
+# NumPy takes longer over this than all the rest of a small world's digest.
+_in_words = lru_cache(maxsize=1024)(str)
+
+
 def _array_parts(array: np.ndarray[Any, Any]) -> Iterator[Any]:
-    yield str(array.dtype), array.shape
+    yield _in_words(array.dtype), array.shape
     if array.dtype.names:
         # Field by field, because the padding between them holds anything.
         yield from (array[name] for name in array.dtype.names)

@@ -21,7 +21,7 @@ from worldkit.definitions.references import Overlay, is_users
 from worldkit.kernel.arithmetic import LikePython
 
 
-def _source_of(value: Any) -> FunctionType | None:
+def function_behind(value: Any) -> FunctionType | None:
     """The Python function behind a helper of the user's."""
     if isinstance(value, Dispatcher | DUFunc):
         value = getattr(value, "_dispatcher", value).py_func
@@ -44,7 +44,7 @@ def helpers_of(function: FunctionType) -> list[FunctionType]:
         if isinstance(value, ModuleType) and is_users(value) and value not in modules:
             modules.add(value)
             waiting += references.members_of(value, function).values()
-        elif source := _source_of(value):
+        elif source := function_behind(value):
             found.append(source)
     return found
 
@@ -73,13 +73,13 @@ class Copier:
         return twin
 
     def _is_copied(self, value: Any) -> bool:
-        return is_users(value) if isinstance(value, ModuleType) else bool(_source_of(value))
+        return is_users(value) if isinstance(value, ModuleType) else bool(function_behind(value))
 
     def _value(self, value: Any, reader: FunctionType) -> Any:
         if isinstance(value, ModuleType):
             return self._copies.get((value, reader)) or self._module(value, reader)
         if id(value) not in self._copies:
-            source = _source_of(value)
+            source = function_behind(value)
             assert source is not None
             _fix_signatures(self.function(source, value), value)
         return self._copies[id(value)]

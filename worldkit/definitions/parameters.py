@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import numpy as np
 from annotated_types import Ge, Gt, Le
 
 from worldkit import checks
+from worldkit._stand_ins import holds
 from worldkit.checks import shorten
 from worldkit.definitions.state import declaration_of, is_state
 from worldkit.errors import InvalidTypeError, InvalidValueError, LimitError
@@ -81,7 +83,7 @@ class Parameter:
         low = -math.inf if self.low is None else self.low
         high = math.inf if self.high is None else self.high
         result = checks.number(owner, self.name, value, low, high)
-        if self.above_low and result == low:
+        if self.above_low and not holds(operator.gt, result, low):
             raise InvalidValueError(
                 f"{owner} has {self.name}={low:g}, but it must be above {low:g}."
             )

@@ -1,12 +1,9 @@
 """`sweep` and `what_if`, which differ only in where each cell's world comes from."""
 
-import inspect
 import os
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
-from functools import partial
-from types import FunctionType
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -15,12 +12,14 @@ import xarray as xr
 from worldkit import checks
 from worldkit.checks import shorten
 from worldkit.definitions.perturbations import Perturbation
-from worldkit.definitions.references import instructions
-from worldkit.errors import InvalidTypeError, InvalidValueError, unknown
+from worldkit.errors import InvalidTypeError, InvalidValueError
+from worldkit.experiments.builders import checked_builder, parameters_of
 from worldkit.experiments.experiment import Experiment
-from worldkit.experiments.grid import make_grid
+from worldkit.experiments.grid import Cell, make_grid
 from worldkit.experiments.run import run_experiment
+from worldkit.experiments.templates import Templates
 from worldkit.model.changes.forking import protected
+from worldkit.model.export.recipes import branched, recipe_of
 from worldkit.model.run import history
 from worldkit.model.world import World
 from worldkit.results.metrics import BASELINE
@@ -53,8 +52,9 @@ def sweep(
     Parameters
     ----------
     build : function
-        Takes the parameters by name and returns a `World`. It is called once for each
-        combination. If it takes `seed` it is called for each run, and seeds the world itself.
+        Takes the parameters by name and returns a `World`. Where many combinations differ only in
+        numbers it is called for a few of them, and otherwise for each. If it takes `seed` it is
+        called for each run, and seeds the world itself.
     params : dict or DataFrame, optional
         A dict gives a grid: for each parameter a list of numbers, strings or booleans, or a dict
         of label to object. A DataFrame gives one combination a row, along the dimension `run`.
@@ -100,57 +100,20 @@ def sweep(
     >>> runs.total_stock.sel(round=60).mean("seed").values.round()
     array([88.,  0.])
     """
-    grid = make_grid(params, seeds, _parameters_of(build))
-    seeded = _takes_seed(build, grid.cells[0].arguments)
-    if seeded and not _reads_seed(build):
-        warnings.warn(
-            "The builder takes `seed` and never uses it, so the sweep seeds each world itself. "
-            "Remove the parameter, or pass it on as in wk.World(seed=seed).",
-            stacklevel=2,
-        )
-        build, seeded = partial(build, seed=0), False
-    experiment = Experiment(build, grid, rounds, variables, every, seeded=seeded, past=True)
+    grid = make_grid(params, seeds, parameters_of(build, "sweep"))
+    build, seeded = checked_builder(build, grid.cells[0].arguments)
+    experiment = Experiment(
+        build,
+        grid,
+        rounds,
+        variables,
+        every,
+        seeded=seeded,
+        past=True,
+        recipe=lambda world, _: recipe_of(world),
+        templates=Templates(build, len(grid.cells)),
+    )
     return run_experiment(experiment, workers, client, store, progress)
-
-
-def _parameters_of(build: Any) -> list[str]:
-    if not callable(build):
-        way = "lambda: world" if isinstance(build, World) else "the function, without calling it"
-        raise InvalidTypeError(
-            f"sweep() takes a function that builds a world, but got {shorten(build)}. Pass {way}."
-        )
-    return list(inspect.signature(build).parameters)
-
-
-def _reads_seed(build: Any) -> bool:
-    """False only where the code shows that it cannot."""
-    while isinstance(build, partial):
-        build = build.func
-    if not isinstance(build, FunctionType) or hasattr(build, "__wrapped__"):
-        return True
-    used = set[object]()
-    for step in instructions(build.__code__):
-        # From Python 3.13 one instruction can load two variables.
-        used.update(step.argval if step.opname.count("FAST") > 1 else [step.argval])
-    return bool(used & {"seed", "locals", "vars"})
-
-
-def _takes_seed(build: Any, arguments: dict[str, Any]) -> bool:
-    """Check that the builder can be called with these arguments, and say if it takes `seed`."""
-    signature = inspect.signature(build)
-    known = signature.parameters
-    if not any(each.kind == each.VAR_KEYWORD for each in known.values()):
-        for name in arguments:
-            if name not in known:
-                raise unknown("parameter", name, known, f"in build{signature}")
-    try:
-        signature.bind(**arguments, **({"seed": 0} if "seed" in known else {}))
-    except TypeError as error:
-        raise InvalidTypeError(
-            f"The sweep cannot call build{signature}: {error}. Add it to params, or give it a "
-            "default."
-        ) from None
-    return "seed" in known
 
 
 def what_if(
@@ -195,7 +158,14 @@ def what_if(
     if not isinstance(world, World):
         raise InvalidTypeError(f"what_if() takes a World, but got {shorten(world)}.")
     grid = make_grid({"branch": _edits(branches)}, seeds)
-    experiment = Experiment(partial(_branch_off, world), grid, rounds, variables, every)
+    trunk = cache(partial(recipe_of, world))
+
+    def recipe(fork: World, cell: Cell) -> dict[str, Any]:
+        own = recipe_of(fork) if not fork.global_clock else {}
+        return own if "design" in own else branched(world, trunk(), cell.arguments["branch"])
+
+    build = partial(_branch_off, world)
+    experiment = Experiment(build, grid, rounds, variables, every, recipe=recipe)
     if world.global_clock:
         experiment.attrs |= history.attributes(world)
     return run_experiment(experiment, workers, client, store, progress)

@@ -22,8 +22,9 @@ from worldkit.definitions.helpers import pickled
 from worldkit.errors import InvalidTypeError, InvalidValueError, RoundError
 from worldkit.experiments.experiment import Task
 from worldkit.experiments.layout import Arrays, RunLayout, Runs, merged
+from worldkit.kernel.columns import Array
 from worldkit.model.changes.forking import users_code
-from worldkit.model.run.batch import Batch
+from worldkit.model.run.batch import Batch, counted_from
 from worldkit.model.run.seed_runner import Outgrown
 from worldkit.model.run.single_runs import Stopped
 
@@ -50,7 +51,7 @@ class Executor:
 
     def start(self, task: Task, out: Arrays | None) -> Result:
         """Begin a task. Calling the result waits for its arrays, which may be those of `out`."""
-        return partial(perform, task.batch, task.seeds, out)
+        return partial(perform, task.batch, task.seeds, task.values, out)
 
     def close(self) -> None:
         """Give up whatever is still under way."""
@@ -84,16 +85,21 @@ def _cores() -> int:
 
 
 def perform(
-    batch: Batch, seeds: NDArray[np.int64], out: Arrays | None = None, stop: Event | None = None
+    batch: Batch,
+    seeds: NDArray[np.int64],
+    values: Array | None = None,
+    out: Arrays | None = None,
+    stop: Event | None = None,
 ) -> Outcome:
     try:
         out = out or batch.empty(len(seeds))
-        return out, batch.run(seeds.tolist(), out, stop)
+        return out, batch.run(seeds.tolist(), out, stop, values)
     except Outgrown:
         runs, cautions = [], []
     with suppress(Stopped):
-        for seed in seeds.tolist():
-            widened, arrays, found = batch.run_widened(seed, stop)
+        for place, seed in enumerate(seeds.tolist()):
+            with counted_from(place):
+                widened, arrays, found = batch.run_widened(seed, stop)
             runs.append(Runs(RunLayout.of(widened), 1, arrays))
             cautions += found
     return list(merged(runs)), cautions
@@ -122,7 +128,7 @@ class Threads(Executor):
             while (given := self._tasks.get()) and not self._stop.is_set():
                 future, task, out = given
                 try:
-                    future.set_result(perform(task.batch, task.seeds, out, self._stop))
+                    future.set_result(perform(task.batch, task.seeds, task.values, out, self._stop))
                 except BaseException as error:
                     future.set_exception(error)
 
@@ -170,7 +176,7 @@ class Cluster(Executor):
             self._sent = task.batch, self._client.submit(bytes, _pickled(task.batch), pure=False)
         # Earlier tasks go first, because results are taken in order.
         future = self._client.submit(
-            run_seeds, self._sent[1], task.seeds, pure=False, priority=-task.first
+            run_seeds, self._sent[1], task.seeds, task.values, pure=False, priority=-task.first
         )
         self._futures.add(future)
         return partial(self._wait, future)
@@ -193,7 +199,7 @@ class Cluster(Executor):
             self._client.cancel(list(self._futures))
 
 
-def run_seeds(sent: bytes, seeds: NDArray[np.int64]) -> Outcome:
+def run_seeds(sent: bytes, seeds: NDArray[np.int64], values: Array | None) -> Outcome:
     """What a Dask worker does."""
     batch, versions = pickle.loads(sent)
     differing = [
@@ -203,7 +209,7 @@ def run_seeds(sent: bytes, seeds: NDArray[np.int64]) -> Outcome:
         for version, name in _versions(batch).items()
         if version not in versions
     ]
-    arrays, cautions = perform(batch, seeds)
+    arrays, cautions = perform(batch, seeds, values)
     return arrays, differing + cautions
 
 

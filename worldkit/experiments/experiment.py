@@ -1,6 +1,7 @@
 """Build every cell's world before anything runs, to find mistakes early and the result's shape."""
 
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from platform import python_version_tuple
 from typing import Any
@@ -10,13 +11,18 @@ import psutil
 from numpy.typing import NDArray
 
 from worldkit import checks
+from worldkit._stand_ins import Trace
 from worldkit._version import __version__
 from worldkit.checks import shorten
-from worldkit.definitions.fingerprint import fingerprint
+from worldkit.definitions.fingerprint import fingerprint, this_release
 from worldkit.errors import InvalidTypeError, InvalidValueError, StateError, WorldkitError, unknown
+from worldkit.experiments.designs import Designs
 from worldkit.experiments.grid import Cell, Grid
 from worldkit.experiments.layout import RunLayout
+from worldkit.experiments.templates import Share, Templates
+from worldkit.kernel.columns import Array
 from worldkit.model.changes.forking import users_code
+from worldkit.model.export.design import Entry
 from worldkit.model.run.batch import Batch
 from worldkit.model.world import World
 from worldkit.results.dataset import versions
@@ -34,18 +40,23 @@ WORLDS = "the builder or its worlds"
 
 @dataclass(frozen=True)
 class Task:
-    """Consecutive runs of one world. `first` is the number of the first in the whole grid."""
+    """Consecutive runs of one world. `first` is the number of the first in the whole grid.
+
+    If the world is a template, `values` has a row for each run.
+    """
 
     first: int
     batch: Batch
     layout: RunLayout
     seeds: NDArray[np.int64]
+    values: Array | None = None
 
 
 class Experiment:
     """What an experiment will run. `survey` fills in its `layout`, `attrs` and `identity`.
 
     A `seeded` builder is called for each run, and with `past` the result starts at round 0.
+    `recipe` writes down a cell's world, for `replay`. With `templates`, cells may share a world.
     """
 
     def __init__(
@@ -58,7 +69,14 @@ class Experiment:
         *,
         seeded: bool = False,
         past: bool = False,
+        recipe: Callable[[World, Cell], Entry] | None = None,
+        templates: Templates | None = None,
     ) -> None:
+        self._recipe, self._templates = recipe, templates
+        self._designs = recipe and Designs(grid, seeded)
+        self._shares: list[Share] = []
+        # Each cell's place in `_shares`, or -1 if it has a world of its own.
+        self._share_of = np.full(len(grid.cells), -1)
         self.grid, self._build, self._seeded, self._past = grid, build, seeded, past
         self._rounds = checks.whole("The experiment", "rounds", rounds)
         self._every = checks.whole("The experiment", "every", every, 1)
@@ -68,6 +86,7 @@ class Experiment:
         self.attrs = versions()
         self.identity: dict[str, str] = {}
         self.compiled = True
+        self.seconds = 0.0  # A rough guess at how long one of the dearer runs takes.
         # Each warning, and the first cell that called for it.
         self.cautions: dict[str, str] = {}
         self._seeds_seen: dict[int, int] = {}
@@ -81,28 +100,93 @@ class Experiment:
         process, offered, names, worlds = psutil.Process(), dict.fromkeys(PUBLIC, False), set(), []
         # Taken first, in case building changes something that the builder refers to.
         builder = fingerprint(self._build) if identify and self._seeded else ""
-        ceiling = 0
-        for number, cell in enumerate(self.grid.cells):
-            batch = self._watched_batch(cell, int(self.grid.seeds[0]))
+        ceiling, is_full = 0, False
+        for number, batch, share in self._worlds():
             self.layout.rounds = batch.rounds
-            if self.layout.absorb(RunLayout.of(batch)):
+            if self.layout.absorb(share.template.layout if share else RunLayout.of(batch)):
                 check_size(self.layout)
             offered |= dict.fromkeys(batch.offered, True)
             names.add(batch.world.name)
             self.compiled &= batch.compiled
+            self.seconds = max(self.seconds, batch.seconds)
             if identify:
-                worlds.append(fingerprint((batch.world, cell.arguments if self._seeded else None)))
-            # Measured from after the first, which loads the compiled code.
-            ceiling = ceiling or process.memory_info().rss + WAITING_BYTES
-            if len(self._waiting) == number and process.memory_info().rss <= ceiling:
-                self._waiting[number] = batch
+                arguments = self.grid.cells[number].arguments if self._seeded else None
+                own = (share.numbers, share.values) if share else arguments
+                worlds.append(fingerprint((batch.world, own)))
+            if not share and not is_full:
+                # Measured from after the first, which loads the compiled code.
+                ceiling = ceiling or process.memory_info().rss + WAITING_BYTES
+                if not (is_full := process.memory_info().rss > ceiling):
+                    self._waiting[number] = batch
         self._check_names([name for name in offered if offered[name]])
         if len(names) == 1:
             self.attrs["name"] = names.pop()
-        if len(self.grid.cells) == 1 and not self._seeded and (scenario := batch.scenario()):
+        is_single = self._recipe and len(self.grid.cells) == 1 and not self._seeded
+        if is_single and (scenario := batch.scenario()):
             self.attrs["scenario"] = scenario
         if identify:
             self.identity = self._identity(builder, worlds)
+
+    @property
+    def shares_worlds(self) -> bool:
+        return bool(self._shares)
+
+    @property
+    def method(self) -> str:
+        """How the worlds are built. Fingerprints of them compare only under one method."""
+        return this_release() + (fingerprint(self._share_of) if self._shares else "")
+
+    def _worlds(self) -> Iterator[tuple[int, Batch, Share | None]]:
+        """Each world, in order, with the first cell that it serves."""
+        cells, templates = self.grid.cells, self._templates
+        plain = (
+            min(templates.plain_builds_wanted(), len(cells))
+            if templates and not self._seeded
+            else 0
+        )
+        for number in range(plain):
+            yield number, self._watched_batch(number, 0), None
+        reason = self._reason_against_sharing()
+        if templates and not reason:
+            self._shares = templates.share(cells, plain, self._checked)
+        for place, share in enumerate(self._shares):
+            self._share_of[share.numbers] = place
+        alone = np.flatnonzero(self._share_of < 0)
+        if templates:
+            templates.explain(len(alone), len(cells), reason)
+        firsts = {int(share.numbers[0]): share for share in self._shares}
+        for number in sorted([*alone[plain:].tolist(), *firsts]):
+            if (shared := firsts.get(number)) is None:
+                yield number, self._watched_batch(number, 0), None
+                continue
+            batch = shared.template.batch
+            self.caution(batch.cautions, cells[number].describe())
+            marks = dict(zip(shared.template.trace.marks, shared.values.T, strict=False))
+            self._write_down(shared.numbers, batch.world, cells[number], marks)
+            yield number, batch, shared
+
+    def _reason_against_sharing(self) -> str:
+        reasons = {
+            "the builder takes `seed`": self._seeded,
+            "the builder sets a global that its worlds read": self._one_at_a_time,
+            "Python takes part in rounds": not self.compiled,
+        }
+        return next((reason for reason, holds in reasons.items() if holds), "")
+
+    def _write_down(
+        self, numbers: Array, world: World, cell: Cell, marks: Mapping[float, Array] = {}
+    ) -> None:
+        if self._designs and self._recipe and self._designs.wants(numbers[0]):
+            self._designs.add(numbers, self._recipe(world, cell), marks)
+
+    def designs(self) -> str | None:
+        """The attribute. It builds the worlds of any runs that an earlier call left in a store."""
+        if not self._designs:
+            return None
+        for run in self._designs.lacking:
+            if self._designs.wants(run):
+                self._batch(*divmod(run, len(self.grid.seeds)))
+        return self._designs.text()
 
     def _check_names(self, offered: list[str]) -> None:
         for name in self._variables or ():
@@ -143,30 +227,61 @@ class Experiment:
         seeds, to_watch = self.grid.seeds, _SEEDS_WATCHED * self._seeded
         while done < self.grid.runs:
             number, start = divmod(done, len(seeds))
+            if self._share_of[number] >= 0 and not self._one_at_a_time:
+                for task in self._shared_tasks(done, size):
+                    yield task
+                    done += len(task.seeds)
+                continue
             batch = self._waiting.pop(number, None)
             if batch is None or self._one_at_a_time or (self._seeded and start):
                 watched, to_watch = to_watch > 0 and self._last_code, to_watch - 1
                 if watched or self._one_at_a_time:
                     yield None
                 build = self._watched_batch if watched else self._batch
-                batch = build(self.grid.cells[number], int(seeds[start]))
+                batch = build(number, start)
             layout = RunLayout.of(batch)
-            mine = np.array([batch.world.seed]) if self._seeded else seeds[start:]
+            mine = self.grid.seeds_of(done, 1 if self._seeded else len(seeds) - start)
+            mine = np.array([batch.world.seed]) if self._seeded else mine
             while len(mine):
                 some, mine = np.split(mine, [size(batch, layout, self.grid.runs - done)])
                 yield Task(done, batch, layout, some)
                 done += len(some)
 
-    def _watched_batch(self, cell: Cell, seed: int) -> Batch:
+    def _shared_tasks(
+        self, done: int, size: Callable[[Batch, RunLayout, int], int]
+    ) -> Iterator[Task]:
+        """For as long as the cells have the template of the next run."""
+        seeds = len(self.grid.seeds)
+        share = self._shares[self._share_of[done // seeds]]
+        first = int(share.numbers.searchsorted(done // seeds))
+        # A cell's number less its place in the share stays the same until there is a gap.
+        skipped, places = done // seeds - first, range(len(share.numbers))
+        end = skipped + bisect_right(places, skipped, key=lambda at: share.numbers[at] - at)
+        batch, layout = share.template.batch, share.template.layout
+        while done < end * seeds:
+            n = min(size(batch, layout, self.grid.runs - done), end * seeds - done)
+            rows = np.arange(done, done + n) // seeds - skipped
+            yield Task(done, batch, layout, self.grid.seeds_of(done, n), share.values[rows])
+            done += n
+
+    def _watched_batch(self, number: int, place: int) -> Batch:
         """Build, and notice if that changes what the code of the world before it reads."""
         code = None if self._one_at_a_time else self._last_code
         before = code and fingerprint(code)
-        batch = self._batch(cell, seed)
+        batch = self._batch(number, place)
         self._one_at_a_time |= bool(code) and fingerprint(code) != before
         self._last_code = users_code(batch.world)
         return batch
 
-    def _batch(self, cell: Cell, seed: int) -> Batch:
+    def _batch(self, number: int, place: int) -> Batch:
+        """The world of a cell, for the seed at this place."""
+        cell, run = self.grid.cells[number], number * len(self.grid.seeds) + place
+        batch = self.built(cell, int(self.grid.seeds_of(run, 1)[0]))
+        self._write_down(np.array([run if self._seeded else number]), batch.world, cell)
+        return batch
+
+    def built(self, cell: Cell, seed: int) -> Batch:
+        """A world of the cell's own."""
         more = {"seed": seed} if self._seeded else {}
         try:
             batch = self._checked(self._build(**cell.arguments, **more))
@@ -176,23 +291,25 @@ class Experiment:
             if isinstance(error, WorldkitError):
                 raise type(error)(f"{what} failed. {error}") from error
             raise InvalidValueError(f"{what} raised {type(error).__name__}: {error}") from error
-        self.caution(batch.cautions, cell)
+        self.caution(batch.cautions, cell.describe())
         if self._seeded and self._seeds_seen.setdefault(batch.world.seed, seed) != seed:
-            self.caution([_SEED_NOT_PASSED_ON], cell)
+            self.caution([_SEED_NOT_PASSED_ON], cell.describe())
         return batch
 
-    def caution(self, cautions: Iterable[str], cell: Cell) -> None:
+    def caution(self, cautions: Iterable[str], where: str) -> None:
         for each in cautions:
-            self.cautions.setdefault(each, cell.describe())
+            self.cautions.setdefault(each, where)
 
-    def _checked(self, world: object) -> Batch:
+    def _checked(self, world: object, trace: Trace | None = None) -> Batch:
         if not isinstance(world, World):
             raise InvalidTypeError(
                 f"The builder gave {shorten(world)}, not a World. End it with `return world`."
             )
         if world.status == "closed":
             raise StateError(f"World {world.name!r} is closed, so it has no rounds left to play.")
-        batch = Batch(world, self._rounds, self._variables, self._every, past=self._past)
+        batch = Batch(
+            world, self._rounds, self._variables, self._every, past=self._past, trace=trace
+        )
         if len(self.layout.rounds) and batch.rounds[-1] != self.layout.rounds[-1]:
             raise InvalidValueError(
                 f"It has played {world.global_clock} rounds and the others "

@@ -35,17 +35,43 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Grid:
-    """Runs are numbered cell by cell and then seed by seed, as in a C-ordered array."""
+class Cells:
+    """So many cells, held as a column for each argument and each label."""
 
-    cells: list[Cell]
+    count: int
+    arguments: dict[str, list[Any]]
+    labels: dict[str, list[Any]]
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getitem__(self, number: int) -> Cell:
+        parts = self.arguments, self.labels
+        return Cell(*({name: each[number] for name, each in part.items()} for part in parts))
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Runs are numbered cell by cell and then seed by seed, as in a C-ordered array.
+
+    With a `stride`, each cell's seeds are those of the cell before it, plus that.
+    """
+
+    cells: Cells
     seeds: NDArray[np.int64]
     sizes: dict[str, int]
     coords: dict[str, AnyVariable]
+    stride: int = 0
 
     @property
     def runs(self) -> int:
         return len(self.cells) * len(self.seeds)
+
+    def seeds_of(self, first: int, runs: int) -> NDArray[np.int64]:
+        """The seed of each of some consecutive runs."""
+        cells, places = np.divmod(np.arange(first, first + runs), len(self.seeds))
+        seeds: NDArray[np.int64] = self.seeds[places] + self.stride * cells
+        return seeds
 
 
 def make_grid(
@@ -63,13 +89,13 @@ def make_grid(
             "params is a dict such as {'rate': [0, 0.1]}, or a DataFrame with a row per sample, "
             f"but got {type(params).__name__}."
         )
-    numbers = _seeds(seeds, len(cells))
+    numbers = read_seeds(seeds, len(cells))
     coords["seed"] = xr.Variable("seed", numbers)
     sizes = {name: values.size for name, values in coords.items() if values.dims == (name,)}
     return Grid(cells, numbers, sizes, coords)
 
 
-def _seeds(seeds: Any, cells: int) -> NDArray[np.int64]:
+def read_seeds(seeds: Any, cells: int) -> NDArray[np.int64]:
     if isinstance(seeds, xr.DataArray | np.ndarray):
         seeds = np.asarray(seeds).tolist()
     if isinstance(seeds, str) or not isinstance(seeds, Iterable):
@@ -91,7 +117,7 @@ def _seeds(seeds: Any, cells: int) -> NDArray[np.int64]:
     return np.array(numbers, dtype=np.int64)
 
 
-def _product(params: Mapping[str, Any]) -> tuple[list[Cell], dict[str, AnyVariable]]:
+def _product(params: Mapping[str, Any]) -> tuple[Cells, dict[str, AnyVariable]]:
     _check_names(params, "seed")
     for name in (each for each in params if each in _OPTIONS_OF_SEL):
         warnings.warn(
@@ -101,8 +127,9 @@ def _product(params: Mapping[str, Any]) -> tuple[list[Cell], dict[str, AnyVariab
         )
     axes = {name: _axis(name, values) for name, values in params.items()}
     _check_count(math.prod(map(len, axes.values())))
-    combinations = (dict(zip(axes, labels, strict=True)) for labels in product(*axes.values()))
-    cells = [Cell({name: axes[name][each[name]] for name in axes}, each) for each in combinations]
+    labels = dict(zip(axes, map(list, zip(*product(*axes.values()), strict=True)), strict=True))
+    arguments = {name: list(map(axes[name].__getitem__, labels[name])) for name in axes}
+    cells = Cells(math.prod(map(len, axes.values())), arguments, labels)
     return cells, {name: xr.Variable(name, _column(name, list(axes[name]))) for name in axes}
 
 
@@ -125,9 +152,7 @@ def _axis(name: str, values: Any) -> dict[Any, Any]:
     return dict(zip(labels, objects, strict=True))
 
 
-def _samples(
-    table: pd.DataFrame, taken: Collection[str]
-) -> tuple[list[Cell], dict[str, AnyVariable]]:
+def _samples(table: pd.DataFrame, taken: Collection[str]) -> tuple[Cells, dict[str, AnyVariable]]:
     _check_names(table.columns, "seed", "run")
     _check_distinct("The table of samples", list(table.columns))
     _check_count(len(table))
@@ -153,12 +178,7 @@ def _samples(
             _check_names([name], "seed", "run")
             labels[name] = list(_plain(values))
     labels = {"run": list(range(len(table)) if index.nlevels > 1 else _plain(index))} | labels
-    cells = []
-    for row in range(len(table)):
-        arguments = {name: values[row] for name, values in columns.items()}
-        cells.append(
-            Cell(arguments, {name: each[row] for name, each in labels.items()} | arguments)
-        )
+    cells = Cells(len(table), columns, labels | columns)
     columns = labels | columns
     return cells, {name: xr.Variable("run", _column(name, columns[name])) for name in columns}
 

@@ -1,6 +1,7 @@
 """Keep a sweep's results in memory."""
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
 import xarray as xr
@@ -36,12 +37,13 @@ class MemoryResults:
         self._layout.place(block, self._arrays, self.done)
         self.done += block.runs
 
-    def dataset(self) -> xr.Dataset:
+    def dataset(self, designs: Callable[[], str | None]) -> xr.Dataset:
         sizes, variables = self._grid.sizes, {}
         for name, spec in self._layout.variables.items():
             values = self._arrays[name].reshape(*sizes.values(), *self._layout.shape(name))
-            variables[name] = (*sizes, *spec.dims), values, spec.attrs
-        return xr.Dataset(variables, self._grid.coords | self._layout.coords(), self._attrs)
+            variables[name] = xr.Variable((*sizes, *spec.dims), values, spec.attrs, fastpath=True)
+        attrs = self._attrs | ({"designs": text} if (text := designs()) else {})
+        return xr.Dataset(variables, self._grid.coords | self._layout.coords(), attrs)
 
 
 def _outline(layout: RunLayout) -> object:

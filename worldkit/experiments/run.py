@@ -8,7 +8,7 @@ import math
 import os
 import warnings
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import partial
 from itertools import islice
@@ -35,12 +35,18 @@ _MOST_CAUTIONS = 10
 
 
 def run_experiment(
-    experiment: Experiment, workers: int | None, client: Any, store: Any, progress: bool | None
+    experiment: Experiment,
+    workers: int | None,
+    client: Any,
+    store: Any,
+    progress: bool | None,
+    warned: Container[str] = (),
 ) -> xr.Dataset:
+    """It does not repeat the warnings that are in `warned`."""
     grid, path = experiment.grid, None if store is None else _folder(store)
     make_executor = executor_for(workers, client)
     experiment.survey(path is not None, partial(check_room, runs=1 if path else grid.runs))
-    with _cautioning(experiment), _open(experiment, path) as results:
+    with _cautioning(experiment, warned), _open(experiment, path) as results:
         before = results.done
         with (
             closing(make_executor(experiment.compiled)) as executor,
@@ -50,16 +56,17 @@ def run_experiment(
                 results.add(block)
                 if report:
                     report(results.done - before)
-        return results.dataset()
+        return results.dataset(experiment.designs)
 
 
 @contextmanager
-def _cautioning(experiment: Experiment) -> Iterator[None]:
+def _cautioning(experiment: Experiment, warned: Container[str]) -> Iterator[None]:
     """Warn in the caller's own thread, and once of each thing."""
     try:
         yield
     finally:
-        for caution, cell in islice(experiment.cautions.items(), _MOST_CAUTIONS):
+        fresh = (each for each in experiment.cautions.items() if each[0] not in warned)
+        for caution, cell in islice(fresh, _MOST_CAUTIONS):
             warnings.warn(
                 f"With {cell}: {caution}" if cell else caution, RuntimeWarning, stacklevel=5
             )
@@ -110,16 +117,28 @@ def _blocks(
 
 
 def _collect(experiment: Experiment, task: Task, result: Result) -> Iterator[Runs]:
+    grid = experiment.grid
     try:
         arrays, cautions = result()
     except RoundError as error:
-        finished = task.seeds.tolist().index(getattr(error, "seed", task.seeds[0]))
-        if finished:
-            yield from _as_runs(task, finished, perform(task.batch, task.seeds[:finished])[0])
-        number, at = divmod(task.first + finished, len(experiment.grid.seeds))
-        which = experiment.grid.cells[number].describe(seed=int(experiment.grid.seeds[at]))
-        raise type(error)(f"The run with {which} failed. {error}") from error
-    experiment.caution(cautions, experiment.grid.cells[task.first // len(experiment.grid.seeds)])
+        if finished := error._place:
+            values = None if task.values is None else task.values[:finished]
+            yield from _as_runs(
+                task, finished, perform(task.batch, task.seeds[:finished], values)[0]
+            )
+        cell, seed = grid.cells[(task.first + finished) // len(grid.seeds)], task.seeds[finished]
+        try:
+            if task.values is not None:
+                # A template would name its marks in the message.
+                perform(experiment.built(cell, int(seed)), task.seeds[finished : finished + 1])
+            raise
+        except RoundError as cause:
+            which = cell.describe(seed=int(seed))
+            raise type(cause)(f"The run with {which} failed. {cause}") from cause
+    first, last = (run // len(grid.seeds) for run in (task.first, task.first + len(task.seeds) - 1))
+    if cautions:
+        ends = [grid.cells[number].describe() for number in sorted({first, last})]
+        experiment.caution(cautions, "a point from " * (first < last) + " to ".join(ends))
     yield from _as_runs(task, len(task.seeds), arrays)
 
 

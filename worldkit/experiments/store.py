@@ -10,7 +10,7 @@ import os
 import re
 import time
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -23,7 +23,6 @@ from filelock import FileLock, Timeout
 from zarr.codecs import Crc32cCodec, ZstdCodec
 
 from worldkit._atomic import replacing
-from worldkit.definitions.fingerprint import this_release
 from worldkit.errors import FormatError, InvalidValueError, StateError
 from worldkit.experiments.experiment import WORLDS, Experiment
 from worldkit.experiments.grid import Grid
@@ -48,7 +47,7 @@ def open_store(path: Path, experiment: Experiment) -> Iterator["ZarrResults"]:
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         with replacing(path) as draft:
             _create(draft, experiment)
-    trusted = _check_identity(path, identity)
+    trusted = _check_identity(path, identity, experiment.method)
     # Inside an array's folder, where Zarr does not mind a file that is not its own.
     lock = FileLock(path / DONE / "lock", timeout=0)
     try:
@@ -64,7 +63,9 @@ def open_store(path: Path, experiment: Experiment) -> Iterator["ZarrResults"]:
         finally:
             store.save()
             if not trusted and store.is_checked:
-                _note(zarr.open_group(path, mode="r+"), identity=identity, release=this_release())
+                _note(
+                    zarr.open_group(path, mode="r+"), identity=identity, release=experiment.method
+                )
     finally:
         lock.release()
 
@@ -138,7 +139,9 @@ class ZarrResults:
             raise OSError(error.errno, reason, os.fspath(self._path)) from error
         self._saved, self._saved_at = self.done, time.monotonic()
 
-    def dataset(self) -> xr.Dataset:
+    def dataset(self, designs: Callable[[], str | None]) -> xr.Dataset:
+        if "designs" not in self._group.attrs:
+            self._group.attrs["designs"] = designs()
         return load(self._path)
 
     def _stored(self, name: str) -> stores.StoredArray:
@@ -173,7 +176,7 @@ class ZarrResults:
 def _create(path: Path, experiment: Experiment) -> None:
     grid, layout = experiment.grid, experiment.layout
     group = zarr.create_group(path, zarr_format=3, attributes=experiment.attrs)
-    _note(group, identity=experiment.identity, release=this_release())
+    _note(group, identity=experiment.identity, release=experiment.method)
     _name_folders(group, [*layout.coords(), *layout.variables, *grid.coords])
     # Filled from the last dimension back, so that a chunk is a stretch of consecutive runs.
     room, chunks = max(1, CHUNK_BYTES // max(layout.nbytes, 8)), []
@@ -248,7 +251,7 @@ def _recorded_layout(group: zarr.Group, rounds: Any) -> RunLayout:
     return RunLayout(rounds, variables, noted["along"], noted["labels"])
 
 
-def _check_identity(path: Path, identity: dict[str, str]) -> bool:
+def _check_identity(path: Path, identity: dict[str, str], method: str) -> bool:
     """Refuse a different sweep. Say whether its worlds are known to be the same."""
     try:
         attrs = dict(zarr.open_group(path, mode="r").attrs)
@@ -261,7 +264,7 @@ def _check_identity(path: Path, identity: dict[str, str]) -> bool:
         ) from error
     check_format(attrs, path)
     for aspect, digest in identity.items():
-        comparable = aspect != WORLDS or notes.get("release") == this_release()
+        comparable = aspect != WORLDS or notes.get("release") == method
         if comparable and theirs.get(aspect) != digest:
             raise _different(path, aspect)
     return bool(theirs.get(WORLDS) == identity[WORLDS])

@@ -37,7 +37,7 @@ TABLES: dict[str, np.dtype[Any]] = {
         "due wanted obeying cursor "
         # The orders of rules and engines are on the heap, since there may be any number.
         "given given_at given_room most_orders too_many first_order postponed owing credited "
-        "births turnover spawns",
+        "births turnover spawns values_per_run",
         f8="score",
     ),
     # For each of CAUTIONS, 1 more than the row of an arena in which it arose, or else 0.
@@ -53,6 +53,9 @@ TABLES: dict[str, np.dtype[Any]] = {
     "means": _layout(i8="source source_stride target target_stride"),
     "backups": _layout(i8="table copy size player_size"),
     "runs": _layout(u8="seed", i8="last_round"),
+    # Where runs differ in their numbers: a row of `run_values` for each, and where they go.
+    "patches": _layout(i8="address column"),
+    "run_values": np.dtype("f8"),
     # Scratch, sized by the plan because the kernel never allocates.
     **_lists(f8="actions harvests payoffs others", u8="callers keys spare_keys rng"),
     **_lists(u4="slots spare_seats", i4="queue marks", u1="moved"),

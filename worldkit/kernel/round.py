@@ -12,7 +12,7 @@ from worldkit.kernel.cache import cache_for, variant
 from worldkit.kernel.columns import Tables
 from worldkit.kernel.directory import RESTORING, SAVING
 from worldkit.kernel.jit import STEP_OPTIONS, announcing, compiled
-from worldkit.kernel.pointers import call, copy_bytes, open_tables
+from worldkit.kernel.pointers import call, copy_bytes, open_tables, rows_at
 from worldkit.kernel.random import mix
 from worldkit.kernel.steps.governance import issue_orders
 from worldkit.kernel.steps.imitation import imitate
@@ -53,6 +53,7 @@ PYTHON_TRACKS = _next_step()
 ROUND = _next_step() - 1 - sum(v for k, v in globals().items() if k.startswith("PYTHON_"))
 TURN = DECIDE | PLAY | SETTLE
 SAVE, RESTORE = _next_step(), _next_step()
+EACH_RUN = _next_step()  # Take the other steps once for each run of a batch, with its numbers.
 PAUSED, FINISHED, NEEDS_ROOM, FAILED = range(4)
 
 
@@ -63,6 +64,14 @@ def _copy_state(t: Tables, save: int) -> None:
         return
     for each in t.backups:
         copy_bytes(each.copy if save else each.table, each.table if save else each.copy, each.size)
+
+
+@compiled
+def _patch(t: Tables) -> None:
+    """Write this run's own numbers into the world."""
+    first = t.job.run * t.job.values_per_run
+    for each in t.patches:
+        rows_at(t.run_values, each.address)[0] = t.run_values[first + each.column]
 
 
 @compiled
@@ -79,6 +88,7 @@ def _next_run(t: Tables) -> bool:
     if job.run == len(t.runs):
         return False
     _copy_state(t, 0)
+    _patch(t)
     t.clock.seed = t.runs[job.run].seed
     return True
 
@@ -89,13 +99,18 @@ def _advance(address: int, steps: int, budget: int) -> int:
     clock, job = t.clock, t.job
     if steps & (SAVE | RESTORE):
         _copy_state(t, steps & SAVE)
+        _patch(t)
         job.due = job.failure = 0
+    each_run = steps & EACH_RUN
     # A small world's round is short enough for a step that does nothing to count.
     steps &= ROUND - TREATIES * (not len(t.treaties)) - APPLY_SPAWNED * (not job.orders)
     if not len(t.governors) + len(t.schedule):
         steps &= ~(ISSUE | APPLY * (not job.orders + job.most_orders))
     steps &= ~(EARLY_RULES * (not job.most_orders))
-    for _ in range(budget):
+    for done in range(budget):
+        if each_run:
+            job.run = done
+            _patch(t)
         due, job.due = job.due or steps, 0
         while due:
             step = due & -due

@@ -29,7 +29,7 @@ from worldkit.errors import (
 from worldkit.kernel.tables import RouteSettings, TreatySettings
 from worldkit.limits import MAX_META_AGENTS
 from worldkit.model.changes import forking, merging, orders
-from worldkit.model.export import scenario, script, snapshots
+from worldkit.model.export import odd, scenario, script, snapshots
 from worldkit.model.extension.systems import Extension
 from worldkit.model.handles import carrying, connections
 from worldkit.model.handles.arena import Arena
@@ -527,6 +527,14 @@ class World(Holder):
         """
         with checks.writable_terms():
             return script.as_script(scenario.starting_design(self))
+
+    def describe(self) -> str:
+        """The model as Markdown for a methods section, under the ODD protocol's headings.
+
+        It has only the mechanisms that this world uses, with the code of its functions. Call it
+        before the first round, since it gives the values that the world has now.
+        """
+        return odd.describe(self)
 
     def fork(self, *, seed: int | None = None) -> "World":
         """An independent copy with the same past, a new id and no turn log.

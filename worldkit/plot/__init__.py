@@ -7,9 +7,21 @@ None calls `show()` or changes matplotlib's settings.
 from worldkit.plot._band import band
 from worldkit.plot._colors import arena_colors
 from worldkit.plot._dashboard import dashboard
+from worldkit.plot._inference import fit, front, indices
 from worldkit.plot._migrations import migrations
 from worldkit.plot._network import network
 from worldkit.plot._phase import phase
 from worldkit.plot._style import paper
 
-__all__ = ["arena_colors", "band", "dashboard", "migrations", "network", "paper", "phase"]
+__all__ = [
+    "arena_colors",
+    "band",
+    "dashboard",
+    "fit",
+    "front",
+    "indices",
+    "migrations",
+    "network",
+    "paper",
+    "phase",
+]

@@ -20,7 +20,7 @@ from worldkit.model.handles.arena import Arena
 from worldkit.model.world import World
 from worldkit.scenarios import layout
 from worldkit.scenarios.layout import SECTIONS, WORLD_OPTIONS, check_keys, entries, where
-from worldkit.scenarios.reading import definition_of, located
+from worldkit.scenarios.reading import definition_of, located, preferred
 
 
 def _without(entry: Entry, *keys: str) -> Entry:
@@ -63,7 +63,8 @@ def _states(world: World, entry: Entry, built_in_only: bool) -> list[Any]:
             "{ Canal = { upkeep = 75 } }."
         )
     # The class that the world's functions ask for goes before a later one of that name.
-    known = STATES | world._state_classes() if given else {}
+    own = {name: cls for (role, name), cls in preferred.get().items() if role == "state"}
+    known = STATES | own | world._state_classes() if given else {}
     known = {name: cls for name, cls in known.items() if is_built_in(cls) or not built_in_only}
     for name in given.keys() - known.keys():
         raise FormatError(f"{unknown('state', str(name)[:200], known)} Define its class first.")

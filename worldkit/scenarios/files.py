@@ -4,15 +4,18 @@ import json
 import os
 import re
 import tomllib
+import warnings
 from pathlib import Path
 
 from worldkit import checks
 from worldkit._atomic import replacing
 from worldkit.checks import shorten
+from worldkit.definitions.catalogue import catalogue
 from worldkit.errors import FormatError, InvalidTypeError, LimitError
 from worldkit.limits import MAX_ARENAS, MAX_PLAYERS, MAX_SCENARIO_BYTES
 from worldkit.model.export.design import Entry
 from worldkit.model.export.scenario import as_toml, starting_design
+from worldkit.model.export.sources import has_version, notes_in
 from worldkit.model.world import World
 from worldkit.scenarios.building import from_dict
 from worldkit.scenarios.reading import located
@@ -92,7 +95,7 @@ def loads(
     _check_bytes(len(checks.text("A scenario", text)), max_bytes)
     _check_bytes(len(text.encode(errors="replace")), max_bytes)
     try:
-        return from_dict(
+        world = from_dict(
             _parse(text.removeprefix("\ufeff")),
             log_dir=log_dir,
             built_in_only=built_in_only,
@@ -102,6 +105,20 @@ def loads(
         )
     except RecursionError:
         raise FormatError("The scenario's lists or tables are nested too deeply.") from None
+    for title in redefined(text):
+        warnings.warn(
+            f"{title} has changed since this scenario was played, or so has something that it "
+            "reads. The run will use it as it is now, and may differ.",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+    return world
+
+
+def redefined(text: str) -> list[str]:
+    """The titles of users' functions that are not what a run's `scenario` was played with."""
+    noted = ((catalogue(role).get(name), each) for (role, name), each in notes_in(text).items())
+    return [known._title for known, version in noted if known and not has_version(known, version)]
 
 
 def _checked(world: World) -> World:

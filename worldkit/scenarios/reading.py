@@ -1,13 +1,20 @@
 """What reading a file and reading a table have in common."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from contextvars import ContextVar
+from types import MappingProxyType
+from typing import Any, cast
 
 from worldkit.definitions.catalogue import Role, built_in, catalogue, listed_as
 from worldkit.definitions.functions import Definition
 from worldkit.errors import FormatError, LimitError, WorldkitError, unknown
+
+# Functions and classes of state, by role and name, that go before those of the catalogue.
+preferred: ContextVar[Mapping[tuple[str, str], Any]] = ContextVar(
+    "preferred", default=MappingProxyType({})
+)
 
 
 @contextmanager
@@ -26,6 +33,8 @@ def located(where: str = "") -> Iterator[None]:
 
 
 def definition_of(role: Role, kind: str, built_in_only: bool = False) -> Definition[Any]:
+    if (role, kind) in preferred.get():
+        return cast(Definition[Any], preferred.get()[role, kind])
     known: dict[str, Definition[Any]] = {
         k: each for k, each in catalogue(role).items() if each.built_in or not built_in_only
     }

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from worldkit.definitions.catalogue import catalogue, listed_as
-from worldkit.definitions.functions import Configured, RouteChoice, Strategy
+from worldkit.definitions.functions import Configured, Definition, RouteChoice, Strategy
 from worldkit.definitions.meta_agents import META_AGENTS, is_compiled
 from worldkit.definitions.perturbations import PERTURBATIONS, Perturbation
 from worldkit.definitions.settings import default_of
@@ -72,7 +72,7 @@ def describe(store: Store) -> Entry:
             for row in store.rules.rows
         ],
         "meta_agents": [
-            _value(store, agent, META_AGENTS)
+            tagged(store, agent, META_AGENTS)
             for agent, _ in store.meta_agents
             if is_compiled(agent)
         ],
@@ -105,10 +105,10 @@ def _check_fresh(store: Store) -> None:
             raise refusal(store, f"{store.roster.name(row)!r} {what}. {USE_SNAPSHOT}")
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Whole numbers as people write them."""
     if isinstance(value, tuple | list):
-        return list(map(_plain, value))
+        return list(map(plain, value))
     if isinstance(value, RouteChoice):
         return _function(value)
     whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e15
@@ -117,7 +117,7 @@ def _plain(value: Any) -> Any:
 
 def _settings(handle: Adjustable) -> Entry:
     settings = handle.settings.items()
-    changed = {name: _plain(v) for name, v in settings if v != default_of(handle._settings[name])}
+    changed = {name: plain(v) for name, v in settings if v != default_of(handle._settings[name])}
     # Left out beside "best", it would be read as 1.
     return ({"imitation": 0} if changed.get("imitate") == "best" else {}) | changed
 
@@ -131,14 +131,12 @@ def _state(store: Store, of: str, row: int) -> Entry:
         changed = [name for name, v in values.items() if not np.array_equal(v, defaults[name])]
         if changed or not is_built_in(each.state):
             shown = (f.name for f in shape.fields if f.name in changed or not f.shape)
-            written[shape.name] = {
-                name: _plain(np.asarray(values[name]).tolist()) for name in shown
-            }
+            written[shape.name] = {name: plain(np.asarray(values[name]).tolist()) for name in shown}
     return {"state": written} if written else {}
 
 
-def _check_definitions(store: Store) -> None:
-    """A design holds only the names of functions, so each has to mean one thing."""
+def users_definitions(store: Store) -> list[Definition[Any]]:
+    """Those that are in use."""
     played = store.players.rows["strategy"][store.seats()]
     if store.stage_policies:
         others = (store.stage_policies.get(row, {}).values() for row in np.unique(played).tolist())
@@ -146,11 +144,15 @@ def _check_definitions(store: Store) -> None:
     slots = set(np.unique(store.strategies.rows["function"][played]).tolist())
     for table in store.with_functions():
         slots.update(table["function"].tolist())
+    used = filter(None, (store.functions[slot] for slot in sorted(slots)))
+    return list(dict.fromkeys(each for each, _ in used if not each.built_in))
+
+
+def _check_definitions(store: Store) -> None:
+    """A design holds only the names of functions, so each has to mean one thing."""
     seen: dict[str, Any] = {}
-    for function in filter(None, (store.functions[slot] for slot in sorted(slots))):
-        own: Any = function[0]
-        if own.built_in:
-            continue
+    own: Any
+    for own in users_definitions(store):
         title, namesake = f"your {own.role} {own.name!r}", catalogue(own.role).get(own.name)
         if namesake and namesake.built_in:
             raise refusal(store, f"{title} would be read as the built-in one. Rename it.")
@@ -165,13 +167,13 @@ def _function(chosen: Configured) -> Entry:
     definition = chosen.definition
     pairs = zip(definition.parameters, chosen.values, strict=True)
     shown = ((p.name, v) for p, v in pairs if p.name not in definition._optional or v != p.default)
-    return {"kind": listed_as(definition)} | {name: _plain(value) for name, value in shown}
+    return {"kind": listed_as(definition)} | {name: plain(value) for name, value in shown}
 
 
 def _arena(arena: Arena, players: list[Entry]) -> Entry:
     entry: Entry = {"name": arena.name, "engine": _function(arena.engine)}
     if arena.stock != arena.capacity:
-        entry["stock"] = _plain(arena.stock)
+        entry["stock"] = plain(arena.stock)
     store = arena._store
     entry |= _settings(arena) | _state(store, "arena", arena._row)
     if arena._row in store.networks:
@@ -244,12 +246,12 @@ def _treaty(treaty: Treaty) -> Entry:
     return entry | ({"terms_json": written} if as_text else {"terms": treaty.terms})
 
 
-def _value(store: Store, value: Any, kinds: Mapping[str, type]) -> Entry:
+def tagged(store: Store, value: Any, kinds: Mapping[str, type]) -> Entry:
     kind = type(value).__name__
     if kinds.get(kind) is not type(value):
         raise refusal(store, f"{kind} is a class of your own. Add it after loading.")
     given = value._given() if isinstance(value, Perturbation) else vars(value)
-    return {"kind": kind} | {k: _plain(v) for k, v in given.items() if v is not None}
+    return {"kind": kind} | {k: plain(v) for k, v in given.items() if v is not None}
 
 
 def _scheduled(store: Store, at: int, change: Any) -> Entry:
@@ -259,7 +261,7 @@ def _scheduled(store: Store, at: int, change: Any) -> Entry:
         raise refusal(
             store, f"{change!r} in round {at} no longer fits. {error} Call world.unschedule."
         ) from None
-    return {"at": at} | _value(store, change, PERTURBATIONS)
+    return {"at": at} | tagged(store, change, PERTURBATIONS)
 
 
 def group_starts(store: Store) -> Array:
@@ -306,7 +308,7 @@ def _groups(store: Store) -> dict[int, list[Entry]]:
         order, before, seen[label] = order + (place < before), place, policy
         if labels[label] != policy.name:
             entry["label"] = labels[label]
-        entry |= {key: v for key, v in (("wealth", _plain(wealth)), ("order", order)) if v}
+        entry |= {key: v for key, v in (("wealth", plain(wealth)), ("order", order)) if v}
     groups: dict[int, list[Entry]] = {}
     if list(seen) != sorted(seen):
         # Whoever first bore a label has gone, and empty groups keep its place in the dataset.

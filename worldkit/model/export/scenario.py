@@ -11,7 +11,15 @@ from worldkit.definitions.functions import Configured
 from worldkit.definitions.meta_agents import is_compiled
 from worldkit.errors import InvalidValueError, StateError
 from worldkit.limits import MAX_REMEMBERED_ARENAS, MAX_REMEMBERED_ENTRIES, MAX_REMEMBERED_VALUES
-from worldkit.model.export.design import USE_SNAPSHOT, Entry, describe, group_starts, refusal
+from worldkit.model.export.design import (
+    USE_SNAPSHOT,
+    Entry,
+    describe,
+    group_starts,
+    refusal,
+    users_definitions,
+)
+from worldkit.model.export.sources import note_on
 from worldkit.model.state.containers import raw
 from worldkit.model.state.store import Store
 
@@ -66,7 +74,7 @@ def as_toml(entry: Entry, within: str = "") -> str:
     return "".join(keys + sections)
 
 
-def _is_small(store: Store) -> bool:
+def is_small(store: Store) -> bool:
     """Counts only what is alive, so that a world and its rebuilt twin agree."""
     if np.count_nonzero(store.arenas.rows["alive"]) > MAX_REMEMBERED_ARENAS:
         return False
@@ -98,13 +106,16 @@ def _is_small(store: Store) -> bool:
 def remembered(store: Store) -> str | None:
     """The scenario that a dataset carries, if the world is small and can be written."""
     try:
-        return as_toml(describe(store)) if _is_small(store) else None
+        if not is_small(store):
+            return None
+        notes = "".join(sorted(map(note_on, users_definitions(store))))
+        return as_toml(describe(store)) + "\n" * bool(notes) + notes
     except (InvalidValueError, RecursionError):  # A treaty's terms may be nested to any depth.
         return None
 
 
-def starting_design(world: "World") -> Entry:
-    """How a world starts or started. Losing what bears on the run is refused, and more warns."""
+def check_nothing_is_lost(world: "World") -> None:
+    """Refuse a world whose design would leave out something that bears on its run."""
     store = world._store
     agents = [agent for agent, _ in store.meta_agents if not is_compiled(agent)]
     for agent in (*agents, *store.governance.values()):
@@ -115,6 +126,12 @@ def starting_design(world: "World") -> Entry:
         )
     if world._extension and world._extension.active:
         raise refusal(store, "it has systems, which are code. Register them after loading.")
+
+
+def starting_design(world: "World") -> Entry:
+    """How a world starts or started. Losing what bears on the run is refused, and more warns."""
+    store = world._store
+    check_nothing_is_lost(world)
     if not store.round:
         design = describe(store)
     elif store.scenario and len(store.seeds) == 1:

@@ -1,6 +1,7 @@
 """Arenas: one resource, and the players who share it."""
 
 import math
+import operator
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Self
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from worldkit import checks, engines
+from worldkit._stand_ins import holds
 from worldkit.definitions import functions
 from worldkit.definitions.functions import Definition, Engine, Strategy, as_engine, as_policy
 from worldkit.definitions.meta_agents import as_governor
@@ -288,7 +290,7 @@ class Arena(Adjustable, ArenaSettings, Holder):
 
     def _check_stock(self, stock: float) -> float:
         stock = checks.number(self._title, "stock", stock, 0)
-        if stock > self.capacity:
+        if not holds(operator.le, stock, self.capacity):
             raise InvalidValueError(
                 f"{self._title} has stock={stock:g}, but its capacity is {self.capacity:g}. Lower "
                 "the stock, or raise the engine's `capacity` parameter."
@@ -327,7 +329,8 @@ class Arena(Adjustable, ArenaSettings, Holder):
         self._store.check_editable()
         if engine is not None:
             carrying.put_engine(self._store, self._live_row, engine)
-            self._restock(min(self.stock, self.capacity))
+            if not holds(operator.le, self.stock, self.capacity):
+                self._restock(self.capacity)
         self._store.arenas.put(self._live_row, **encoded)
         self._store.edited()
 

@@ -1,12 +1,14 @@
 """Run one world under many seeds, without leaving compiled code between them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import copy, deepcopy
 from threading import Event
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from worldkit._stand_ins import Trace, Unsuited
 from worldkit.errors import LimitError, RoundError
 from worldkit.kernel.columns import Array
 from worldkit.limits import MAX_ROUNDS
@@ -17,6 +19,7 @@ from worldkit.model.run.plan import plan_for
 from worldkit.model.run.seed_runner import Outgrown, SeedRunner
 from worldkit.model.run.single_runs import CompiledRun, SingleRun, SteppedRun, Stopped, held
 from worldkit.model.run.thinning import LEAST_WINDOW, thin, thinned
+from worldkit.model.run.variation import Variation
 from worldkit.model.state.store import PastNeeded
 from worldkit.results import dataset
 
@@ -29,6 +32,16 @@ _SCRATCH_BYTES = 2**22
 _WORTH_KEEPING = 10_000
 
 
+@contextmanager
+def counted_from(first: int) -> Iterator[None]:
+    """Say of a run that fails inside that so many more came before it."""
+    try:
+        yield
+    except RoundError as error:
+        error._place += first
+        raise
+
+
 class Batch:
     """The futures of a world from its present round on, one for each seed.
 
@@ -36,7 +49,8 @@ class Batch:
     world that closes early holds its last state, with flows of 0. With `every`, the first and last
     rounds are kept and flows are summed in between. `run` may be called from many threads at once.
 
-    With `past`, the rounds already played come first in every run.
+    With `past`, the rounds already played come first in every run. Given the `trace` of the
+    stand-ins with which the world was built, each run has numbers of its own, as `run`'s `values`.
 
     Attributes
     ----------
@@ -66,6 +80,7 @@ class Batch:
         every: int = 1,
         *,
         past: bool = False,
+        trace: Trace | None = None,
     ) -> None:
         self.world = world = deepcopy(original)
         self.cautions = forking.strays(world, original) or forking.strays(world)
@@ -98,6 +113,11 @@ class Batch:
         self.compiled = not running.needs_python(world, plan_for(store))
         # Each runner makes its own plan, and this one's scratch would only wait in memory.
         store.plan = None
+        if trace and (store.round or not self.compiled):
+            raise Unsuited(
+                "the builder plays rounds" if store.round else "Python takes part in rounds"
+            )
+        self.variation = Variation(store, trace, self._recorded) if trace else None
         self._idle: list[SeedRunner] = []
         # A run with Python in it records everything, and not only what was asked for.
         row_bytes = row_bytes if self.compiled else history.row_bytes(store)
@@ -144,7 +164,11 @@ class Batch:
         return {k: np.empty((n, *map(sizes.__getitem__, d)), t) for k, (d, t) in layouts.items()}
 
     def run(
-        self, seeds: Sequence[int], out: Mapping[str, Array], stop: Event | None = None
+        self,
+        seeds: Sequence[int],
+        out: Mapping[str, Array],
+        stop: Event | None = None,
+        values: Array | None = None,
     ) -> list[str]:
         """Fill `out`, which is shaped as `empty(len(seeds))` and fastest when contiguous.
 
@@ -160,18 +184,19 @@ class Batch:
             try:
                 runner = self._idle.pop()
             except IndexError:
-                runner = SeedRunner(self.world._store)
+                runner = SeedRunner(self.world._store, self.variation)
         alone = not runner or self._is_long or self._turns_over
         if runner and not alone:
             try:
-                self._run_together(runner, seeds, out, stop)
+                self._run_together(runner, seeds, out, stop, values)
             except Outgrown:
                 alone = self._turns_over = True
         if alone:
             for place, seed in enumerate(seeds):
-                found += self._run_alone(
-                    runner, seed, {k: v[place : place + 1] for k, v in out.items()}, stop
-                )
+                part = {name: rows[place : place + 1] for name, rows in out.items()}
+                with counted_from(place):
+                    own = None if values is None else values[place : place + 1]
+                    found += self._run_alone(runner, seed, part, stop, own)
         if runner:
             found += cautions.after_rounds(runner.store)
             if len(runner.store.players) + len(runner.store.arenas) <= _WORTH_KEEPING:
@@ -203,7 +228,12 @@ class Batch:
         return {each.name for each in self._recorded if each.column.flow}
 
     def _run_together(
-        self, runner: SeedRunner, seeds: list[int], out: Mapping[str, Array], stop: Event
+        self,
+        runner: SeedRunner,
+        seeds: list[int],
+        out: Mapping[str, Array],
+        stop: Event,
+        numbers: Array | None,
     ) -> None:
         """Play whole runs, many to a call of the kernel."""
         store, span = self.world._store, range(self._start, self._start + self._length)
@@ -219,7 +249,10 @@ class Batch:
                 if name not in direct:
                     raw[name] = np.empty((len(some), self._length, *played.shape[1:]), played.dtype)
             wealth = np.empty((len(some), players))
-            ends = runner.play(span, raw, self._recorded, stop, some, wealth) - self._start
+            own = None if numbers is None else numbers[start : start + step]
+            with counted_from(start):
+                ends = runner.play(span, raw, self._recorded, stop, some, wealth, own) - self._start
+            openings = {} if own is None else runner.openings(own, self._recorded)
             if stop.is_set():
                 return
             if "final_gini" in out:
@@ -229,6 +262,8 @@ class Batch:
             for each in self._recorded:
                 values = raw[each.name]
                 values[:, : len(self._played[each.name])] = self._played[each.name]
+                if each.name in openings:
+                    values[:, 0] = openings[each.name]
                 for run in early:
                     values[run, ends[run] + 1 :] = held(values[run, ends[run]], each.column.flow)
                 if each.name not in direct:
@@ -237,12 +272,17 @@ class Batch:
                     )
 
     def _run_alone(
-        self, runner: SeedRunner | None, seed: int, out: Mapping[str, Array], stop: Event
+        self,
+        runner: SeedRunner | None,
+        seed: int,
+        out: Mapping[str, Array],
+        stop: Event,
+        values: Array | None,
     ) -> list[str]:
         """Play one run a window at a time."""
         if runner:
             run: SingleRun = CompiledRun(
-                self.world, self._recorded, self._start, stop, runner, seed
+                self.world, self._recorded, self._start, stop, runner, seed, values
             )
         else:
             forgetful = self._is_long and not self._needs_past
@@ -259,7 +299,7 @@ class Batch:
             return []
         except PastNeeded:
             self._needs_past = True
-            return self._run_alone(runner, seed, out, stop)
+            return self._run_alone(runner, seed, out, stop, values)
         except RoundError as error:
             error.seed = seed
             raise

@@ -11,9 +11,11 @@ from worldkit.errors import RoundError
 from worldkit.kernel import round as step
 from worldkit.kernel.columns import Array
 from worldkit.kernel.directory import TABLES
+from worldkit.kernel.machine import Machine
 from worldkit.model.run import resuming, running
 from worldkit.model.run.failures import explain
 from worldkit.model.run.plan import Plan
+from worldkit.model.run.variation import Variation
 from worldkit.model.state.store import Store
 from worldkit.results.schema import Variable
 
@@ -25,7 +27,10 @@ class Outgrown(BaseException):
 class SeedRunner:
     """Plays a copy of `store`, for one thread at a time."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, variation: Variation | None = None) -> None:
+        self._variation = variation
+        # Round 0 is added up on a copy that is never played.
+        self._opener = variation and Machine(**store.as_it_stands().kernel_tables())
         self.store = store = store.as_it_stands()
         store.words, store.bans = copy(store.words), store.bans[: store.clock["bans"][0]]
         store.roster = copy(store.roster)
@@ -33,7 +38,28 @@ class SeedRunner:
         self._plan.machine.job["quiet"], self._plan.machine.job["event_room"] = 1, 0
         self._plan.machine.run(step.SAVE, 0)
 
-    def begin(self, seed: int) -> None:
+    def openings(self, values: Array, variables: Collection[Variable]) -> dict[str, Array]:
+        """For each row of `values`, what round 0 has of those `variables` that are not flows."""
+        assert self._variation
+        assert self._opener
+        machine, stocks = self._opener, [each for each in variables if not each.column.flow]
+        record = {}
+        for each in stocks:
+            column = machine.tables[each.table][each.field]
+            record[each.name] = np.empty(
+                (len(values), *column.shape[: bool(each.dim)]), column.dtype
+            )
+        machine.record_into(record, stocks)
+        self._variation.give(machine, values)
+        machine.job["rows_per_run"] = 1
+        machine.run(step.EACH_RUN | step.TALLY | step.WRITE, len(values))
+        return record
+
+    def begin(self, seed: int, values: Array | None = None) -> None:
+        """Go back to the start. With a variation, `values` has a row for each run from this on."""
+        self._plan.machine.job["run"] = 0
+        if self._variation and values is not None:
+            self._variation.give(self._plan.machine, values)
         resuming.run_steps(self.store, self._plan, step.RESTORE, 0)
         self.store.clock["seed"] = seed
 
@@ -45,6 +71,7 @@ class SeedRunner:
         stop: Event,
         seeds: Sequence[int] = (),
         wealth: Array | None = None,
+        values: Array | None = None,
     ) -> Array:
         """Play on to the end of `span`, with a row of `record` for each of its rounds.
 
@@ -59,7 +86,7 @@ class SeedRunner:
         machine.attach(runs=runs, final_wealth=np.zeros(0) if wealth is None else wealth)
         machine.record_into(record, variables)
         if seeds:
-            self.begin(seeds[0])
+            self.begin(seeds[0], values)
         while not stop.is_set():
             began = time.perf_counter()
             status = machine.run(step.ROUND, self._budget)
@@ -76,6 +103,6 @@ class SeedRunner:
                 else:
                     resuming.make_room(self.store, self._plan)
             except RoundError as error:
-                error.seed = int(self.store.clock["seed"][0])
+                error.seed, error._place = int(self.store.clock["seed"][0]), int(job["run"])
                 raise
         return runs["last_round"]

@@ -70,13 +70,18 @@ class CompiledRun(SingleRun):
         stop: Event,
         runner: SeedRunner,
         seed: int,
+        values: Array | None,
     ) -> None:
         super().__init__(world, variables, first, stop)
         self._runner, self.store = runner, runner.store
-        runner.begin(seed)
+        self._opening = {} if values is None else runner.openings(values, variables)
+        runner.begin(seed, values)
 
     def _rows(self, span: range) -> Rows:
         rows = self._recorded(self._past, span)
+        while self._opening:
+            name, row = self._opening.popitem()
+            rows[name][:1] = row
         self._runner.play(span, rows, self._variables, self._stop)
         return rows
 

@@ -1,0 +1,9 @@
+"""Studies made of many runs: samples, sensitivity, optimisation, calibration and replay."""
+
+from worldkit.inference.calibrating import calibrate
+from worldkit.inference.optimizing import optimize
+from worldkit.inference.ranges import sample
+from worldkit.inference.replaying import replay
+from worldkit.inference.sobol import sensitivity
+
+__all__ = ["calibrate", "optimize", "replay", "sample", "sensitivity"]

@@ -1,0 +1,147 @@
+"""`replay`: the world of one run, from its results alone."""
+
+import os
+import sys
+import zlib
+from typing import Any
+
+import xarray as xr
+
+from worldkit import checks
+from worldkit.checks import shorten
+from worldkit.definitions.catalogue import catalogue
+from worldkit.errors import FormatError, InvalidTypeError, InvalidValueError, StateError, unknown
+from worldkit.experiments.designs import cannot_replay, look_up
+from worldkit.model.export.design import Entry
+from worldkit.model.export.reviving import Reviver
+from worldkit.model.export.sources import EVERYTHING, is_same
+from worldkit.model.world import World
+from worldkit.results.files import load
+from worldkit.results.schema import DIMENSIONS
+from worldkit.scenarios import building, files
+from worldkit.scenarios.reading import preferred
+
+
+def replay(
+    runs: xr.Dataset | str | os.PathLike[str], /, *, run_source: bool = False, **labels: Any
+) -> World:
+    """Make the world of one run of a sweep or a what-if, as it stood when the run began.
+
+    Parameters
+    ----------
+    runs : Dataset or path
+        The result, or the file or store that it was saved in. A single run will do too.
+    run_source : bool
+        Run the source of the strategies and other functions that the result holds. That is code,
+        so pass True only for files that you trust. Otherwise each function must be defined
+        already, and be the same as when the run was made.
+    **labels
+        Which run: its `seed`, and its parameters, `run` or `branch`. Those that the others imply
+        may be left out.
+
+    Returns
+    -------
+    World
+        Its `run_rounds` gives that run again.
+
+    Raises
+    ------
+    StateError
+        If a function is missing or has changed, or the result could not hold this world.
+
+    Examples
+    --------
+    >>> runs = wk.sweep(wk.scenarios.river, {"rate": [0, 0.1]}, seeds=5, rounds=20)
+    >>> again = wk.replay(runs, rate=0.1, seed=3).run_rounds(20)
+    >>> bool((again.total_stock == runs.total_stock.sel(rate=0.1, seed=3)).all())
+    True
+    """
+    run_source = checks.flag("replay", "run_source", run_source)
+    ds = load(runs) if isinstance(runs, str | os.PathLike) else runs
+    if not isinstance(ds, xr.Dataset):
+        raise InvalidTypeError(
+            f"replay() takes a whole dataset or a path, but got {shorten(runs)}."
+        )
+    chosen = _one_run(ds, labels)
+    if "designs" not in ds.attrs or "seed" not in chosen:
+        return _from_scenario(ds, chosen)
+    try:
+        recipe, has_seed = look_up(ds.attrs["designs"], chosen)
+    except (ValueError, LookupError, TypeError, zlib.error) as error:
+        raise FormatError(f"The result's `designs` cannot be read. {error}") from error
+    world = _made(recipe, run_source)
+    return world if has_seed else world.fork(seed=chosen["seed"])
+
+
+def _one_run(ds: xr.Dataset, labels: dict[str, Any]) -> dict[str, Any]:
+    """The coordinates of the run that these labels pick."""
+    within_a_run = {"round", *DIMENSIONS}
+    names = [str(k) for k, v in ds.coords.items() if not within_a_run & {k, *v.dims}]
+    coords = xr.Dataset(coords={name: ds.coords[name].variable for name in names})
+    for name, wanted in labels.items():
+        if name not in names:
+            raise unknown("label", name, names, "in these runs")
+        wanted, values = checks.scalar(wanted), coords[name].to_numpy().reshape(-1).tolist()
+        if not (places := [at for at, each in enumerate(values) if each == wanted]):
+            raise InvalidValueError(
+                f"No run has {name}={shorten(wanted)}. It is one of {shorten(values)}."
+            )
+        coords = coords.isel(dict.fromkeys(coords[name].dims, places))
+    for dim, size in coords.sizes.items():
+        if size != 1:
+            example = coords[dim].to_numpy().tolist()[:1] or [...]
+            raise InvalidValueError(
+                f"That leaves {size:,} runs along {dim!r}. Say which, as in {dim}={example[0]!r}."
+            )
+    return {name: coords[name].item() for name in names}
+
+
+def _from_scenario(ds: xr.Dataset, chosen: dict[str, Any]) -> World:
+    """For a single run, and for a sweep of one world that has no designs."""
+    if "designs" in ds.attrs:
+        raise cannot_replay("it has lost its `seed`, as a mean over seeds does.")
+    if "scenario" not in ds.attrs or "branch" in chosen:
+        raise cannot_replay("they have neither a `designs` nor a `scenario` attribute for it.")
+    for title in files.redefined(ds.attrs["scenario"]):
+        raise StateError(f"{title} has changed since this run. Define it again as it was.")
+    world = files.loads(ds.attrs["scenario"])
+    if "seed" not in chosen and ds.attrs.get("reseeded", "[]") != "[]":
+        raise cannot_replay("it was reseeded on the way.")
+    return world.fork(seed=chosen.get("seed"))
+
+
+def _function(key: str, stored: Entry, reviver: Reviver, run_source: bool) -> Any:
+    role: Any
+    role, _, name = key.partition(" ")
+    if role == "state":
+        return reviver.state(stored["text"])
+    if run_source and "text" in stored:
+        return reviver.revive(stored["text"], stored.get("compiled", True))
+    known = (vars(sys.modules["__main__"]) if role == "branch" else catalogue(role)).get(name)
+    if known and is_same(known, stored, EVERYTHING):
+        return known
+    way = "Pass run_source=True to run the source that the result holds, if you trust it"
+    if "text" not in stored:
+        way = f"Define it as it was. The result does not hold its source, because {stored['why']}"
+    fault = "has changed since this run" if known else "is not defined"
+    raise StateError(f"The {role.replace('_', ' ')} {name!r} {fault}. {way}.")
+
+
+def _made(recipe: Entry, run_source: bool) -> World:
+    reviver, own = Reviver(), {}
+    for key, stored in recipe["sources"].items():
+        own[key.partition(" ")[::2]] = _function(key, stored, reviver, run_source)
+    token = preferred.set(own)
+    try:
+        world = building.from_dict(recipe["design"])
+    finally:
+        preferred.reset(token)
+    for after, seed in [*recipe["seeds"], (recipe["played"], None)]:
+        if after > world.global_clock:
+            world.run_rounds(after - world.global_clock)
+        world = world if seed is None else world.fork(seed=seed)
+    if changes := recipe.get("changes"):
+        world.perturb(*map(building.perturbation, changes))
+    for branch in (each for (role, _), each in own.items() if role == "branch"):
+        branch(world)
+    return world

@@ -1,0 +1,116 @@
+"""What `world.describe()` says of each mechanism, in the order of a round."""
+
+from typing import NamedTuple
+
+
+class Mechanism(NamedTuple):
+    """Its sentences for each part of the ODD protocol."""
+
+    title: str = ""
+    entity: str = ""
+    step: str = ""
+    adaptation: str = ""
+    sensing: str = ""
+    interaction: str = ""
+    stochasticity: str = ""
+    observation: str = ""
+    submodel: str = ""
+
+
+SCHEDULERS = {
+    "simultaneous": "Where an engine calls `serve` and the asks exceed the stock, they are scaled "
+    "down in proportion, unless the arena has another scheduler.",
+    "sequential": "With the sequential scheduler, `serve` meets asks in order of arrival while the "
+    "stock lasts.",
+    "random": "With the random scheduler, `serve` meets asks while the stock lasts, in an order "
+    "drawn anew each turn.",
+}
+MECHANISMS = {
+    "early rules": Mechanism(step="The rules that come before the turns run, in the order added."),
+    "turns": Mechanism(
+        step="In each running arena, every player's strategy chooses an action of 0 or more, which "
+        "any limit caps. The engine turns the actions into harvests, payoffs and a new stock. The "
+        "stock is clipped to between 0 and K, and payoffs are added to wealth.",
+        adaptation="Each player acts by their strategy, which is given under Submodels.",
+        sensing="A strategy sees its arena's stock, capacity and number of players, the last mean "
+        "action, and its player's own past. It sees no action of the same stage, unless that is "
+        "played in order.",
+        interaction="The players in an arena affect each other through its engine.",
+        stochasticity="A submodel that uses `rng` draws by chance. Each draw depends only on the "
+        "seed, the round, its purpose and who draws, so a seed always gives the same run.",
+    ),
+    "stages": Mechanism(
+        "Stages",
+        step="In that turn, the arena's other stages are played before or after the main one.",
+        submodel="In each stage players choose again, and its own engine plays. One who has "
+        "no strategy for it does nothing. A turn's payoff is the sum over its stages.",
+    ),
+    "pacts": Mechanism(
+        "Pacts",
+        entity="A pact is a quota in one arena. Players have offences and a reputation.",
+        step="Once the engine has played, pacts charge fees and fine those who are caught.",
+        sensing="A strategy also sees its player's quota, the monitoring and the fine.",
+        stochasticity="Violations are caught by chance.",
+        submodel="A pact binds its members, or else all in its arena. Each pays the fee. An "
+        "action above the quota is caught with the probability `monitoring`, by default 1, and the "
+        "k-th offence costs fine · escalation^(k − 1). Reputation starts at 1, and in each turn "
+        "under a pact becomes 0.8 of itself, plus 0.2 unless the player was caught.",
+    ),
+    "rules": Mechanism(step="The rules that come after the turns run, in the order added."),
+    "imitation": Mechanism(
+        "Imitation",
+        step="Players may imitate a neighbour.",
+        adaptation="Strategies that pay better spread by imitation.",
+        stochasticity="Imitation is by chance.",
+        submodel="With the probability `imitation`, a player compares payoffs with a random "
+        "neighbour, and takes over their strategies and heritable state with the probability "
+        "1 / (1 + exp(−selection · (theirs − own))). With imitate=best they copy the best-paid "
+        "neighbour who earned more. Copied state gets normal noise of the size `mutation`.",
+    ),
+    "closing": Mechanism(
+        step="An arena closes if its stock is below `collapse_below`, or after `max_turns`."
+    ),
+    "links": Mechanism(
+        "Links",
+        entity="A link carries stock from one arena to another.",
+        step="Stock flows along the links.",
+        interaction="Arenas affect each other through links.",
+        submodel="All links read the stocks that the turns left. Each takes rate · S from its "
+        "source, with rates scaled down if those out of an arena add up to more than 1. What the "
+        "target has no room for is lost.",
+    ),
+    "treaties": Mechanism(
+        "Treaties",
+        entity="A treaty sets terms for several arenas.",
+        step="Each treaty is measured.",
+        submodel="A treaty is breached if its arenas' harvests add up to more than `max_harvest`, "
+        "or any of their stocks is below `min_stock`. By itself a breach changes nothing.",
+    ),
+    "governance": Mechanism(
+        entity="A meta-agent governs, and does not harvest.",
+        step="Governing agents all see the same state, and their changes are applied in order.",
+    ),
+    "schedule": Mechanism(step="The changes scheduled for this round are applied."),
+    "routes": Mechanism(
+        "Routes",
+        entity="A route lets players move from one arena to another.",
+        step="Players may move along the routes.",
+        adaptation="Players may move to another arena.",
+        stochasticity="A route is considered by chance, and lots settle ties and the last seats.",
+        submodel="A player considers each route out of their arena with its `probability`. By "
+        "default they take it if S / (n + 1) there is above S / n here, for n players. With "
+        "when=better_paid they go if the mean payoff there beat their own, with when=always in any "
+        "case, and with a route choice to its highest score above 0. They need the reputation "
+        "`min_reputation`, and pay the `cost`.",
+    ),
+    "systems": Mechanism(step="The registered systems run. *For the author: what they do.*"),
+    "networks": Mechanism(
+        entity="In some arenas a network says who is whose neighbour.",
+        sensing="In a network, the others that a player sees are their neighbours.",
+    ),
+    "record": Mechanism(
+        step="The round is recorded.",
+        observation="Stocks, harvests and wealth are recorded in every round, for the world, each "
+        "arena and each group of players.",
+    ),
+}

@@ -1,0 +1,66 @@
+"""All that it takes to make a world again in another process: its design, past and functions."""
+
+import tomllib
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from worldkit.definitions.perturbations import PERTURBATIONS
+from worldkit.definitions.state import is_built_in
+from worldkit.errors import InvalidValueError
+from worldkit.model.changes.orders import by_name
+from worldkit.model.export import design, scenario, sources
+from worldkit.model.export.design import Entry
+from worldkit.model.state.extras import state_classes
+
+if TYPE_CHECKING:
+    from worldkit.model.world import World
+
+
+def recipe_of(world: "World") -> Entry:
+    """Its `design`, rounds `played`, later `seeds` and `sources`, or why it is `missing`."""
+    try:
+        return _recipe(world)
+    except (InvalidValueError, RecursionError) as error:
+        return {"missing": str(error).rpartition("scenario or a script: ")[2]}
+
+
+def _recipe(world: "World") -> Entry:
+    store = world._store
+    scenario.check_nothing_is_lost(world)
+    if not store.round:
+        if not scenario.is_small(store):
+            raise InvalidValueError("its world is too large.")
+        start, used = design.describe(store), design.users_definitions(store)
+    elif store.scenario:
+        start, notes = tomllib.loads(store.scenario), sources.notes_in(store.scenario)
+        ever = {each for each, _ in filter(None, store.functions) if not each.built_in}
+        used = [d for d in ever if sources.has_version(d, notes.get((d.role, d.name), ""))]
+        if len({(each.role, each.name) for each in used}) < len(notes):
+            raise InvalidValueError("a function of yours changed after its world began to play.")
+    else:
+        raise InvalidValueError(
+            "its world had played, and was changed since round 0, has Python agents or is large."
+        )
+    written = {
+        f"{each.role} {each.name}": sources.source_of(each, store.words.rows)
+        | {"compiled": each.compiled}
+        for each in used
+    }
+    for name, cls in state_classes(store).items():
+        if not is_built_in(cls):
+            written[f"state {name}"] = {"text": sources.state_spec(cls)}
+    past = {"played": store.round, "seeds": [list(each) for each in store.seeds[1:]]}
+    return {"design": start, **past, "sources": dict(sorted(written.items()))}
+
+
+def branched(world: "World", recipe: Entry, branch: Any) -> Entry:
+    """A world's `recipe`, followed by a what-if's perturbations or function."""
+    store = world._store
+    if "missing" in recipe:
+        return recipe
+    if callable(branch):
+        source = sources.source_of(branch, store.words.rows)
+        name = f"branch {getattr(branch, '__name__', '')}"
+        return recipe | {"sources": recipe["sources"] | {name: source}}
+    changes: Iterable[Any] = (by_name(store, each) for each in branch)
+    return recipe | {"changes": [design.tagged(store, each, PERTURBATIONS) for each in changes]}
