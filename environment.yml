@@ -8,10 +8,12 @@ dependencies:
   - python>=3.11,<3.15
   - annotated-types>=0.6
   - anywidget>=0.9
+  - arviz>=0.22
   - chardet>=7.2
   - cloudpickle>=3.0
   - dask-core>=2025.1
   - distributed>=2025.1
+  - emcee>=3.1.6
   - fastapi>=0.115
   - filelock>=3.13
   - h5netcdf>=1.6
@@ -28,7 +30,8 @@ dependencies:
   - pip
   - psutil>=5.9
   - pydantic>=2.8
-  - scipy>=1.13
+  - pymoo>=0.6.2
+  - scipy>=1.15
   - tomli-w>=1.1
   - tqdm>=4.66
   - traitlets>=5.14

@@ -9,7 +9,8 @@ from tests.benchmarks import models
 
 
 class Fishery:
-    def __init__(self, capacity):
+    def __init__(self, capacity, growth):
+        self.growth = growth
         self.capacity = self.stock = capacity
         self.players = 0
         self.asked = 0.0
@@ -22,7 +23,7 @@ class Fishery:
         self.asked = 0.0
         left = self.stock - taken
         luck = math.exp(models.NOISE * random.gauss(0, 1) - models.NOISE**2 / 2)
-        grown = left + models.GROWTH * left * (1 - left / self.capacity) * luck
+        grown = left + self.growth * left * (1 - left / self.capacity) * luck
         self.stock = min(max(grown, 0.0), self.capacity)
 
 
@@ -75,11 +76,23 @@ class Regular(Fisher):
 
 
 class Chain(mesa.Model):
-    def __init__(self, arenas=3, players=8, *, routes=False, seed=0):
+    def __init__(
+        self,
+        arenas=3,
+        players=8,
+        *,
+        routes=False,
+        seed=0,
+        growth=models.GROWTH,
+        rate=models.LINK_RATE,
+    ):
         super().__init__(rng=seed)
         self.routes = routes
+        self.rate = rate
         self.moves = []
-        self.fisheries = [Fishery(models.CAPACITY_PER_PLAYER * players) for _ in range(arenas)]
+        self.fisheries = [
+            Fishery(models.CAPACITY_PER_PLAYER * players, growth) for _ in range(arenas)
+        ]
         for fishery in self.fisheries:
             for kind, n in zip(
                 (Sharer, Steward, Regular), models.group_sizes(players), strict=True
@@ -111,7 +124,7 @@ class Chain(mesa.Model):
         # Every flow is worked out from the same stocks, before any is applied.
         flows = []
         for upper, lower in pairwise(self.fisheries):
-            outflow = models.LINK_RATE * upper.stock
+            outflow = self.rate * upper.stock
             flows.append((upper, lower, outflow, min(outflow, lower.capacity - lower.stock)))
         for upper, lower, outflow, inflow in flows:
             upper.stock -= outflow

@@ -27,14 +27,14 @@ def group_sizes(players):
     return [len(range(group, players, 3)) for group in range(3)]
 
 
-def chain(arenas=3, players=8, *, routes=False, strategies=None):
+def chain(arenas=3, players=8, *, routes=False, strategies=None, growth=GROWTH, rate=LINK_RATE):
     """The worldkit model. `strategies` replaces the three built-ins, to time a user's own."""
     strategies = strategies or [
         wk.strategies.share(FRACTION),
         wk.strategies.escapement(TARGET),
         wk.strategies.constant(AMOUNT),
     ]
-    engine = wk.engines.logistic(capacity=CAPACITY_PER_PLAYER * players, growth=GROWTH, noise=NOISE)
+    engine = wk.engines.logistic(capacity=CAPACITY_PER_PLAYER * players, growth=growth, noise=NOISE)
     names = [f"reach-{number}" for number in range(arenas)]
     world = wk.World("chain")
     for name in names:
@@ -42,7 +42,7 @@ def chain(arenas=3, players=8, *, routes=False, strategies=None):
         for strategy, n in zip(strategies, group_sizes(players), strict=True):
             arena.add_players(strategy, n=n)
     for upper, lower in pairwise(names):
-        world.add_link(upper, lower, rate=LINK_RATE)
+        world.add_link(upper, lower, rate=rate)
         if routes:
             world.add_route(upper, lower, probability=ROUTE_PROBABILITY)
             world.add_route(lower, upper, probability=ROUTE_PROBABILITY)

@@ -73,6 +73,25 @@ def speed(routes):
     compare("control: two processes over one", alone, apart)
 
 
+def samples():
+    """Each run has a growth and a link rate of its own. Building is included."""
+    table = wk.sample({"growth": (0.3, 0.6), "rate": (0.0, 0.1)}, SEEDS)
+    options = {"rounds": ROUNDS, "variables": models.RECORDED, "workers": 1, "progress": False}
+
+    def in_worldkit(routes):
+        return wk.sweep(partial(models.chain, routes=routes), table, seeds=1, **options)
+
+    def in_mesa(routes):
+        points = table[:MESA_SEEDS].to_dict("records")
+        return [mesa_model.run(mesa_model.Chain(routes=routes, **each), ROUNDS) for each in points]
+
+    for routes in (False, True):
+        print(f"3 x 8 players x 1,000 samples{', routes' * routes}")
+        ours = timer(partial(bool, routes), in_worldkit, SEEDS)
+        theirs = timer(partial(bool, routes), in_mesa, MESA_SEEDS)
+        compare("times Mesa's speed", *every_turn(theirs, ours, repeats=15), at_least=50)
+
+
 def peak_and_size(variables):
     """Bytes above start-up, which is taken to end with a first small sweep."""
     sweep(True, 2, seeds=2)
@@ -97,6 +116,7 @@ def memory():
 
 if __name__ == "__main__":
     print(f"Mesa {mesa.__version__}, {os.cpu_count()} cores")
+    samples()
     speed(routes=False)
     speed(routes=True)
     memory()
