@@ -136,7 +136,8 @@ def random_builder(rng, is_smooth):
     if not is_smooth:
         picks[rng.randrange(6)] = rng.choice(TELLING)
     has = {part for part in range(10) if rng.random() < 0.5}
-    record = rng.choice(["arenas", "players"])
+    # Worlds with rules are not shared if they record players.
+    record = "arenas" if has & {7, 8} else "players"
 
     def build(x, y):
         v = [each(x, y) for each in picks]
@@ -170,7 +171,7 @@ def random_builder(rng, is_smooth):
             lower.set(Canal(v[29]))
         if 7 in has:
             world.add_rule(rules.market(1 + v[30], v[31] / 50))
-        if 8 in has and record == "arenas":
+        if 8 in has:
             world.add_rule(rules.entry_and_exit(v[32] / 20, v[33]))
         if 9 in has:
             lower.update(engine=engines.logistic(60 + 60 * v[34]), collapse_below=50 * v[35])

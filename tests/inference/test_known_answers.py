@@ -156,6 +156,3 @@ def test_90_percent_intervals_cover_the_truth_about_90_percent_of_the_time(metho
     # Three standard errors either way. Intervals that were too wide would fail the second.
     assert 0.81 <= ((ranks > 0.05) & (ranks < 0.95)).mean() <= 0.99
     assert 0.35 <= ((ranks > 0.25) & (ranks < 0.75)).mean() <= 0.65
-    print(
-        method, ((ranks > 0.05) & (ranks < 0.95)).mean(), ((ranks > 0.25) & (ranks < 0.75)).mean()
-    )

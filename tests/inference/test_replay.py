@@ -199,9 +199,13 @@ def test_runs_that_were_joined_to_another_sweeps_are_not_mistaken():
 
 
 def test_a_world_with_python_agents_is_refused():
+    class Steady:
+        def decide(self, view):
+            return 1.0
+
     def build():
         world = lake()
-        world.arenas["lake"].add_player(lambda view: 1.0)
+        world.arenas["lake"].add_player(Steady())
         return world
 
     with pytest.raises(wk.StateError, match="cannot be replayed"):

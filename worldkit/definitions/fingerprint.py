@@ -50,6 +50,8 @@ def this_release() -> str:
 class _Digester:
     def __init__(self, swaps: Mapping[float, float] = {}) -> None:
         self._swaps = swaps
+        if swaps:
+            self._old, self._new = np.array(sorted(swaps.items())).T
         # Each object is held beside its digest, so that its id cannot pass to another.
         self._seen: dict[int, tuple[object, bytes]] = {}
 
@@ -65,12 +67,21 @@ class _Digester:
             self._seen[id(value)] = value, whole.digest()
         return self._seen[id(value)][1]
 
+    def _array_parts(self, array: np.ndarray[Any, Any]) -> Iterator[Any]:
+        yield _in_words(array.dtype), array.shape
+        if array.dtype.hasobject:
+            yield array.tolist()
+        elif array.size:
+            whole = hashlib.sha256()
+            for field in _fields(array):
+                whole.update(self._swapped(field).tobytes())
+            yield whole.digest()
+
     def _swapped(self, array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
         if not self._swaps or array.dtype != float:
             return array
-        old, new = np.array(sorted(self._swaps.items())).T
-        nearest = old.searchsorted(array).clip(max=len(old) - 1)
-        return np.where(old[nearest] == array, new[nearest], array)
+        nearest = self._old[:-1].searchsorted(array)
+        return np.where(self._old[nearest] == array, self._new[nearest], array)
 
     def _parts(self, value: Any) -> Iterator[Any]:
         if type(value) in (list, tuple):
@@ -80,7 +91,7 @@ class _Digester:
         elif type(value) in (dict, MappingProxyType):
             yield from value.items()
         elif isinstance(value, np.ndarray | np.generic):
-            yield from _array_parts(self._swapped(np.asarray(value)))
+            yield from self._array_parts(np.asarray(value))
         elif names := getattr(type(value), "_incidental", None):
             state = value.__getstate__()
             yield [(name, state[name]) for name in sorted(state.keys() - set(names))]
@@ -104,15 +115,10 @@ class _Digester:
 _in_words = lru_cache(maxsize=1024)(str)
 
 
-def _array_parts(array: np.ndarray[Any, Any]) -> Iterator[Any]:
-    yield _in_words(array.dtype), array.shape
-    if array.dtype.names:
-        # Field by field, because the padding between them holds anything.
-        yield from (array[name] for name in array.dtype.names)
-    elif array.dtype.hasobject:
-        yield array.tolist()
-    else:
-        yield hashlib.sha256(array.tobytes()).digest()
+def _fields(array: np.ndarray[Any, Any]) -> list[np.ndarray[Any, Any]]:
+    """Field by field, because the padding between them holds anything."""
+    names = array.dtype.names
+    return [each for name in names for each in _fields(array[name])] if names else [array]
 
 
 def _function_parts(function: FunctionType) -> Iterator[Any]:

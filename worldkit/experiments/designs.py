@@ -1,9 +1,10 @@
 """The `designs` attribute: a recipe for each world of an experiment, with what they share once.
 
 It is JSON. `sources` has users' functions, to be read. All else is packed, as base64 of zlib of
-JSON: `labels` has a column for each parameter, `seeds` is there if each run has a world of its
-own, and `which` gives each world's place in `recipes`. In a recipe, {"$": k} stands for the world's
-number in `columns[k]`, which has one for each world of that recipe.
+JSON: `labels` has a column for each parameter, `seeds` one unless they are very many, and
+`which` gives each world's place in `recipes`. If `seeded`, each run has a world of its own. In a
+recipe, {"$": k} stands for the world's number in `columns[k]`, which has one for each world of
+that recipe.
 """
 
 import base64
@@ -92,10 +93,10 @@ class Designs:
         if self._bytes >= _MOST_BYTES:
             return json.dumps({"format": FORMAT, "missing": _TOO_MANY})
         which, recipes = np.zeros(len(self._have), int), list[Entry]()
-        columns, sources = dict[str, int](), dict[str, int]()
+        columns, sources = dict[tuple[Any, ...], int](), dict[str, int]()
 
         def column(values: Sequence[Any]) -> int:
-            return columns.setdefault(_packed(values), len(columns))
+            return columns.setdefault((*values, *map(type, values)), len(columns))
 
         # In the grid's order, so that the text does not depend on how the worlds were built.
         for (outline, own), family in sorted(self._families.items(), key=_first_member):
@@ -121,9 +122,12 @@ class Designs:
             "labels": {name: column(each) for name, each in self._grid.cells.labels.items()},
             "which": column(which.tolist()),
             "recipes": _packed(recipes),
+            "seeded": self._seeded,
         }
-        seeds = {"seeds": column(self._grid.seeds.tolist())} if self._seeded else {}
-        return json.dumps(written | seeds | {"columns": list(columns)})
+        if len(self._grid.seeds) <= MOST_WORLDS:
+            written["seeds"] = column(self._grid.seeds.tolist())
+        packed = [_packed(each[: len(each) // 2]) for each in columns]
+        return json.dumps(written | {"columns": packed})
 
 
 def _first_member(entry: tuple[Any, _Family]) -> int:
@@ -145,13 +149,14 @@ def look_up(text: str, labels: Mapping[str, Any]) -> tuple[Entry, bool]:
     if "missing" in written:
         raise cannot_replay(written["missing"])
     which = np.array(_unpacked(written["columns"][written["which"]]))
-    seeds = _unpacked(written["columns"][written["seeds"]]) if "seeds" in written else [None]
-    matches = np.ones((len(which) // len(seeds), len(seeds)), bool)
+    seeds = _unpacked(written["columns"][written["seeds"]]) if "seeds" in written else None
+    has_seed = np.array(seeds or [labels["seed"]]) == labels["seed"]
+    has_seed = has_seed if written["seeded"] else has_seed.any(keepdims=True)
+    matches = np.tile(has_seed, (len(which) // len(has_seed), 1))
     for name, place in written["labels"].items():
         if name in labels:
             column = _unpacked(written["columns"][place])
             matches &= np.array([each == labels[name] for each in column])[:, None]
-    matches &= [each in (None, labels["seed"]) for each in seeds]
     if len(found := np.flatnonzero(matches)) != 1:
         raise cannot_replay("its labels are no longer those that the experiment gave it.")
     recipe = _unpacked(written["recipes"])[which[found[0]]]
@@ -164,4 +169,4 @@ def look_up(text: str, labels: Mapping[str, Any]) -> tuple[Entry, bool]:
         return plain(_unpacked(written["columns"][number["$"]])[row]) if is_varying else number
 
     recipe = _each_number(recipe, fill)
-    return recipe | {"sources": written["sources"][recipe["sources"]]}, "seeds" in written
+    return recipe | {"sources": written["sources"][recipe["sources"]]}, written["seeded"]

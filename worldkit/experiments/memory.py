@@ -11,6 +11,9 @@ from worldkit.errors import LimitError
 from worldkit.experiments.grid import Grid
 from worldkit.experiments.layout import Arrays, RunLayout, Runs
 
+# Asking what is free takes as long as a small batch of runs.
+_SURE_TO_FIT = 2**16
+
 
 class MemoryResults:
     """The arrays of the final dataset, filled run by run."""
@@ -51,8 +54,7 @@ def _outline(layout: RunLayout) -> object:
 
 
 def check_room(layout: RunLayout, runs: int) -> None:
-    free = free_memory()
-    if runs * layout.nbytes > free:
+    if runs * layout.nbytes > _SURE_TO_FIT and runs * layout.nbytes > (free := free_memory()):
         raise _too_large(layout, runs, f"only {_in_words(free)} of memory is free")
 
 

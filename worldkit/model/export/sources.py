@@ -119,7 +119,7 @@ def _options(helper: Any) -> Spec | None:
     options = dict(getattr(helper, "targetoptions", {}))
     is_plain = all(isinstance(each, bool | str | None) for each in options.values())
     if (
-        not (isinstance(helper, Dispatcher) and vars(helper)["_can_compile"] and is_plain)
+        not (isinstance(helper, Dispatcher) and getattr(helper, "_can_compile", False) and is_plain)
         or helper.locals
     ):
         raise _Unwritable(f"the helper {helper.__name__} is declared with its types")
@@ -151,7 +151,7 @@ def source_of(thing: Any, texts: Container[str]) -> Spec:
     """For a definition, a function or a class of state. Without its `text`, it says `why`."""
     try:
         return {"text": json.loads(json.dumps(_Writer(texts).write(thing)))}
-    except _Unwritable as error:
+    except Exception as error:  # Whatever a function reads, its run must not fail for this.
         return {"why": str(error), "code": fingerprint(getattr(thing, "function", thing))}
 
 

@@ -75,7 +75,7 @@ class Variation:
         self, store: Store, plan: Plan, trace: Trace, recorded: Collection[Variable]
     ) -> None:
         if plan.may_pause and any(each.dim == "player" for each in recorded):
-            raise Unsuited("players may be born, and their own variables are kept")
+            raise Unsuited("players' own variables are kept in a world with rules or births")
         if (plan.machine.tables["schedule"]["subject"] < 0).any():
             raise Unsuited("a scheduled change has a narrow range, or no longer fits")
         if ("pacts", "quota") in self.places:
