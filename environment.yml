@@ -16,6 +16,7 @@ dependencies:
   - emcee>=3.1.6
   - fastapi>=0.115
   - filelock>=3.13
+  - geopandas-base>=1.0
   - h5netcdf>=1.6
   - h5py>=3.11
   - httpx>=0.28
@@ -23,6 +24,7 @@ dependencies:
   - jupyterlab>=4.2
   - llvmlite>=0.44
   - matplotlib-base>=3.9
+  - networkx>=3.3
   - numba>=0.61
   - numpy>=2.0
   - openpyxl>=3.1.5
@@ -32,6 +34,7 @@ dependencies:
   - pydantic>=2.8
   - pymoo>=0.6.2
   - scipy>=1.15
+  - shapely>=2.0.6
   - tomli-w>=1.1
   - tqdm>=4.66
   - traitlets>=5.14

@@ -59,7 +59,7 @@ from worldkit.results.metrics import effect, scorecard
 from worldkit.results.tidy import drop_empty, tidy
 
 if TYPE_CHECKING:
-    from worldkit import ecs, plot, scenarios, widgets
+    from worldkit import ecs, landscapes, plot, scenarios, widgets
     from worldkit.experiments import sweep, what_if
     from worldkit.inference import calibrate, optimize, replay, sample, sensitivity
     from worldkit.scenarios import from_tables, load_scenario, save_scenario
@@ -67,7 +67,7 @@ if TYPE_CHECKING:
 _moved.keep_old_paths("kernel", "model")
 
 # These load when first used, so that `import worldkit` stays quick and needs no extras.
-_LAZY_MODULES = ("components", "ecs", "interop", "plot", "scenarios", "widgets")
+_LAZY_MODULES = ("components", "ecs", "interop", "landscapes", "plot", "scenarios", "widgets")
 _LAZY_NAMES = dict.fromkeys(("from_tables", "load_scenario", "save_scenario"), "scenarios")
 _LAZY_NAMES |= dict.fromkeys(("sweep", "what_if"), "experiments")
 _LAZY_NAMES |= dict.fromkeys(
@@ -139,6 +139,7 @@ __all__ = [
     "engines",
     "from_tables",
     "governance",
+    "landscapes",
     "limits",
     "load",
     "load_scenario",

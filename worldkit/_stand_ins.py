@@ -146,6 +146,14 @@ def holds(compare: Callable[[Any, Any], Any], a: float, b: float) -> bool:
     return True
 
 
+def sum_is_at_most(values: Sequence[float], most: float) -> bool:
+    """As `holds`. Each mark among the values gets an equal share of what the others leave."""
+    trace = active.get()
+    marks = [each for each in values if trace and each in trace.marks]
+    left = most - math.fsum(each for each in values if each not in marks)
+    return left >= 0 and all(holds(operator.le, each, left / len(marks)) for each in marks)
+
+
 class StandIn:
     """One of a builder's parameters, or the result of arithmetic on some."""
 

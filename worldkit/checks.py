@@ -70,6 +70,15 @@ def number(
     return result
 
 
+def position(owner: str, value: Any) -> tuple[float, float]:
+    """A pair of finite numbers."""
+    if isinstance(value, str | set | dict) or not hasattr(value, "__len__") or len(value) != 2:
+        raise InvalidTypeError(f"{owner} has position={shorten(value)}, but it must be (x, y).")
+    # Positions are labels of the dataset, so a stand-in has to refuse here.
+    x, y = (float(each) if type(each) is _stand_ins.StandIn else each for each in value)
+    return number(owner, "x", x), number(owner, "y", y)
+
+
 def positive(owner: str, name: str, value: object) -> float:
     if not (result := number(owner, name, value, 0)):
         raise InvalidValueError(f"{owner} has {name}=0, but it must be above 0.")

@@ -2,6 +2,10 @@
 
 MAX_PLAYERS = 20_000_000
 MAX_ARENAS = 100_000
+# Links, and likewise routes, that are added in bulk.
+MAX_CONNECTIONS = 2_000_000
+# A landscape's arenas times the numbers in its engine's parameters.
+MAX_LANDSCAPE_NUMBERS = 100_000_000
 MAX_META_AGENTS = 60
 MAX_STAGE_NAMES = 64
 MAX_RULES = 1_000
@@ -24,3 +28,5 @@ MAX_TERMS_DEPTH = 500
 MAX_REMEMBERED_ARENAS = 100
 MAX_REMEMBERED_ENTRIES = 1_000
 MAX_REMEMBERED_VALUES = 10_000
+# A landscape is written more briefly, and has one limit on all of those and its arenas together.
+MAX_REMEMBERED_IN_A_LANDSCAPE = 2_000_000

@@ -32,6 +32,10 @@ class Spec:
         return {"f": math.nan, "O": ""}.get(np.dtype(self.dtype).kind, 0)
 
 
+def _blank(label: Any) -> Any:
+    return "" if isinstance(label, str) else math.nan
+
+
 @dataclass
 class RunLayout:
     """The shape of one run.
@@ -42,7 +46,7 @@ class RunLayout:
     rounds: NDArray[np.int64]
     variables: dict[str, Spec] = field(default_factory=dict)
     along: dict[str, str] = field(default_factory=dict)
-    labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    labels: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, batch: Batch) -> Self:
@@ -52,19 +56,27 @@ class RunLayout:
             layout.variables[name] = Spec(dims, dtype.str, attributes_of(name, batch.public))
         used = {dim for spec in layout.variables.values() for dim in spec.dims}
         names = {dim: each for dim, each in batch.coords.items() if dim in used}
-        for name, (dim, values) in label_coordinates(names).items():
-            layout.along[name] = dim
-            layout.labels[name] = dict(zip(names[dim], values, strict=True))
+        for name, (dim, values) in (label_coordinates(names) | batch.details).items():
+            if dim in used:
+                layout.along[name] = dim
+                layout.labels[name] = dict(zip(names[dim], values.tolist(), strict=True))
         return layout
 
     def absorb(self, other: "RunLayout") -> bool:
-        """Add what only `other` has, after what is here. Says whether there was any."""
-        before = self._count()
+        """Add what only `other` has, after what is here. Says whether anything changed.
+
+        One coordinate serves all the runs, so a position that two disagree on becomes blank.
+        """
+        before, blanked = self._count(), False
         self.variables |= other.variables
         self.along |= other.along
         for name, labels in other.labels.items():
-            self.labels.setdefault(name, {}).update(labels)
-        return self._count() != before
+            known = self.labels.setdefault(name, {})
+            for key, label in labels.items() if labels != known else ():
+                held = known.setdefault(key, label)
+                if held != label and held == held and held != "":
+                    known[key], blanked = _blank(label), True
+        return blanked or self._count() != before
 
     def _count(self) -> int:
         return len(self.variables) + sum(map(len, self.labels.values()))
@@ -83,7 +95,9 @@ class RunLayout:
         if timed:
             coords["round"] = xr.Variable("round", self.rounds)
         for name, dim in self.along.items():
-            coords[name] = xr.Variable(dim, np.array(list(self.labels[name].values()), object))
+            blank = _blank(next(iter(self.labels[name].values()), ""))
+            labels = [self.labels[name].get(key, blank) for key in self.labels[dim]]
+            coords[name] = xr.Variable(dim, np.array(labels, object if blank == "" else float))
         return coords
 
     def allocate(self, runs: int) -> Arrays:

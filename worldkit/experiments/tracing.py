@@ -27,6 +27,7 @@ _BLIND = {
     "_define",
 }  # fmt: skip
 _DECORATORS = {"strategy", "engine", "rule", "route_choice"}
+_LANDSCAPES = {"grid", "from_graph", "from_matrix", "from_geodataframe"}
 # The examples are builders like any other.
 _NOT_ENTRIES = "worldkit.scenarios.examples", Trace.__module__
 
@@ -65,7 +66,9 @@ class _Watcher:
 
     def _check_ours(self, frame: FrameType) -> None:
         name, full_name = frame.f_code.co_name, frame.f_code.co_qualname
-        is_blind = name in _BLIND or name.startswith("add_") or full_name in _DECORATORS
+        is_blind = (
+            name in _BLIND or name.startswith("add_") or full_name in _DECORATORS | _LANDSCAPES
+        )
         if self._trace.marks and not is_blind:
             what = "a setting" if name == "__get__" else full_name
             reason = f"the builder uses {what} once a parameter is in the world"

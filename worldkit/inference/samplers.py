@@ -137,10 +137,11 @@ class Particles:
 
     def _proposed(self, population: int) -> tuple[Array, Array]:
         points, weights = self._kept[0][population], self._weights(population)
-        # A kernel as wide as the population keeps the weights in its tails from growing large.
-        around = library("scipy.stats").gaussian_kde(points.T, 1.0, weights)
-        proposed = around.resample(2 * self._draws, self._rng)
-        return proposed.T, _log_prior(proposed.T) - np.log(around.pdf(proposed))
+        # Half come from a wider kernel, which keeps the weights in the tails from growing large.
+        kernels = [library("scipy.stats").gaussian_kde(points.T, w, weights) for w in (0.7, 2.0)]
+        proposed = np.hstack([each.resample(self._draws, self._rng) for each in kernels])
+        density = np.mean([each.pdf(proposed) for each in kernels], axis=0)
+        return proposed.T, _log_prior(proposed.T) - np.log(density)
 
     def draws(self) -> Draws:
         weights = np.stack([self._weights(each) for each in range(POPULATIONS)])

@@ -51,6 +51,8 @@ TABLES: dict[str, np.dtype[Any]] = {
     "outputs": _layout(i8="source stride width target"),
     # The mean of a field of players' state, by label. Strides are in floats.
     "means": _layout(i8="source source_stride target target_stride"),
+    # A field of arenas' state that links carry. Its stride is in floats.
+    "carried": _layout(i8="word first stride"),
     "backups": _layout(i8="table copy size player_size"),
     "runs": _layout(u8="seed", i8="last_round"),
     # Where runs differ in their numbers: a row of `run_values` for each, and where they go.

@@ -59,9 +59,10 @@ REASONS = (
     "the player has already moved this round",
     "a player's governance agent may perturb only their own arena",
     "the arena has no pact",
+    "an arena's rates of diffusion would add up to more than 1",
 )
 ALREADY_THERE, IS_CLOSED, IS_FULL, GONE, NO_ROUTE, BANNED, DISREPUTABLE, POOR, MOVED = range(1, 10)
-OUT_OF_REACH, PACTLESS = 10, 11
+OUT_OF_REACH, PACTLESS, TOO_FAST = range(10, 13)
 
 # Every world's list of words begins with these.
 FIRST_WORDS = ("collapsed", "max_turns", "manual", "governance")

@@ -16,7 +16,7 @@ from worldkit.kernel.pointers import call, copy_bytes, open_tables, rows_at
 from worldkit.kernel.random import mix
 from worldkit.kernel.steps.governance import issue_orders
 from worldkit.kernel.steps.imitation import imitate
-from worldkit.kernel.steps.links import move_stock
+from worldkit.kernel.steps.links import move_state, move_stock
 from worldkit.kernel.steps.moves import reseat
 from worldkit.kernel.steps.orders import apply_orders, can_apply_orders
 from worldkit.kernel.steps.pacts import enforce_pacts, find_tightest_pacts
@@ -159,6 +159,8 @@ def _advance(address: int, steps: int, budget: int) -> int:
                         end_turn(t, arena)
             elif step == LINKS:
                 move_stock(t)
+                if len(t.carried):
+                    move_state(t)
             elif step == TREATIES:
                 measure_treaties(t)
             elif step == ISSUE:

@@ -28,6 +28,8 @@ CONDITIONS = ("richer", "better_paid", "always")
 RICHER, BETTER_PAID, ALWAYS = range(3)
 IMITATION = ("fermi", "best")
 FERMI, BEST = range(2)
+# The most that an arena's rates of diffusion may add up to, with room for rounding.
+MOST_DIFFUSION = 1 + 1e-12
 
 
 @TableSpec("clock", kept="clock")
@@ -75,11 +77,12 @@ class ArenaRows(ArenaSettings):
     turn = moratoria = numbered = Column("i8")
     key, alive, reason = Column("u8"), Column("i4", 1, absent=0), Column("i4", -1)
     word = function = parameters = Column("i4")
+    x = y = Column("f8", math.nan)
     # The plan's indexes.
     first = last = first_pact = last_pact = tightest = signed = most_offences = Column("i4")
     index = Column("i4")  # Its place among the arenas that are in the world.
     # Each of these means something within one step only.
-    new_stock = rates_out = offered = Column("f8")
+    new_stock = rates_out = offered = passed = Column("f8")
     sanctions = free_seat = next_request = vacancies = Column("i4")
 
 
@@ -120,6 +123,9 @@ class LinkRows(LinkSettings):
     spillage = recorded("stock spilled", flow=True)
     alive = Column("i4", 1, absent=0)
     source = target = word = Column("i4")
+    # It `keeps` in the source what does not fit. `carries` is the word "Class.field" of some state.
+    diffuses = keeps = Column("?")
+    carries = Column("i4", -1)
 
 
 class RouteSettings:

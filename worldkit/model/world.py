@@ -206,11 +206,34 @@ class World(Holder):
         return leaving
 
     def add_link(
-        self, source: Arena | str, target: Arena | str, *, rate: float, type: str = "resource"
+        self,
+        source: Arena | str,
+        target: Arena | str,
+        *,
+        rate: float,
+        type: str = "resource",
+        spill: bool | None = None,
+        carries: str | None = None,
     ) -> Link:
-        """Move the share `rate` of one arena's stock to another, after every round's turns."""
-        checks.choice("A link", "type", type, [Link.type])
-        return Link._add(self._store, source, target, {"rate": rate})
+        """Move stock between two arenas, after every round's turns.
+
+        Parameters
+        ----------
+        source, target : Arena or str
+        rate : float
+            The share that flows in a round, from 0 to 1.
+        type : {"resource", "diffusion"}
+            A resource link takes `rate` of the source's stock. Diffusion flows from whichever is
+            fuller, by `rate` times the gap in fullness times the smaller capacity, and loses
+            nothing. An arena's rates of diffusion may add up to 1 at most.
+        spill : bool, optional
+            By default a resource link loses what its target has no room for. With False, that
+            stays in the source.
+        carries : str, optional
+            A float field of an `ArenaState`, to move in place of the stock. It has no capacity.
+            The link's id then ends in it, as in `"a->b:pike"`.
+        """
+        return Link._add(self._store, source, target, rate, type=type, spill=spill, carries=carries)
 
     @spelt_out(RouteSettings)
     def add_route(

@@ -4,22 +4,26 @@ Each function returns what it drew on: an Axes, or a Figure where there are seve
 None calls `show()` or changes matplotlib's settings.
 """
 
+from worldkit.plot._animate import animate
 from worldkit.plot._band import band
 from worldkit.plot._colors import arena_colors
 from worldkit.plot._dashboard import dashboard
 from worldkit.plot._inference import fit, front, indices
+from worldkit.plot._map import map
 from worldkit.plot._migrations import migrations
 from worldkit.plot._network import network
 from worldkit.plot._phase import phase
 from worldkit.plot._style import paper
 
 __all__ = [
+    "animate",
     "arena_colors",
     "band",
     "dashboard",
     "fit",
     "front",
     "indices",
+    "map",
     "migrations",
     "network",
     "paper",

@@ -1,13 +1,15 @@
 """Check what a plot was given, and put its labels into words."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from worldkit.errors import InvalidTypeError, InvalidValueError, unknown
 
+Data = TypeVar("Data", xr.DataArray, xr.Dataset)
 _OUR_NAMES = ("round", "arena", "branch", "label", "link", "survived", "compliance")
 
 
@@ -76,6 +78,23 @@ def with_dim(data: xr.DataArray, dim: str, option: str) -> xr.DataArray:
     if dim in data.coords and data[dim].ndim == 0:
         return data.expand_dims(dim)
     raise unknown("dimension", dim, map(str, data.dims), f"for {option}=")
+
+
+def in_rounds(data: Data, round: Any) -> Data:
+    """One round or a list of them. By default the last, if there are any rounds."""
+    if "round" not in data.coords:
+        if round is None:
+            return data
+        raise InvalidValueError(f"round={round!r} was asked for, but the data has no rounds.")
+    data = data if "round" in data.dims else data.expand_dims("round")
+    rounds, wanted = data["round"].to_numpy().tolist(), np.asarray(round).tolist()
+    for each in () if round is None else np.ravel(wanted).tolist():
+        if each not in rounds:
+            raise InvalidValueError(
+                f"Round {each!r} is not in the dataset, which goes from {rounds[0]} to "
+                f"{rounds[-1]}."
+            )
+    return data.sel(round=rounds[-1] if round is None else wanted)
 
 
 def mean_run(data: xr.DataArray) -> xr.DataArray:

@@ -46,13 +46,8 @@ def select(
 
 
 def label_coordinates(names: Mapping[str, Sequence[str]]) -> dict[str, Any]:
-    """Coordinates for `xarray.Dataset`, with each link's two ends."""
-    coords = {dim: (dim, np.array(each, object)) for dim, each in names.items()}
-    if "link" in names:
-        ends = [link.split("->") for link in names["link"]]
-        for side, name in enumerate(("link_source", "link_target")):
-            coords[name] = ("link", np.array([pair[side] for pair in ends], object))
-    return coords
+    """Coordinates for `xarray.Dataset`."""
+    return {dim: (dim, np.array(each, object)) for dim, each in names.items()}
 
 
 def versions() -> dict[str, Any]:
@@ -62,7 +57,7 @@ def versions() -> dict[str, Any]:
 def assemble(
     values: Mapping[str, Array],
     rounds: Array,
-    names: Mapping[str, Sequence[str]],
+    labels: Mapping[str, Any],
     attrs: Mapping[str, Any],
     known: Mapping[str, Variable],
 ) -> xr.Dataset:
@@ -71,7 +66,7 @@ def assemble(
 
     # xarray's usual checks on new data import all of Dask, if it is installed.
     variable = partial(xr.Variable, fastpath=True)
-    coords = {"round": ("round", rounds)} | label_coordinates(names)
+    coords = {"round": ("round", rounds)} | dict(labels)
     return xr.Dataset(
         {
             name: variable(dims(name), each, attributes_of(name, known))

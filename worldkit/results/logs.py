@@ -17,7 +17,7 @@ import xarray as xr
 
 from worldkit.errors import FormatError, InvalidTypeError, InvalidValueError, unknown
 from worldkit.kernel.columns import Array, recorded
-from worldkit.results.dataset import assemble
+from worldkit.results.dataset import assemble, label_coordinates
 from worldkit.results.schema import BY_NAME, RECORDED, Variable
 
 LOG_FORMAT = 1
@@ -211,7 +211,7 @@ def read_logs(log_dir: str | os.PathLike[str], *, world_id: str | None = None) -
         values[name][at] = [
             turn["more"].get(name, {}).get("value", about["default"]) for turn in turns
         ]
-    return assemble(values, rounds, {"arena": arenas}, {}, known)
+    return assemble(values, rounds, label_coordinates({"arena": arenas}), {}, known)
 
 
 def read_actions(log_dir: str | os.PathLike[str], *, world_id: str | None = None) -> pd.DataFrame:

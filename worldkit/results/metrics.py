@@ -81,7 +81,7 @@ def scorecard(ds: xr.Dataset) -> xr.Dataset:
             "scorecard() needs a 'round' dimension. Score first, and select or average afterwards."
         )
     scored = {name for *_, needs in _SCORES.values() for name in needs if name in ds}
-    if any(str(ds[name].attrs.get("long_name")).startswith(_EFFECT) for name in scored):
+    if any(_is_effect(ds[name]) for name in scored):
         raise InvalidValueError(
             "scorecard() scores runs, and these are differences between runs. "
             "Score first: wk.effect(wk.scorecard(futures))."
@@ -160,3 +160,7 @@ _SCORES = {
     "gain": (_gain, "mean wealth gained", ["total_wealth", "total_players"]),
     "equality": (_equality, "equality (1 − Gini)", ["final_gini"]),
 }
+
+
+def _is_effect(values: xr.DataArray) -> bool:
+    return str(values.attrs.get("long_name")).startswith(_EFFECT)

@@ -77,6 +77,7 @@ def tidy(ds: xr.Dataset | xr.DataArray) -> pd.DataFrame:
     _check_room(sum(ds[name].size for name in numbers), len(ds.coords) + len(texts) + 2)
     labels: dict[Any, xr.Variable] = {dim: ds[dim].variable for dim in _in_order(ds)}
     labels |= {name: ds[name].variable for name in (*ds.coords, *texts)}
+    labels.pop("arena_shape", None)  # An outline on every row would swamp a file.
     # A parameter may itself be called "variable" or "value".
     variable, value = (name + "_" * (name in labels) for name in ("variable", "value"))
     tables = []

@@ -8,6 +8,8 @@ from dataclasses import MISSING, fields
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from worldkit.checks import shorten
 from worldkit.definitions.catalogue import Role
 from worldkit.definitions.meta_agents import META_AGENTS
@@ -16,11 +18,15 @@ from worldkit.definitions.state import STATES, is_built_in
 from worldkit.errors import FormatError, LimitError, unknown
 from worldkit.limits import MAX_ARENAS, MAX_PLAYERS, MAX_TERMS_DEPTH
 from worldkit.model.export.design import Entry, Seating, seat_groups
+from worldkit.model.handles import bulk
 from worldkit.model.handles.arena import Arena
 from worldkit.model.world import World
 from worldkit.scenarios import layout
+from worldkit.scenarios.landscape import Landscape
 from worldkit.scenarios.layout import SECTIONS, WORLD_OPTIONS, check_keys, entries, where
 from worldkit.scenarios.reading import definition_of, located, preferred
+
+_INSIDE = ("players", "pacts", "closed", "stages", "state", "network")
 
 
 def _without(entry: Entry, *keys: str) -> Entry:
@@ -33,12 +39,14 @@ def _kind(entry: Entry) -> str:
     return kind[:200]
 
 
-def _function(role: Role, entry: Any, built_in_only: bool) -> Any:
+def _function(role: Role, entry: Any, built_in_only: bool, given: Entry = {}) -> Any:  # noqa: B006
+    """`given` has values for any parameters that the entry needs and lacks."""
     entry = {"kind": entry} if isinstance(entry, str) else entry
     if not isinstance(entry, dict):
         raise FormatError(f'{role} is {shorten(entry)}, but it must be a table {{ kind = "..." }}.')
     definition = definition_of(role, _kind(entry), built_in_only)
     parameters = {each.name: each.default for each in definition.parameters}
+    entry = {k: given[k] for k, v in parameters.items() if v is None and k in given} | entry
     with located(f"{role} {definition.name!r}"):
         check_keys(entry, [k for k, v in parameters.items() if v is None], ["kind", *parameters])
     return definition(**_without(entry, "kind"))
@@ -71,8 +79,8 @@ def _states(world: World, entry: Entry, built_in_only: bool) -> list[Any]:
     return [known[name](**{str(k): v for k, v in fields.items()}) for name, fields in given.items()]
 
 
-def _add_players(world: World, arenas: list[Entry], built_in_only: bool) -> None:
-    places = {each["name"]: where("arenas", place, each) for place, each in enumerate(arenas)}
+def _add_players(world: World, arenas: list[tuple[str, Entry]], built_in_only: bool) -> None:
+    places = {each["name"]: place for place, each in arenas}
 
     @contextmanager
     def read(each: Seating) -> Iterator[Any]:
@@ -83,23 +91,44 @@ def _add_players(world: World, arenas: list[Entry], built_in_only: bool) -> None
             states = partial(_states, world, each.group, built_in_only)
             yield strategy(each.group["strategy"]), own, states
 
-    seat_groups(world, arenas, read)
+    seat_groups(world, [each for _, each in arenas], read)
 
 
-def _add_arenas(world: World, design: Entry, built_in_only: bool) -> None:
+def _add_landscape(
+    world: World, landscape: Landscape, built_in_only: bool
+) -> list[tuple[str, Entry]]:
+    """It gives the entries of the arenas that have anything inside."""
+    with located("landscape"):
+        bulk.add_arenas(world, landscape.sites)
+    filled: dict[int, tuple[str, Entry]] = {}
+    for place, entry, rows in landscape.kinds:
+        with located(place):
+            values = {name: [each[row] for row in rows] for name, each in landscape.values.items()}
+            first = {name: each[0] for name, each in values.items()}
+            engine = _function("engine", entry.get("engine", "logistic"), built_in_only, first)
+            bulk.equip(world, np.array(rows), engine, values, **_without(entry, "engine", *_INSIDE))
+        if entry.keys() & _INSIDE:
+            filled |= {row: (place, entry | {"name": landscape.sites.names[row]}) for row in rows}
+    return [filled[row] for row in sorted(filled)]
+
+
+def _add_arenas(
+    world: World, design: Entry, built_in_only: bool, arenas: list[tuple[str, Entry]]
+) -> None:
+    """`arenas` are in the world already, and still empty."""
     for place, entry in entries(design, "arenas"):
         with located(place):
             engine = _function("engine", entry.get("engine", "logistic"), built_in_only)
-            settings = _without(
-                entry, "engine", "players", "pacts", "closed", "stages", "state", "network"
-            )
-            arena = world.add_arena(Arena(engine=engine, **settings))
+            world.add_arena(Arena(engine=engine, **_without(entry, "engine", *_INSIDE)))
+    arenas = [*arenas, *entries(design, "arenas")]
+    for place, entry in arenas:
+        with located(place):
             for inner, stage in entries(entry, "stages"):
                 with located(inner):
                     engine = _function("engine", stage["engine"], built_in_only)
-                    arena.add_stage(**stage | {"engine": engine})
-    _add_players(world, design.get("arenas", []), built_in_only)
-    for place, entry in entries(design, "arenas"):
+                    world.arenas[entry["name"]].add_stage(**stage | {"engine": engine})
+    _add_players(world, arenas, built_in_only)
+    for place, entry in arenas:
         with located(place):
             arena = world.arenas[entry["name"]]
             for state in _states(world, entry, built_in_only):
@@ -141,20 +170,33 @@ def perturbation(entry: Entry, *more: str) -> Any:
     return _value("perturbation", _table(entry), PERTURBATIONS, *more)
 
 
-def _add_sections(world: World, design: Entry, built_in_only: bool) -> None:
-    _add_arenas(world, design, built_in_only)
-
-    def add_route(entry: Entry) -> None:
+def _add_sections(
+    world: World, design: Entry, built_in_only: bool, landscape: Landscape | None = None
+) -> None:
+    def with_choice(entry: Entry) -> Entry:
         if isinstance(when := entry.get("when"), dict):
-            entry = entry | {"when": _function("route_choice", when, built_in_only)}
-        world.add_route(**entry)
+            return entry | {"when": _function("route_choice", when, built_in_only)}
+        return entry
+
+    def connect(one: Callable[..., object], many: Callable[..., object], entry: Entry) -> None:
+        if isinstance(entry["source"], list) or isinstance(entry["target"], list):
+            ends = bulk.ends_named(world, entry["source"], entry["target"])
+            many(world, ends, **_without(entry, "source", "target"))
+        else:
+            one(**entry)
+
+    cells = _add_landscape(world, landscape, built_in_only) if landscape else []
+    _add_arenas(world, design, built_in_only, cells)
+    if landscape:
+        with located("landscape"):
+            bulk.join_neighbours(world, landscape.pairs, **with_choice(landscape.joining))
 
     def add_rule(entry: Entry) -> None:
         world.add_rule(**entry | {"rule": _function("rule", entry["rule"], built_in_only)})
 
     adders: dict[str, Callable[[Entry], object]] = {
-        "links": lambda entry: world.add_link(**entry),
-        "routes": add_route,
+        "links": partial(connect, world.add_link, bulk.add_links),
+        "routes": lambda entry: connect(world.add_route, bulk.add_routes, with_choice(entry)),
         "rules": add_rule,
         "treaties": lambda entry: _add_treaty(world, entry),
         "meta_agents": lambda entry: world.add_meta_agent(_value("meta-agent", entry, META_AGENTS)),
@@ -185,10 +227,15 @@ def from_dict(
     with located():
         layout.check_numbers(_table(design))
         layout.check_format(design)
-        check_keys(design, ["format"], [*WORLD_OPTIONS, "state", *SECTIONS])
+        check_keys(design, ["format"], [*WORLD_OPTIONS, "state", "landscape", *SECTIONS])
         world = World(**{k: design[k] for k in WORLD_OPTIONS if k in design}, log_dir=log_dir)
-    layout.check_room(world, design, max_arenas, max_players, max_entries)
-    _add_sections(world, design, built_in_only)
+    with located("landscape"):
+        most = min(max_arenas, MAX_ARENAS)
+        landscape = Landscape(design["landscape"], most) if "landscape" in design else None
+    cells = [(*each[:2], len(each[2])) for each in landscape.kinds] if landscape else []
+    joins = landscape.joins if landscape else 0
+    layout.check_room(world, design, max_arenas, max_players, max_entries, cells, joins)
+    _add_sections(world, design, built_in_only, landscape)
     with located():
         for state in _states(world, design, built_in_only):
             world.set(state)

@@ -1,6 +1,6 @@
 """Check which keys a scenario has, and how large it is. The model checks the values."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import repeat
 from typing import Any
 
@@ -27,16 +27,28 @@ _UNPRINTABLE = 10**4300
 _KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "arenas": (
         ("name",),
-        ("engine", "stock", *Arena._settings, "closed", "state", "network", *_OF_AN_ARENA),
+        (
+            "engine",
+            "stock",
+            "position",
+            *Arena._settings,
+            "closed",
+            "state",
+            "network",
+            *_OF_AN_ARENA,
+        ),
     ),
     "players": (("strategy",), ("n", "name", "label", "wealth", "order", "stages", "state")),
     "stages": (("name", "engine"), tuple(Stage._settings)),
     "pacts": (("quota",), ("name", "members", *Pact._settings)),
-    "links": (("source", "target", "rate"), ("type", *Link._settings)),
+    "links": (("source", "target", "rate"), (*Link._options, *Link._settings)),
     "routes": (("source", "target", "probability"), tuple(Route._settings)),
     "rules": (("rule",), ("before",)),
     "treaties": (("arenas",), ("name", "terms", "terms_json", *Treaty._settings)),
 }
+
+
+ARENA_KEYS = _KEYS["arenas"][1]
 
 
 def check_keys(entry: Entry, needed: Collection[str], optional: Collection[str]) -> None:
@@ -111,26 +123,42 @@ def _check_group(group: Entry) -> int:
     return n
 
 
-def check_room(world: World, design: Entry, arenas: int, players: int, rest: int | None) -> None:
-    """Check the keys of every entry, and the limits on what the world would then hold."""
+def check_room(
+    world: World,
+    design: Entry,
+    arenas: int,
+    players: int,
+    rest: int | None,
+    cells: Sequence[tuple[str, Entry, int]] = (),
+    joins: int = 0,
+) -> None:
+    """Check the keys of every entry, and the limits on what the world would then hold.
+
+    A landscape has `cells`, each entry after its place and before how many share it, and `joins`.
+    """
     sections = {name: list(entries(design, name)) for name in SECTIONS}
-    n, others = 0, sum(map(len, sections.values())) - len(sections["arenas"])
+    n, others = 0, joins + sum(map(len, sections.values())) - len(sections["arenas"])
+    listed = (entry.get("source") for _, entry in sections["links"] + sections["routes"])
+    others += sum(len(each) - 1 for each in listed if isinstance(each, list))
+    cells = [*cells, *((*each, 1) for each in sections["arenas"])]
     for section in ("arenas", "links", "routes", "treaties", "rules"):
         for place, entry in sections[section]:
             with located(place):
                 check_keys(entry, *_KEYS[section])
-    for place, arena in sections["arenas"]:
+    for place, arena, count in cells:
         for section in _OF_AN_ARENA:
             with located(place):
                 for inner, entry in entries(arena, section):
                     with located(inner):
                         check_keys(entry, *_KEYS[section])
-                        n += _check_group(entry) if section == "players" else 0
-                        others += 1
+                        n += count * _check_group(entry) if section == "players" else 0
+                        others += count
     parts = (world.links, world.routes, world.treaties, world.meta_agents, world.scheduled)
     others += sum(map(len, (*parts, world.rules))) + sum(
         len(arena.pacts) + len(arena.stages) for arena in world.arenas.values()
     )
-    check_count("arenas", len(world.arenas) + len(sections["arenas"]), min(arenas, MAX_ARENAS))
+    check_count(
+        "arenas", len(world.arenas) + sum(each[2] for each in cells), min(arenas, MAX_ARENAS)
+    )
     check_count("players", len(world.players) + n, min(players, MAX_PLAYERS))
     check_count("entries besides the arenas", others, rest)

@@ -8,6 +8,7 @@ from worldkit.kernel.directory import NO_PACT
 from worldkit.kernel.events import log
 from worldkit.kernel.jit import compiled, inlined
 from worldkit.kernel.pointers import call, rows_at
+from worldkit.kernel.steps.links import is_too_fast
 from worldkit.kernel.steps.moves import ban, move, seated, why_not_admitted
 from worldkit.kernel.steps.turn import close, within_capacity
 
@@ -136,8 +137,12 @@ def apply_order(t: Tables, order: Row) -> int:
             refusal = _apply_move(t, order) if kind < events.SPAWN else _apply_turnover(t, order)
     elif kind == events.SET_LINK_RATE:
         link = t.links[order.subject]
-        link.rate = value
-        log(t, kind, t.arenas[link.source].word, -1, link.word, value, order.cause, 0)
+        arena, target = t.arenas[link.source].word + 0, link.word + 0
+        if link.diffuses and value > link.rate and is_too_fast(t, order.subject, value):
+            refusal = events.TOO_FAST
+        else:
+            link.rate = value
+            log(t, kind, arena, -1, target, value, order.cause, 0)
     elif events.SET_QUOTA <= kind <= events.SET_ESCALATION:
         refusal, arena = _apply_to_pact(t, order), t.arenas[order.subject].word + 0
     else:

@@ -168,7 +168,13 @@ def flatten(given: Sequence[Any]) -> list[Any]:
 
 
 def _refusal(store: Store, order: Order, reason: int) -> errors.WorldkitError:
-    who, why = repr(store.name_of("player", order.subject)), events.REASONS[reason]
+    why = events.REASONS[reason]
+    if reason == events.TOO_FAST:
+        return errors.InvalidValueError(
+            f"Link {store.name_of('link', order.subject)!r} cannot have rate={order.value:g}: "
+            f"{why}. Nothing was changed."
+        )
+    who = repr(store.name_of("player", order.subject))
     if reason == events.GONE:
         return errors.InvalidValueError(f"{who} is named after being retired. Nothing was changed.")
     where = f" to {store.name_of('arena', order.target)!r}" if order.target >= 0 else ""
@@ -187,9 +193,12 @@ def apply_now(store: Store, changes: Sequence[Any]) -> None:
     kinds = [order.kind for order in orders]
     spawns, retired = kinds.count(events.SPAWN), events.RETIRE in kinds
     moves = bool(spawns or retired or {events.MIGRATE, events.EXCLUDE}.intersection(kinds))
-    # Only what changes the seats is refused, and a refused move has changed nothing by itself.
+    diffuses = events.SET_LINK_RATE in kinds and store.links.rows["diffuses"].any()
+    # Only these are refused, and a refused order has changed nothing by itself.
     tables = [getattr(store, name) for name in ROWS] + [x.table for x in store.extras.values()]
-    saved = [(each, copy(each)) for each in tables if spawns or (moves and len(orders) > 1)]
+    saved = [
+        (each, copy(each)) for each in tables if spawns or ((moves or diffuses) and len(orders) > 1)
+    ]
     clock, scenario, logged = store.clock.copy(), store.scenario, int(store.clock["events"][0])
     machine = Machine(**store.kernel_tables(), orders=as_table(orders))
     machine.scratch(moves=len(orders), moved=len(store.players) * moves, rng=1)

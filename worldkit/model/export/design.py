@@ -43,8 +43,10 @@ USE_SNAPSHOT = "world.snapshot() keeps everything."
 _BEYOND_TOML = re.compile(r"null|\\ud[89a-f]")
 
 
-def describe(store: Store) -> Entry:
+def describe(store: Store, sections_of: Callable[..., Entry]) -> Entry:
     """The design of a world in round 0, less any Python governance, tracks and systems.
+
+    `sections_of(store, players)` writes its arenas, links and routes.
 
     Raises `InvalidValueError` if anything else that bears on the run has no place in it.
     """
@@ -58,14 +60,8 @@ def describe(store: Store) -> Entry:
         design["portable_reputation"] = True
     design |= _state(store, "world", 0)
 
-    def rows(kind: str) -> list[int]:
-        return list(store.alive(kind).tolist())
-
-    sections = {
-        "arenas": [_arena(Arena._at(store, row), players.get(row, [])) for row in rows("arena")],
-        "links": [_one_way(Link._at(store, row)) for row in rows("link")],
-        "routes": [_one_way(Route._at(store, row)) for row in rows("route")],
-        "treaties": [_treaty(Treaty._at(store, row)) for row in rows("treaty")],
+    sections = sections_of(store, players) | {
+        "treaties": [_treaty(Treaty._at(store, row)) for row in store.alive("treaty").tolist()],
         "rules": [
             {"rule": _function(store.configured_at(row))}
             | ({"before": True} if row["before"] else {})
@@ -79,6 +75,16 @@ def describe(store: Store) -> Entry:
         "schedule": [_scheduled(store, at, change) for at, change in store.schedule],
     }
     return design | {name: entries for name, entries in sections.items() if entries}
+
+
+def one_by_one(store: Store, players: dict[int, list[Entry]]) -> Entry:
+    """An entry for each arena, link and route."""
+    arenas, links, routes = (store.alive(kind).tolist() for kind in ("arena", "link", "route"))
+    return {
+        "arenas": [arena_entry(Arena._at(store, row), players.get(row, [])) for row in arenas],
+        "links": [one_way(Link._at(store, row)) for row in links],
+        "routes": [one_way(Route._at(store, row)) for row in routes],
+    }
 
 
 def refusal(store: Store, reason: str) -> InvalidValueError:
@@ -170,10 +176,12 @@ def _function(chosen: Configured) -> Entry:
     return {"kind": listed_as(definition)} | {name: plain(value) for name, value in shown}
 
 
-def _arena(arena: Arena, players: list[Entry]) -> Entry:
+def arena_entry(arena: Arena, players: list[Entry]) -> Entry:
     entry: Entry = {"name": arena.name, "engine": _function(arena.engine)}
     if arena.stock != arena.capacity:
         entry["stock"] = plain(arena.stock)
+    if position := arena.position:
+        entry["position"] = plain(position)
     store = arena._store
     entry |= _settings(arena) | _state(store, "arena", arena._row)
     if arena._row in store.networks:
@@ -231,9 +239,11 @@ def _pact(pact: Pact) -> Entry:
     return entry | {"members": store.roster.names_of(rows)}
 
 
-def _one_way(connection: Link | Route) -> Entry:
+def one_way(connection: Link | Route) -> Entry:
     ends = {"source": connection.source.name, "target": connection.target.name}
-    return ends | _settings(connection)
+    return (
+        ends | _settings(connection) | (connection._given if isinstance(connection, Link) else {})
+    )
 
 
 def _treaty(treaty: Treaty) -> Entry:

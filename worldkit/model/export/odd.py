@@ -54,7 +54,7 @@ def _listed(values: Mapping[str, Any]) -> str:
 def _settings(handle: Adjustable) -> str:
     given = handle.settings.items()
     shown = {k: v for k, v in given if v is not None and v != default_of(handle._settings[k])}
-    return _listed(shown)
+    return _listed(shown | getattr(handle, "_given", {}))
 
 
 def _policy(policy: Any) -> str:
@@ -90,6 +90,7 @@ class _Description:
         played = (each for key in self._groups for each in key[2] if isinstance(each, Configured))
         self._functions = list(dict.fromkeys([*played, *map(store.configured_at, rows)]))
         self._schedulers = {list(SCHEDULERS)[each] for each in arenas["scheduler"].tolist()}
+        links = store.links.rows[store.alive("link")]
         self._uses = {
             "early rules": store.rules.rows["before"].any(),
             "turns": True,
@@ -100,7 +101,11 @@ class _Description:
             "closing": any(
                 a.collapse_below is not None or a.max_turns for a in world.arenas.values()
             ),
-            "links": len(world.links),
+            "links": len(links),
+            "spill": (~links["keeps"]).any(),
+            "no spill": (links["keeps"] & ~links["diffuses"] & (links["carries"] < 0)).any(),
+            "diffusion": (links["diffuses"] & (links["carries"] < 0)).any(),
+            "carried": (links["carries"] >= 0).any(),
             "treaties": len(world.treaties),
             "governance": world.meta_agents or store.governance,
             "schedule": world.scheduled,
@@ -143,6 +148,13 @@ class _Description:
             f"The world has {arenas} and {players}. An arena holds a stock S, up to its capacity "
             "K. A player is in one arena, and has wealth and a strategy. Time passes in rounds."
         )
+        if self._store.lattice:
+            rows, columns, neighbours, wrap = self._store.lattice
+            edges = "joined to their opposites" if wrap else "closed"
+            yield (
+                f"Arenas named by row and column form a grid of {rows} × {columns}, in which a "
+                f"cell has {neighbours} neighbours and the edges are {edges}."
+            )
         yield from (text for _, text in self._phrases("entity"))
         fields = [
             (cls._of, _text(name), _text(field), _value(default))

@@ -71,13 +71,30 @@ MECHANISMS = {
         step="An arena closes if its stock is below `collapse_below`, or after `max_turns`."
     ),
     "links": Mechanism(
-        "Links",
         entity="A link carries stock from one arena to another.",
         step="Stock flows along the links.",
         interaction="Arenas affect each other through links.",
+    ),
+    "spill": Mechanism(
+        "Links",
         submodel="All links read the stocks that the turns left. Each takes rate · S from its "
         "source, with rates scaled down if those out of an arena add up to more than 1. What the "
         "target has no room for is lost.",
+    ),
+    "no spill": Mechanism(
+        "Links that do not spill",
+        submodel="Each takes rate · S from its source, as the turns left it, with rates scaled "
+        "down if those out of an arena add up to more than 1. What does not fit stays behind.",
+    ),
+    "diffusion": Mechanism(
+        "Diffusion",
+        submodel="rate · min(K₁, K₂) · (S₁/K₁ − S₂/K₂) flows from the first arena to the second, "
+        "or back if that is negative. All links read the stocks that the turns left.",
+    ),
+    "carried": Mechanism(
+        "Links that carry state",
+        submodel="Such a link moves rate times the source's value of a field, or if it diffuses, "
+        "rate times the difference between its two arenas.",
     ),
     "treaties": Mechanism(
         "Treaties",

@@ -8,7 +8,7 @@ from worldkit.definitions.perturbations import PERTURBATIONS
 from worldkit.definitions.state import is_built_in
 from worldkit.errors import InvalidValueError
 from worldkit.model.changes.orders import by_name
-from worldkit.model.export import design, scenario, sources
+from worldkit.model.export import design, landscape, scenario, sources
 from worldkit.model.export.design import Entry
 from worldkit.model.state.extras import state_classes
 
@@ -30,7 +30,7 @@ def _recipe(world: "World") -> Entry:
     if not store.round:
         if not scenario.is_small(store):
             raise InvalidValueError("its world is too large.")
-        start, used = design.describe(store), design.users_definitions(store)
+        start, used = landscape.describe(store), design.users_definitions(store)
     elif store.scenario:
         start, notes = tomllib.loads(store.scenario), sources.notes_in(store.scenario)
         ever = {each for each, _ in filter(None, store.functions) if not each.built_in}

@@ -2,6 +2,7 @@
 
 import tomllib
 import warnings
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,15 +11,20 @@ import tomli_w
 from worldkit.definitions.functions import Configured
 from worldkit.definitions.meta_agents import is_compiled
 from worldkit.errors import InvalidValueError, StateError
-from worldkit.limits import MAX_REMEMBERED_ARENAS, MAX_REMEMBERED_ENTRIES, MAX_REMEMBERED_VALUES
+from worldkit.limits import (
+    MAX_REMEMBERED_ARENAS,
+    MAX_REMEMBERED_ENTRIES,
+    MAX_REMEMBERED_IN_A_LANDSCAPE,
+    MAX_REMEMBERED_VALUES,
+)
 from worldkit.model.export.design import (
     USE_SNAPSHOT,
     Entry,
-    describe,
     group_starts,
     refusal,
     users_definitions,
 )
+from worldkit.model.export.landscape import describe
 from worldkit.model.export.sources import note_on
 from worldkit.model.state.containers import raw
 from worldkit.model.state.store import Store
@@ -52,9 +58,12 @@ def _value(value: Any) -> str:
         items = list(map(_value, value))
         lines = [", ".join(items[i : i + _A_LINE]) for i in range(0, len(items), _A_LINE)]
         return _tall(lines) if len(lines) > 1 else f"[{''.join(lines)}]"
-    if isinstance(value, str | bool):
-        return tomli_w.dumps({"x": value}).removeprefix("x = ").removesuffix("\n")
-    return repr(value)
+    return _quoted(value) if isinstance(value, str | bool) else repr(value)
+
+
+@lru_cache(2**14)
+def _quoted(value: str | bool) -> str:
+    return tomli_w.dumps({"x": value}).removeprefix("x = ").removesuffix("\n")
 
 
 def _tall(lines: list[str]) -> str:
@@ -67,17 +76,31 @@ def as_toml(entry: Entry, within: str = "") -> str:
         if name in _SECTIONS and isinstance(value[0], dict):
             path = within + name
             sections += [f"\n[[{path}]]\n{as_toml(each, path + '.')}" for each in value]
-        elif name == "players":
-            keys.append(f"players = {_tall(list(map(_value, value)))}\n")
+        elif name == "landscape":
+            sections.append(f"\n[landscape]\n{as_toml(value, 'landscape.')}")
+        elif name == "values":
+            lists = (f"{_key(key)} = {_value(each)}\n" for key, each in value.items())
+            sections.append(f"\n[{within}values]\n{''.join(lists)}")
+        elif name in ("players", "shapes"):
+            keys.append(f"{name} = {_tall(list(map(_value, value)))}\n")
         else:
             keys.append(f"{name} = {_value(value)}\n")
     return "".join(keys + sections)
 
 
+def _size_of_landscape(store: Store) -> int:
+    size = sum(len(store.alive(kind)) for kind in ("arena", "link", "route", "treaty", "pact"))
+    size += sum(map(len, store.signatures.values())) + sum(map(len, store.networks.values()))
+    size += sum(map(len, store.shapes.values())) // 16
+    return size + len(group_starts(store)) + len(store.schedule)
+
+
 def is_small(store: Store) -> bool:
     """Counts only what is alive, so that a world and its rebuilt twin agree."""
-    if np.count_nonzero(store.arenas.rows["alive"]) > MAX_REMEMBERED_ARENAS:
+    if np.count_nonzero(store.arenas.rows["alive"][store.landscape :]) > MAX_REMEMBERED_ARENAS:
         return False
+    if store.landscape:
+        return _size_of_landscape(store) <= MAX_REMEMBERED_IN_A_LANDSCAPE
     values = store.arenas.rows["players"].sum() + sum(map(len, store.signatures.values()))
     values += sum(map(len, store.networks.values()))
     if values > MAX_REMEMBERED_VALUES:

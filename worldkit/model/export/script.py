@@ -32,10 +32,11 @@ class _Call:
         yield f"{indent}{before}{self.head}{self.ends[0]}"
         inner, line = indent + "    ", ""
         for name, part in self.parts:
-            if line and (self.ends == "()" or len(f"{inner}{line} {part},") > _WIDTH):
+            is_tall = self.ends != "[]" or getattr(part, "ends", "") == "{}"
+            if line and (is_tall or len(f"{inner}{line} {part},") > _WIDTH):
                 yield inner + line
                 line = ""
-            if isinstance(part, _Call) and self.ends == "()":
+            if isinstance(part, _Call) and is_tall:
                 yield from part.lines(inner, name, ",")
             else:
                 line = f"{line} {name}{part},".lstrip()
@@ -206,7 +207,20 @@ def _lookup(arena: str) -> str:
     return f"world.arenas[{_code(arena)}]"
 
 
+def _literal(value: Any) -> Any:
+    """Plain data, as code that can be broken over lines at any depth."""
+    if isinstance(value, dict):
+        call = _Call("", [], {}, "{}")
+        call.parts = [(f"{_code(key)}: ", _code(_literal(each))) for key, each in value.items()]
+        return call
+    return _Call("", list(map(_literal, value)), {}, "[]") if isinstance(value, list) else value
+
+
 def as_script(design: Entry) -> str:
+    if "landscape" in design:
+        # A call for each arena and link would run to thousands of lines.
+        lines = _Call("wk.scenarios.from_dict", [_literal(design)], {}).lines(before="world = ")
+        return "\n".join(["import worldkit as wk", "", *lines, ""])
     script = _Script()
     options: Entry = {
         k: design[k] for k in ("seed", "record", "portable_reputation") if k in design

@@ -79,6 +79,7 @@ def _format(store: Store) -> int:
     kinds = store.events["kind"][: store.clock["events"][0]]
     later = (c._order > events.SPLIT or "payoff" in c._given() for _, c in store.schedule)
     is_new = (kinds > events.SPLIT).any() or any(later) or len(store.roster.born()[0])
+    is_new = is_new or store.links.rows["keeps"].any() or np.isfinite(store.arenas.rows["x"]).any()
     return SNAPSHOT_FORMAT if is_new or store.is_staged() else 1
 
 

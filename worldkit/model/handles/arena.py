@@ -34,14 +34,14 @@ if TYPE_CHECKING:
     from worldkit.model.world import World
 
 
-def _check_name(name: object) -> str:
+def check_name(name: object) -> str:
     name = checks.name("An arena's name", name)
     if "->" in name:
         raise InvalidValueError(f"An arena cannot be named {name!r}: '->' is kept for links' ids.")
     return name
 
 
-def _with_imitation(encoded: dict[str, Any], imitation: float) -> dict[str, Any]:
+def with_imitation(encoded: dict[str, Any], imitation: float) -> dict[str, Any]:
     """To copy the best with a chance of 0 is not what anybody means, unless they say so."""
     return (
         {"imitation": 1.0} | encoded
@@ -74,6 +74,8 @@ class Arena(Adjustable, ArenaSettings, Holder):
         How actions become harvests, payoffs and a new stock. The default is `logistic()`.
     stock : float, optional
         The starting stock. By default the arena starts full.
+    position : (x, y), optional
+        Where maps draw it. It has no effect on the run.
     **settings
 
     Examples
@@ -86,7 +88,11 @@ class Arena(Adjustable, ArenaSettings, Holder):
     """
 
     _kind = "arena"
-    _changed_by = {"stock": ".set_stock({})", "engine": ".update(engine={})"}  # noqa: RUF012
+    _changed_by = {  # noqa: RUF012
+        "stock": ".set_stock({})",
+        "engine": ".update(engine={})",
+        "position": ".update(position={})",
+    }
 
     def __init__(
         self,
@@ -94,15 +100,23 @@ class Arena(Adjustable, ArenaSettings, Holder):
         engine: Engine | Definition[Engine] = engines.logistic(),  # noqa: B008
         *,
         stock: float | None = None,
+        position: tuple[float, float] | None = None,
         **settings: Any,
     ) -> None:
-        self._key = name = _check_name(name)
-        settings, store = _with_imitation(self._encode(self._title, settings), 0), Store(name)
+        self._key = name = check_name(name)
+        settings, store = with_imitation(self._encode(self._title, settings), 0), Store(name)
         carrying.put_engine(store, carrying.add_arena(store, name), as_engine(engine))
         self._point_at(store, 0, name)
         store.lone_arena = self
         stock = self.capacity if stock is None else self._check_stock(stock)
-        store.arenas.put(0, **settings, stock=stock)
+        store.arenas.put(0, **settings, **self._placed(position), stock=stock)
+
+    def _placed(self, position: Any) -> dict[str, float]:
+        return (
+            {}
+            if position is None
+            else dict(zip("xy", checks.position(self._title, position), strict=True))
+        )
 
     @property
     def name(self) -> str:
@@ -124,6 +138,12 @@ class Arena(Adjustable, ArenaSettings, Holder):
     @property
     def capacity(self) -> float:
         return float(self._record["capacity"])
+
+    @property
+    def position(self) -> tuple[float, float] | None:
+        """Its `(x, y)` on a map, if it has one."""
+        x, y = self._record[["x", "y"]].item()
+        return None if math.isnan(x) else (x, y)
 
     @property
     def status(self) -> str:
@@ -309,8 +329,14 @@ class Arena(Adjustable, ArenaSettings, Holder):
         record["perturbed"] += stock - record["stock"]
         record["stock"] = stock
 
-    def update(self, *, engine: Engine | None = None, **settings: Any) -> None:
-        """Change the engine or some `settings`: all of them, or on error none.
+    def update(
+        self,
+        *,
+        engine: Engine | None = None,
+        position: tuple[float, float] | None = None,
+        **settings: Any,
+    ) -> None:
+        """Change the `engine`, the `position` or some `settings`: all of them, or on error none.
 
         Stock above a new engine's capacity is lost, and entered in the books as `perturbed`.
         """
@@ -320,7 +346,8 @@ class Arena(Adjustable, ArenaSettings, Holder):
                 f"{self._title}: {name!r} is a parameter of its engine. Pass a new engine=, or use "
                 f"world.perturb(wk.SetParameter({self.name!r}, {name!r}, value))."
             )
-        encoded = _with_imitation(self._encode(self._title, settings), self.imitation)
+        encoded = with_imitation(self._encode(self._title, settings), self.imitation)
+        encoded |= self._placed(position)
         seats = encoded.get("max_players", math.inf)
         if seats < len(self.players):
             raise InvalidValueError(
@@ -349,7 +376,7 @@ class Arena(Adjustable, ArenaSettings, Holder):
         Its players have the same strategies, wealth, labels, state and neighbours, but are named
         after the copy and have no past.
         """
-        twin = Arena(name, self.engine, stock=self.stock, **self.settings)
+        twin = Arena(name, self.engine, stock=self.stock, position=self.position, **self.settings)
         carrying.copy_residents(self, twin)
         return twin
 

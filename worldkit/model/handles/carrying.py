@@ -27,12 +27,16 @@ def add_arena(store: Store, name: str) -> int:
     return store.add("arena", name, key=key_of("arena", name), word=store.words.add(name))
 
 
-def put_engine(store: Store, row: int, engine: Engine) -> None:
+def check_engine(engine: Engine) -> None:
     if engine.definition.targeted:
         raise InvalidValueError(
             f"The engine {engine.name} is targeted, so it cannot be an arena's own, to whose "
             "actions the limit and pacts apply. Add it with arena.add_stage."
         )
+
+
+def put_engine(store: Store, row: int, engine: Engine) -> None:
+    check_engine(engine)
     function, start = store.install(engine)
     capacity = engine.parameters.get("capacity", 0.0)
     store.arenas.put(row, function=function, parameters=start, capacity=capacity)
@@ -126,7 +130,9 @@ def leave(arena: "Arena") -> None:
     drop_connections(store, row)
     store.mail.pop(row, None)
     store.meta_agents = [m for m in store.meta_agents if arena.name not in arenas_named_by(m[0])]
+    x, y = record[["x", "y"]].item()
     store.reset("arena", row)
+    store.arenas.put(row, x=x, y=y)  # Its past is still drawn there.
     store.vacate("arena", row)
 
 

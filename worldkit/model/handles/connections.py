@@ -15,6 +15,7 @@ from worldkit.kernel.random import key_of
 from worldkit.kernel.tables import CONDITIONS, LinkSettings, RouteSettings, TreatySettings
 from worldkit.limits import MAX_TERMS_DEPTH
 from worldkit.model.handles.handle import Adjustable, resolve, resolve_all
+from worldkit.model.state import links
 from worldkit.model.state.store import Store
 
 if TYPE_CHECKING:
@@ -36,10 +37,13 @@ class _OneWay(Adjustable):
         return self._arena_at(self._record["target"])
 
     @classmethod
-    def _add(cls, store: Store, source: Any, target: Any, settings: Mapping[str, Any]) -> Self:
+    def _checked_ends(
+        cls, store: Store, source: Any, target: Any, suffix: str = ""
+    ) -> tuple[list[int], str, str]:
+        """The arenas' rows, and the id and title of a new one between them."""
         store.check_editable()
         kind, ends = cls._kind, [resolve(store, "arena", end) for end in (source, target)]
-        key = "->".join(store.name_of("arena", end) for end in ends)
+        key = "->".join(store.name_of("arena", end) for end in ends) + suffix
         title = f"{kind.capitalize()} {key!r}"
         if ends[0] == ends[1]:
             raise InvalidValueError(f"{title} leads from an arena to itself. Choose two arenas.")
@@ -47,20 +51,81 @@ class _OneWay(Adjustable):
             raise InvalidValueError(
                 f"{title} is already there. To change it, call world.{kind}s[{key!r}].update(...)."
             )
-        fields = cls._stored(store, title, settings)
-        fields |= {"word": store.words.add(f"route {key}" if kind == "route" else key)}
-        fields |= {"key": key_of(kind, key)} if kind == "route" else {}
-        row = store.add(kind, key, **fields, source=ends[0], target=ends[1])
-        store.lookup.note(kind, row, ends)
+        return ends, key, title
+
+    @classmethod
+    def _put(cls, store: Store, key: str, ends: list[int], /, **fields: Any) -> Self:
+        row = store.add(cls._kind, key, **fields, source=ends[0], target=ends[1])
+        store.lookup.note(cls._kind, row, ends)
         store.edited()
         return cls._at(store, row)
 
 
+def suffix_for(carries: str) -> str:
+    return carries and f":{carries.rpartition('.')[2]}"
+
+
 class Link(_OneWay, LinkSettings):
-    """A flow of the share `rate` of one arena's stock to another, each round."""
+    """A flow of stock or state between two arenas, each round. Make one with `World.add_link`."""
 
     _kind = "link"
-    type = "resource"
+    # What `add_link` takes besides the settings. These cannot be changed.
+    _options = ("type", "spill", "carries")
+
+    class _Type:
+        """`"resource"` or `"diffusion"`."""
+
+        def __get__(self, link: "Link | None", owner: object) -> str:
+            return links.TYPES[0 if link is None else int(link._record["diffuses"])]
+
+    type = _Type()
+
+    @property
+    def spill(self) -> bool:
+        """Whether what the target has no room for is lost."""
+        return not self._record["keeps"]
+
+    @property
+    def carries(self) -> str | None:
+        """The field of arenas' state that it moves, or None for the stock."""
+        return links.carried_field(self._store, self._record["carries"])
+
+    @property
+    def _given(self) -> dict[str, Any]:
+        """The options that are not their defaults."""
+        given: dict[str, Any] = {"type": self.type} if self._record["diffuses"] else {}
+        given |= {"carries": self.carries} if self.carries else {}
+        return given or ({} if self.spill else {"spill": False})
+
+    @classmethod
+    def _add(cls, store: Store, source: Any, target: Any, rate: float, **options: Any) -> Self:
+        fields, carries = links.kind_of_link(store, **options)
+        ends, key, title = cls._checked_ends(store, source, target, suffix_for(carries))
+        fields |= cls._encode(title, {"rate": rate})
+        if fields["diffuses"]:
+            _check_diffusion(store, ends, carries, fields["rate"])
+        fields |= {"carries": store.words.add(carries)} if carries else {}
+        return cls._put(store, key, ends, **fields, word=store.words.add(key))
+
+    def update(self, **settings: Any) -> None:
+        """Change the `rate` from the next round on."""
+        store, record = self._store, self._record
+        if record["diffuses"] and "rate" in (fields := self._encode(self._title, settings)):
+            carries = store.words.texts[record["carries"]] if self.carries else ""
+            ends = [int(record["source"]), int(record["target"])]
+            _check_diffusion(store, ends, carries, fields["rate"], self._row)
+        super().update(**settings)
+
+    def _describe(self) -> str:
+        return ", ".join([super()._describe(), *(f"{k}={v!r}" for k, v in self._given.items())])
+
+
+def _check_diffusion(
+    store: Store, ends: list[int], carries: str, rate: float, but: int = -1
+) -> None:
+    others = {row for end in ends for row in store.lookup.find(store, "link", end)} - {but}
+    rows = np.array(sorted(others), int)
+    links.check_diffusion(store, rows, carries, np.array([ends]), np.array([rate]))
 
 
 class Route(_OneWay, RouteSettings):
@@ -75,6 +140,13 @@ class Route(_OneWay, RouteSettings):
         return (
             self._store.configured_at(record) if record["function"] else CONDITIONS[record["when"]]
         )
+
+    @classmethod
+    def _add(cls, store: Store, source: Any, target: Any, settings: Mapping[str, Any]) -> Self:
+        ends, key, title = cls._checked_ends(store, source, target)
+        fields = cls._stored(store, title, settings)
+        fields |= {"word": store.words.add(f"route {key}"), "key": key_of("route", key)}
+        return cls._put(store, key, ends, **fields)
 
     @classmethod
     def _stored(cls, store: Store, owner: str, settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from worldkit.model.run.seed_runner import Outgrown, SeedRunner
 from worldkit.model.run.single_runs import CompiledRun, SingleRun, SteppedRun, Stopped, held
 from worldkit.model.run.thinning import LEAST_WINDOW, thin, thinned
 from worldkit.model.run.variation import Variation
+from worldkit.model.state import links
 from worldkit.model.state.store import PastNeeded
 from worldkit.results import dataset
 
@@ -60,6 +61,8 @@ class Batch:
         The rounds kept.
     coords : dict
         The names along "arena", "link", "treaty", "label" and, if recorded, "player".
+    details : dict
+        The other coordinates, each after its dimension.
     public : dict
         What is declared of its recorded variables, by name.
     offered, variables : list of str
@@ -110,6 +113,7 @@ class Batch:
         self._played = {each.name: played[each.name] for each in self._recorded}
         self._columns = self._present(played)
         self.coords = history.coordinates(store, self._columns)
+        self.details = links.coordinates(store, self._columns)
         self.compiled = not running.needs_python(world, plan_for(store))
         # Each runner makes its own plan, and this one's scratch would only wait in memory.
         store.plan = None

@@ -18,6 +18,7 @@ from worldkit.kernel.tables import FLOWS_BETWEEN_ROUNDS
 from worldkit.limits import MAX_RECORD_BYTES
 from worldkit.model.export import scenario
 from worldkit.model.run.plan import Plan
+from worldkit.model.state import links
 from worldkit.model.state.store import Store
 from worldkit.results import dataset
 from worldkit.results.recorder import Block, Recorder
@@ -181,7 +182,10 @@ def to_dataset(world: "World") -> xr.Dataset:
     values |= {name: store.recorder.tracked(name, 0, store.round) for name in store.tracks}
     values["final_gini"] = final_gini(store)
     rounds = np.arange(store.round + 1)
-    return dataset.assemble(values, rounds, coordinates(store, columns), attributes(world), public)
+    coords = dataset.label_coordinates(coordinates(store, columns)) | links.coordinates(
+        store, columns
+    )
+    return dataset.assemble(values, rounds, coords, attributes(world), public)
 
 
 def player_history(world: "World", row: int) -> pd.DataFrame:

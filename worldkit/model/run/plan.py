@@ -22,6 +22,7 @@ from worldkit.kernel.tables import NEVER, STATE
 from worldkit.model.changes import turnover
 from worldkit.model.changes.orders import as_table, translate_scheduled
 from worldkit.model.run import staging
+from worldkit.model.state import links
 from worldkit.model.state.store import Store
 from worldkit.results.recorder import Block
 
@@ -122,6 +123,8 @@ class Plan:
         self._scheduled_to = -1
         self.load_schedule(store, last)
         self.machine.job["until"] = NEVER
+        if store.extras:
+            self.machine.attach(carried=links.carried(store))
         if self.staged:
             staging.lay_out(store, self.machine)
         self._size_scratch(store, len(seats))

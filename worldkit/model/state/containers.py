@@ -105,6 +105,15 @@ class Names:
             self.texts.append(text)
         return row
 
+    def add_all(self, texts: list[str]) -> Array:
+        """The rows of texts, of which no two are the same."""
+        if not self.rows.keys().isdisjoint(texts):
+            return np.fromiter(map(self.add, texts), int, len(texts))
+        first = len(self.texts)
+        self.texts += texts
+        self.rows.update(zip(texts, range(first, len(self.texts)), strict=True))
+        return np.arange(first, len(self.texts))
+
     def __len__(self) -> int:
         return len(self.texts)
 

@@ -182,11 +182,13 @@ def summary(world: "World") -> dict[str, Any]:
                 "capacity": arena.capacity,
                 "model": {"name": arena.engine.name, "scheduler": arena.scheduler},
             }
+            | ({"position": list(arena.position)} if arena.position else {})
             | ({"stages": list(arena.stages)} if len(store.stages) else {})
             for arena in world.arenas.values()
         ],
         "links": [
-            ends(link) | {"type": link.type} | link.settings for link in world.links.values()
+            ends(link) | {"type": link.type} | link.settings | link._given
+            for link in world.links.values()
         ],
         "routes": [
             ends(route) | route.settings | {"when": _described(route.when)}

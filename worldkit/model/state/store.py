@@ -103,6 +103,10 @@ class Store:
     parties: dict[int, tuple[int, ...]] = by_row(tuple)
     terms: dict[int, str] = by_row(same)  # JSON
     departed: dict[int, tuple[int, float]] = by_row(tuple, shared=True)  # (round, last stock)
+    # How many of the first arenas came as a landscape, and for a grid its `Lattice`.
+    landscape: int = value(0)
+    lattice: "list[Any] | None" = value(None)
+    shapes: dict[int, str] = by_row(same, shared=True)  # GeoJSON
     transcript: list[Message] = part(
         list, shared=True, undone=True, saved=(same, lambda sent: [Message(**m) for m in sent])
     )
@@ -227,6 +231,17 @@ class Store:
         self.reset(kind, row)
         self.table(kind).put(row, **fields)
         return row
+
+    def add_all(self, kind: str, names: list[str], /, **fields: Any) -> Array:
+        """As `add`, for many. A field has one value, or one for each."""
+        rows = self.names[kind].add_all(names)
+        for _, table in self.tables(kind):
+            table.grow(len(self.names[kind]) - len(table))
+        self.reset(kind, rows)
+        for field, values in fields.items():
+            self.table(kind).rows[field][rows] = values
+        self.lookup = Lookup()
+        return rows
 
     def vacate(self, kind: str, rows: int | Array) -> None:
         """Mark some rows as out of the world. They stay, for the record."""
