@@ -12,7 +12,8 @@ __all__ = ["expected_catch"]
 def expected_catch(me: Me, here: RouteEnd, there: RouteEnd, rng: Rng, margin: float = 0.0) -> float:
     """Go where most can be caught: the stock a head, counting oneself, or the limit if less.
 
-    So nobody moves into a reserve or an arena under a moratorium, and anybody leaves one.
+    So nobody moves into a reserve or an arena under a moratorium, and anybody leaves one. Deep
+    inside a reserve, players wander until they find its edge.
 
     Parameters
     ----------
@@ -20,6 +21,6 @@ def expected_catch(me: Me, here: RouteEnd, there: RouteEnd, rng: Rng, margin: fl
         How much more a player must expect there before they go.
     """
     if not there.limit:
-        return 0.0
+        return 0.0 if here.limit else 1e-12 * rng.random()
     now = min(here.stock / here.n_players, here.limit)
     return min(there.stock / (there.n_players + 1), there.limit) - now - margin

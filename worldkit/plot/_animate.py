@@ -35,7 +35,7 @@ class Animation:
         The round of each frame.
     """
 
-    def __init__(self, maps: Maps, rounds: list[int], fps: float) -> None:
+    def __init__(self, maps: Maps, rounds: list[int], fps: int) -> None:
         self._maps, self._fps = maps, fps
         self.figure, self.rounds = maps.figure, rounds
 
@@ -89,7 +89,7 @@ def animate(
     data: xr.DataArray,
     *,
     every: int | None = None,
-    fps: float = 10,
+    fps: int = 10,
     col: str | None = None,
     row: str | None = None,
     mark: Marked | Mapping[str, Marked] | None = None,
@@ -108,12 +108,12 @@ def animate(
     every : int, optional
         Draw one in so many of the recorded rounds, and the last. By default there are about 100
         frames at most. The limit is 1,000.
-    fps : float
+    fps : int
         Frames a second.
     col, row, mark, players, links, cmap, vmin, vmax
         As for `plot.map`.
     """
-    data, fps = one_variable(data, "animate"), checks.number("animate", "fps", fps, 0.1, 50)
+    data, fps = one_variable(data, "animate"), checks.whole("animate", "fps", fps, 1, 50)
     if not data.sizes.get("round") or not data.sizes.get("arena"):
         raise InvalidValueError(
             f"animate() needs rounds and arenas, as in ds.arena_stock, but got {dict(data.sizes)}."

@@ -115,7 +115,9 @@ class Cells(Ground):
         self._corners = np.array([places.min(axis=0) - self._half, places.max(axis=0) + self._half])
 
     def spacing(self, ax: Axes) -> float:
-        cells = ax.bbox.size * 72 / ax.figure.dpi / [len(self._raster.x), len(self._raster.y)]
+        cells = (
+            np.array(ax.bbox.size) * 72 / ax.figure.dpi / [len(self._raster.x), len(self._raster.y)]
+        )
         return float(np.clip(0.9 * cells.min(), 1, 22))
 
     def draw(self, ax: Axes, **shading: Any) -> Painted:
@@ -124,7 +126,9 @@ class Cells(Ground):
         ax.set(xlabel="x", ylabel="y")
         ax.spines[:].set_visible(True)
         for axis, half in zip((ax.xaxis, ax.yaxis), self._half, strict=True):
-            axis.set_major_locator(MaxNLocator(4, integer=half >= 0.5, min_n_ticks=1))
+            axis.set_major_locator(
+                MaxNLocator(5, steps=[1, 2, 5, 10], integer=half >= 0.5, min_n_ticks=1)
+            )
         return [(image, None)]
 
     def paint(self, painted: Painted, values: Array) -> None:

@@ -202,7 +202,7 @@ class Maps:
             raise InvalidValueError(f"{option}= lacks some of the data's {list(shared)}.") from None
         missing = {dim: data.sizes[dim] for dim in data.dims if dim not in other.dims}
         other = other.drop_vars(missing, errors="ignore").expand_dims(missing)
-        return np.nan_to_num(self._arranged(other).to_numpy())
+        return np.asarray(self._arranged(other).fillna(0))
 
     def _panels(self, down: int, across: int) -> list[Axes]:
         figure, axes = panels(down, across)
@@ -215,7 +215,9 @@ class Maps:
 
     def _dress(self, norm: Any, across: int) -> None:
         for at, ax in enumerate(self._axes):
-            ax.add_collection(LineCollection(self._links, colors="0.55", linewidths=0.8), False)
+            ax.add_collection(
+                LineCollection(self._links, colors="0.55", linewidths=0.8, zorder=1.5), False
+            )
             if at % across:
                 ax.set_ylabel("")
                 ax.tick_params(labelleft=False)
@@ -254,7 +256,8 @@ class Maps:
                 self._on_top += self._ground.outline(ax, chosen[at], color)
             if self._players is not None and (here := self._players[at] > 0).any():
                 areas = self._widest**2 * self._players[at][here] / self._players.max()
-                self._on_top.append(ax.scatter(*self._ground.places[here].T, areas, **_DOT))
+                x, y = self._ground.places[here].T
+                self._on_top.append(ax.scatter(x, y, areas, **_DOT))
             if len(self._axes) > 1:
                 ax.set_title(", ".join(_label(now[dim]) for dim in self._facets), **AS_TYPED)
         has_round = "round" in now.coords and "round" not in self._facets

@@ -42,8 +42,8 @@ def network(
     """Draw arenas as discs and links as arrows, as they stood in one round.
 
     The area of a ring is an arena's capacity and the disc inside it is its stock. The width of
-    an arrow is what left along the link, or its shade among hundreds. Dotted lines are routes, if the dataset has its
-    `scenario`. Seeds are averaged.
+    an arrow is what left along the link, or its shade among hundreds. Dotted lines are routes, if
+    the dataset has its `scenario`. Seeds are averaged.
 
     Parameters
     ----------
@@ -127,7 +127,7 @@ def _lay_out(count: int, edges: list[tuple[int, int]]) -> Points:
     # Rows run back and forth, so that neighbours in a chain stay side by side.
     width = max(count, 1) if count <= 4 else math.ceil((1.6 * count) ** 0.5)
     row, column = np.divmod(np.arange(count), width)
-    return np.column_stack([np.where(row % 2, width - 1 - column, column), -row]) * 1.2
+    return np.asarray(np.column_stack([np.where(row % 2, width - 1 - column, column), -row]) * 1.2)
 
 
 def _own_places(now: xr.Dataset, present: Any) -> Points | None:
