@@ -57,7 +57,8 @@ every_world = pytest.mark.parametrize("build", WORLDS.values(), ids=WORLDS)
 def test_its_scenario_script_snapshot_and_fork_give_the_same_run(build):
     world, script = build(), {}
     exec(world.to_code(), script)
-    copies = [script["world"], wk.World.restore(world.snapshot()), world.fork()]
+    (restored := wk.World()).restore(world.snapshot())
+    copies = [script["world"], restored, world.fork()]
     ds = world.run_rounds(12)
     for copy in (*copies, wk.scenarios.loads(ds.scenario)):
         assert copy.run_rounds(12).identical(ds)
@@ -71,7 +72,7 @@ def test_positions_and_shapes_survive_files_and_stores(build, tmp_path):
     runs = wk.sweep(build, seeds=2, rounds=3, store=tmp_path / "runs.zarr")
     assert runs.arena_stock.sel(seed=0, drop=True).compute().equals(ds.arena_stock)
     assert len(wk.tidy(ds.arena_stock)) == ds.arena_stock.size
-    assert "ODD" in wk.describe(build())
+    assert "ODD" in build().describe()
 
 
 def test_a_sweep_over_diffusion_gives_each_points_own_run():
@@ -80,7 +81,7 @@ def test_a_sweep_over_diffusion_gives_each_points_own_run():
         alone = reef(diffusion, 0.5).run_rounds(9).arena_stock
         point = {"diffusion": diffusion, "growth": 0.5, "seed": 0}
         assert runs.arena_stock.sel(point, drop=True).equals(alone)
-        assert wk.replay(runs, **point).to_dataset().arena_stock.equals(alone)
+        assert wk.replay(runs, **point).run_rounds(9).arena_stock.equals(alone)
     with pytest.raises(wk.errors.WorldkitError, match="add up"):
         wk.sweep(reef, {"diffusion": [0.05, 0.1, 0.2, 0.3]}, seeds=1, rounds=1)
 
@@ -97,12 +98,13 @@ def test_a_sweep_may_include_no_diffusion_and_other_sizes():
     ]
 
 
-def test_a_what_if_keeps_positions_and_the_scenario():
+def test_a_what_if_keeps_positions_and_can_be_replayed():
     futures = wk.what_if(reef(), {"closed": [wk.SetLimit("0,0", 0)]}, seeds=2, rounds=1)
     effect = landscapes.to_grid(wk.effect(futures).arena_stock).isel(round=-1)
     assert (effect.sel(x=0, y=0) > 0).all()
     assert (effect.sel(x=4, y=3) == 0).all()
-    assert "[landscape]" in futures.scenario
+    again = wk.replay(futures, branch="closed", seed=1).run_rounds(1)
+    assert (again.arena_stock[-1] == futures.arena_stock.sel(branch="closed", seed=1)[-1]).all()
 
 
 def test_a_large_grid_has_a_short_scenario():

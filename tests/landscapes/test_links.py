@@ -109,7 +109,8 @@ def test_a_link_carries_state_in_place_of_stock(type, expected):
     world.arenas["a"].set(Predators(pike=1000))
     world.arenas["b"].set(Predators(pike=200))
     assert world.add_link("a", "b", rate=0.25, type=type, carries="pike").id == "a->b:pike"
-    for each in (world.fork(), wk.World.restore(world.snapshot()), world):
+    (restored := wk.World()).restore(world.snapshot())
+    for each in (world.fork(), restored, wk.scenarios.loads(wk.scenarios.dumps(world)), world):
         now = each.run_rounds(1).isel(round=-1)
         assert now.arena_pike.values.tolist() == expected
         assert now.arena_stock.values.tolist() == [100, 0]
@@ -118,7 +119,7 @@ def test_a_link_carries_state_in_place_of_stock(type, expected):
 def test_what_cannot_be_carried_is_named():
     world = world_of("a", "b")
     world.arenas["a"].set(Predators())
-    with pytest.raises(UnknownNameError, match="pike"):
+    with pytest.raises(InvalidValueError, match="mean 'pike'"):
         world.add_link("a", "b", rate=0.1, carries="pikes")
     with pytest.raises(InvalidValueError, match="one float"):
         world.add_link("a", "b", rate=0.1, carries="nests")
