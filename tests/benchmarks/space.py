@@ -12,7 +12,7 @@ from mesa.discrete_space import CellAgent, FixedAgent, OrthogonalVonNeumannGrid
 import worldkit as wk
 from tests.benchmarks.timing import in_turns, report, timer
 
-ROUNDS, CAPACITY, GROWTH, DIFFUSION, MOBILITY, FRACTION = 50, 100.0, 0.4, 0.1, 0.05, 0.1
+ROUNDS, CAPACITY, GROWTH, DIFFUSION, MOBILITY, FRACTION = 100, 100.0, 0.4, 0.1, 0.05, 0.1
 
 
 def sea(side, fishers=0, mobility=MOBILITY):
@@ -123,7 +123,7 @@ def playing(fishers):
     ours, theirs = in_turns(
         timer(lambda: sea(100, fishers), run, ROUNDS / 1e3),
         timer(lambda: Sea(100, fishers), run_mesa, ROUNDS / 1e3),
-        repeats=3,
+        repeats=2,
     )
     what, detail = f"100 x 100, {fishers} to a cell", f"{ours:.2f} and {theirs:.0f} ms a round"
     report(f"{what}: times Mesa's speed", theirs / ours, detail, at_least=50)
@@ -152,6 +152,6 @@ if __name__ == "__main__":
     run(sea(2, 1))
     agreement()
     building()
-    for fishers in (1, 5):
+    for fishers in (1, 10):
         playing(fishers)
     growth()

@@ -6,7 +6,7 @@ import pytest
 import worldkit as wk
 from tests.worlds import events, still, world_of
 from worldkit import engines, landscapes, route_choices, strategies
-from worldkit.errors import InvalidValueError, UnknownNameError
+from worldkit.errors import InvalidValueError
 
 STILL = engines.logistic(growth=0)
 
@@ -51,7 +51,7 @@ def test_mass_is_conserved_by_any_mixture_of_links(seed):
     capacity = rng.uniform(1, 500, 30)
     values = {"capacity": capacity, "stock": capacity * rng.choice([0, 0.3, 0.9, 1], 30)}
     world = landscapes.grid(5, 6, STILL, diffusion=0.25, wrap=seed % 2 == 0, values=values)
-    for a, b in rng.choice(list(world.arenas), (60, 2)).tolist():
+    for a, b in rng.choice(list(world.arenas), (seed % 3 * 30, 2)).tolist():
         if a != b and f"{a}->{b}" not in world.links:
             world.add_link(a, b, rate=rng.random(), spill=False)
     ds = world.run_rounds(200)

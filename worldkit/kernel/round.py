@@ -16,7 +16,7 @@ from worldkit.kernel.pointers import call, copy_bytes, open_tables, rows_at
 from worldkit.kernel.random import mix
 from worldkit.kernel.steps.governance import issue_orders
 from worldkit.kernel.steps.imitation import imitate
-from worldkit.kernel.steps.links import move_state, move_stock
+from worldkit.kernel.steps.links import diffuse, move_state, move_stock
 from worldkit.kernel.steps.moves import reseat
 from worldkit.kernel.steps.orders import apply_orders, can_apply_orders
 from worldkit.kernel.steps.pacts import enforce_pacts, find_tightest_pacts
@@ -158,7 +158,10 @@ def _advance(address: int, steps: int, budget: int) -> int:
                             imitate(t, arena)
                         end_turn(t, arena)
             elif step == LINKS:
-                move_stock(t)
+                if job.only_diffusion:
+                    diffuse(t)
+                else:
+                    move_stock(t)
                 if len(t.carried):
                     move_state(t)
             elif step == TREATIES:

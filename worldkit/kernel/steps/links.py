@@ -20,6 +20,25 @@ def _ends(link: Row) -> tuple[int, int]:
 
 
 @compiled
+def diffuse(t: Tables) -> None:
+    """`move_stock` where all links diffuse. None can then overdraw or overfill an arena."""
+    for arena in t.arenas:
+        if arena.alive:
+            arena.inflow = arena.outflow = 0.0
+    for link in t.links:
+        if link.alive and link.carries < 0:
+            a, b = t.arenas[link.source], t.arenas[link.target]
+            flow = link.rate * _gradient(a, b) if a.running and b.running else 0.0
+            link.outflow, link.inflow, link.spillage = flow, flow, 0.0
+            there, back = max(flow, 0.0), max(-flow, 0.0)
+            a.outflow, a.inflow = a.outflow + there, a.inflow + back
+            b.outflow, b.inflow = b.outflow + back, b.inflow + there
+    for arena in t.arenas:
+        if arena.alive:
+            arena.stock = within_capacity(arena, arena.stock - arena.outflow + arena.inflow)
+
+
+@compiled
 def move_stock(t: Tables) -> None:
     arenas = t.arenas
     for arena in arenas:

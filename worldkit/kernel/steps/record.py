@@ -10,6 +10,8 @@ from worldkit.kernel.jit import compiled, inlined
 from worldkit.kernel.pointers import call, copy_bytes, prefetch, rows_at
 from worldkit.kernel.tables import FLOWS_BETWEEN_ROUNDS
 
+_STRETCH = 256
+
 
 @inlined
 def add_state(t: Tables, label: int, first: int, last: int, all_here: bool) -> None:
@@ -95,11 +97,15 @@ def tally(t: Tables) -> None:
 def write_row(t: Tables) -> None:
     job = t.job
     row = job.run * job.rows_per_run + job.round - job.first_round
-    for output in t.outputs:
-        source, stride, width = output.source, output.stride, output.width
-        target = output.target + 8 * row * width
-        for column in range(width):
-            copy_bytes(target + 8 * column, source + stride * column, 8)
+    first, widest = 0, 1
+    # A stretch at a time, so that a table's rows are still in cache for their next field.
+    while first < widest:
+        for output in t.outputs:
+            source, stride, width = output.source, output.stride, output.width
+            target, widest = output.target + 8 * row * width, max(widest, width)
+            for column in range(first, min(first + _STRETCH, width)):
+                copy_bytes(target + 8 * column, source + stride * column, 8)
+        first += _STRETCH
 
 
 @compiled

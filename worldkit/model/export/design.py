@@ -304,15 +304,17 @@ def _groups(store: Store) -> dict[int, list[Entry]]:
     entries: dict[int, Entry] = {}
     written: dict[tuple[int, int], Entry] = {}
     numbering, seen, order, before = Numbering(), {}, 0, -1
+    names, arenas = store.roster.names_of(firsts), store.names["arena"].texts
+    has_state = any(each.state and each.spec.of == "player" for each in store.extras.values())
     for place in np.argsort(firsts).tolist():
         arena, strategy, label, wealth = players[place]
-        name, policy = store.roster.name(firsts[place]), store.policies[strategy]
+        name, policy = names[place], store.policies[strategy]
         key = strategy, arena if strategy in store.stage_policies else -1
         written[key] = written.get(key) or _policies(store, firsts[place])
-        plays = written[key] | _state(store, "player", firsts[place])
+        plays = written[key] | (_state(store, "player", firsts[place]) if has_state else {})
         entry = entries[place] = {"n": sizes[place]} | plays
-        run = NameRun.of(name)._replace(size=sizes[place])
-        if run != numbering.next(store.name_of("arena", arena), run.size):
+        run = NameRun(*NameRun.of(name)[:2], sizes[place])
+        if run != numbering.next(arenas[arena], run.size):
             entry = entries[place] = {"name": name} | (entry if run.size > 1 else plays)
         numbering.take(run)
         order, before, seen[label] = order + (place < before), place, policy

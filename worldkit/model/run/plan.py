@@ -123,6 +123,7 @@ class Plan:
         self._scheduled_to = -1
         self.load_schedule(store, last)
         self.machine.job["until"] = NEVER
+        self.machine.job["only_diffusion"] = links.all_diffuse(store)
         if store.extras:
             self.machine.attach(carried=links.carried(store))
         if self.staged:

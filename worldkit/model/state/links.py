@@ -68,6 +68,13 @@ def carried(store: Store) -> Array:
     return np.array(found, TABLES["carried"])
 
 
+def all_diffuse(store: Store) -> bool:
+    """Whether stock moves by diffusion, and in no other way."""
+    rows = store.links.rows
+    kinds = rows["diffuses"][(rows["alive"] == 1) & (rows["carries"] < 0)]
+    return bool(len(kinds) and kinds.all())
+
+
 def check_diffusion(store: Store, others: Array, carries: str, ends: Array, rates: Array) -> None:
     """Refuse diffusion links between these pairs, given the rows of those that they would join."""
     links = store.links.rows[others]
