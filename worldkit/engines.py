@@ -272,6 +272,39 @@ def vote(
 
 
 @engine
+def canal(
+    arena: EngineView,
+    actions: Floats,
+    harvest: Floats,
+    payoff: Floats,
+    rng: Rng,
+    endowment: Amount = 10,
+    water: Amount = 100,
+    half: Positive = 25,
+) -> float:
+    """A stage in which tokens put into a canal bring the water that the main stage shares out.
+
+    With x tokens in all, the stock becomes water · x⁴ / (x⁴ + half⁴). The S-shape follows the
+    irrigation game of Janssen, Anderies and Cardenas (2011).
+
+    Parameters
+    ----------
+    endowment : float
+        The tokens that each player gets in a round. Those not put in are kept.
+    water : float
+        The most that the canal can bring.
+    half : float
+        The tokens that bring half of it.
+    """
+    total = 0.0
+    for i in range(len(actions)):
+        total += min(actions[i], endowment)
+        payoff[i] = endowment - min(actions[i], endowment)
+    squared = (total / half) * (total / half)
+    return water - water / (1 + squared * squared)
+
+
+@engine
 def talk(arena: EngineView, actions: Floats, harvest: Floats, payoff: Floats, rng: Rng) -> None:
     """A stage that is nothing but a chance to speak. What is said is read in the same turn."""
 

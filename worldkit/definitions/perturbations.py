@@ -1,5 +1,6 @@
 """Changes made to a world from outside. They are values that hold names, so they fit any fork."""
 
+from collections.abc import Sequence
 import math
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Annotated, Any, ClassVar
@@ -113,11 +114,30 @@ class Transfer(Perturbation):
 
 @dataclass(frozen=True)
 class Migrate(Perturbation):
-    """Move a player to the arena `to`. No route is needed."""
+    """Move a player to the arena `to`. No route is needed.
+
+    `player` may be a list, for a party of which all move or none.
+    """
 
     _order, _caption = events.MIGRATE, "Move a player"
     player: Any
     to: Any
+
+    def __post_init__(self) -> None:
+        given = self.player
+        is_party = isinstance(given, Sequence) and not isinstance(given, str | bytes)
+        if not is_party or hasattr(given, "_fields"):
+            return super().__post_init__()
+        party = tuple(dict.fromkeys(checks.name_of("player", each) for each in given))
+        if not party:
+            raise InvalidValueError("Migrate needs at least one player.")
+        vars(self).update(player=party, to=checks.name_of("arena", self.to))
+
+
+def party_in(change: object) -> list[Migrate]:
+    """A move for each member, if it is the move of a party."""
+    is_party = isinstance(change, Migrate) and type(change.player) is tuple
+    return [Migrate(each, change.to) for each in change.player] if is_party else []  # type: ignore[attr-defined]
 
 
 @dataclass(frozen=True)

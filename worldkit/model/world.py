@@ -1,8 +1,9 @@
 """The World: a thin front on composing, running, recording and copying."""
 
+from worldkit.model import listening
 import os
 from bisect import insort
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping
 from copy import deepcopy
 from datetime import UTC, datetime
 from typing import Any, TypeVar
@@ -80,11 +81,12 @@ class World(Holder):
     """
 
     # What differs between two worlds that will run alike.
-    _incidental = ("_id", "_created_at", "_closed_at")
+    _incidental = ("_id", "_created_at", "_closed_at", "_listener")
     _is_world = True
     _extension: Extension | None = None
     _log: TurnLog | None = None
     _closed_at: str | None = None
+    _listener: listening.Listener | None = None
 
     def __init__(
         self,
@@ -307,17 +309,32 @@ class World(Holder):
         """Remove a `rule`, given as one of `rules` or by name. What it has ordered stays so."""
         rules.remove(self._store, rule)
 
+    def replace_rule(self, place: int, rule: Rule, *, before: bool | None = None) -> None:
+        """Put another rule in one's place, as when changing a parameter.
+
+        Parameters
+        ----------
+        place : int
+            Its index in `rules`.
+        rule : Rule
+        before : bool, optional
+            As for `add_rule`. By default it stays as it was.
+        """
+        self._store.check_editable()
+        place = checks.whole("replace_rule", "place", place, 0, len(self.rules) - 1)
+        before = before if before is None else checks.flag("replace_rule", "before", before)
+        rules.replace(self._store, place, rule, before)
+
+    def _rules_before(self) -> list[bool]:
+        return list(self._store.rules.rows["before"].tolist())
+
     def _remove_rule_at(self, place: int) -> None:
         rules.remove_at(self._store, place)
 
     def add_meta_agent(self, agent: T) -> T:
         """Add one from `worldkit.governance`, or any object with a `govern(snapshot)` method."""
         store = self._store
-        store.check_editable()
-        if not is_compiled(agent):
-            as_governor(agent)
-        for name in arenas_named_by(agent):
-            store.row_of("arena", name)
+        self._check_meta_agent(agent)
         free = set(range(MAX_META_AGENTS)) - {bit for _, bit in store.meta_agents}
         if not free:
             raise LimitError(
@@ -326,6 +343,32 @@ class World(Holder):
         store.meta_agents.append((agent, min(free)))
         store.edited()
         return agent
+
+    def _check_meta_agent(self, agent: object) -> None:
+        self._store.check_editable()
+        if not is_compiled(agent):
+            as_governor(agent)
+        for name in arenas_named_by(agent):
+            self._store.row_of("arena", name)
+
+    def replace_meta_agent(self, place: int, agent: object) -> None:
+        """Put another meta-agent in one's place, as when changing a parameter.
+
+        Parameters
+        ----------
+        place : int
+            Its index in `meta_agents`.
+        agent : meta-agent
+            If it is of the same class, it takes over any moratorium. Otherwise those are lifted.
+        """
+        store = self._store
+        self._check_meta_agent(agent)
+        place = checks.whole("replace_meta_agent", "place", place, 0, len(store.meta_agents) - 1)
+        old, bit = store.meta_agents[place]
+        store.meta_agents[place] = agent, bit
+        if type(old) is not type(agent):
+            store.arenas.rows["moratoria"] &= ~(1 << bit)
+        store.edited()
 
     def remove_meta_agent(self, agent: object) -> None:
         """Remove a meta-agent, and lift any moratorium that it imposed."""
@@ -499,6 +542,15 @@ class World(Holder):
         self._store.check_remembers()
         return history.to_dataset(self)
 
+    def _some_variables(self, names: Collection[str]) -> xr.Dataset:
+        return history.some_variables(self, names)
+
+    def _variable_names(self) -> list[str]:
+        return [*self._store.public_variables, *self._store.tracks]
+
+    def _arena_columns(self) -> dict[str, Any]:
+        return reports.arena_columns(self._store)
+
     def _history_of(self, player: int) -> pd.DataFrame:
         self._store.check_remembers()
         return history.player_history(self, player)
@@ -614,6 +666,17 @@ class World(Holder):
         self._log = self._log and self._log.successor()
         cautions.give(forking.strays(self))
 
+    def _saved(self) -> snapshots.SavedState:
+        self._check_between_rounds()
+        return snapshots.SavedState.of(self)
+
+    def _listen(self, listener: listening.Listener | None) -> None:
+        listening.start(World)
+        self._listener = listener
+
+    def _holds_objects(self) -> bool:
+        return forking.holds_objects(self)
+
     def _holding(self) -> tuple[Store, str, int]:
         return self._store, "world", 0
 
@@ -647,7 +710,9 @@ class World(Holder):
     def __getstate__(self) -> dict[str, Any]:
         self._check_between_rounds()
         # The store goes first, so that agents who hold handles find its copy already begun.
-        return {"_store": self._store} | vars(self) | {"_log": None}
+        state = {"_store": self._store} | vars(self) | {"_log": None}
+        state.pop("_listener", None)
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _id=str(uuid4()), _created_at=_now())

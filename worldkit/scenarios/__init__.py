@@ -1,7 +1,7 @@
 """Example worlds, scenario files, and worlds made from tables."""
 
 from worldkit.scenarios.building import extend, from_dict
-from worldkit.scenarios.examples import EXAMPLES, exclusion, reserve, river, roving, treaty
+from worldkit.scenarios.examples import EXAMPLES, irrigation, punishment, vote, market, seascape, exclusion, reserve, river, roving, treaty
 from worldkit.scenarios.files import dumps, load_scenario, loads, save_scenario
 from worldkit.scenarios.tables import from_tables
 
@@ -18,5 +18,5 @@ __all__ = [
     "river",
     "roving",
     "save_scenario",
-    "treaty",
+    "treaty", "irrigation", "punishment", "vote", "market", "seascape",
 ]

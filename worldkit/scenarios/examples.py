@@ -1,10 +1,11 @@
 """Small worlds to start from. Each builder's parameters are worth a sweep."""
 
+from worldkit.scenarios.building import from_dict
 from collections.abc import Callable, Mapping
 from itertools import pairwise
 from types import MappingProxyType
 
-from worldkit import engines, governance, strategies
+from worldkit import engines, governance, rules, strategies
 from worldkit.definitions.perturbations import ScaleStock
 from worldkit.model.handles.arena import Arena
 from worldkit.model.world import World
@@ -87,6 +88,80 @@ def treaty(min_stock: float = 200.0, pause: int = 2) -> World:
     return world
 
 
+def irrigation(farmers: int = 5, invest: float = 6.0) -> World:
+    """Farmers put tokens into a canal, and then take its water in turn from upstream down.
+
+    There are so many `farmers`, and each puts `invest` of their 10 tokens in.
+    """
+    world, water = World("irrigation", seed=7), engines.geometric(capacity=100, factor=0)
+    valley = world.add_arena(Arena("valley", water, stock=0, scheduler="sequential"))
+    valley.add_stage("invest", engines.canal(half=5 * farmers), before=True)
+    investing = {"invest": strategies.constant(invest)}
+    valley.add_players(strategies.uniform(10, 25), farmers, label="farmers", stages=investing)
+    return world
+
+
+def punishment(rate: float = 0.15, riders: int = 1) -> World:
+    """Four players keep or pool their tokens, and can then pay to punish one another.
+
+    `riders` of them keep all 20. The rest keep 4, and give `rate` points for each token more.
+    """
+    world = World("punishment", seed=7)
+    lab = world.add_arena(Arena("lab", engines.public_goods()))
+    lab.add_stage("punish", engines.punishment())
+    punishing = {"punish": strategies.punisher(rate)}
+    lab.add_players(strategies.constant(4), 4 - riders, label="punishers", stages=punishing)
+    lab.add_players(strategies.constant(20), riders, label="riders")
+    return world
+
+
+def vote(careful: int = 3, every: int = 5) -> World:
+    """Five fishers who would ruin their lake vote on a limit, and the median vote stands.
+
+    `careful` of them vote for a limit that the lake can bear. They vote once in `every` rounds.
+    """
+    world = World("vote", seed=7)
+    lake = world.add_arena(Arena("lake", engines.logistic(capacity=100, noise=0.1)))
+    lake.add_stage("vote", engines.vote(), before=True, every=every)
+    for label, n, low in (("careful", careful, 1), ("eager", 5 - careful, 3)):
+        voting = {"vote": strategies.uniform(low, low + 1)}
+        lake.add_players(strategies.constant(5), n, label=label, stages=voting)
+    return world
+
+
+def market(slope: float = 0.1, cost: float = 2.0) -> World:
+    """Boats on two grounds sell in one market. Profit draws more in, and a loss drives them out.
+
+    The price falls by `slope` for each unit landed, and `cost` is that of a boat's round.
+    """
+    world = World("market", seed=7)
+    for name, capacity in (("bank", 300), ("bay", 150)):
+        engine = engines.gordon_schaefer(capacity, 0.4, catchability=0.01, price=0, cost=cost)
+        world.add_arena(Arena(name, engine)).add_players(strategies.constant(1), 3, label="boats")
+    world.add_rule(rules.market(choke=4, slope=slope))
+    world.add_rule(rules.entry_and_exit(0.05))
+    return world
+
+
+def seascape(side: int = 20, protected: int = 6, diffusion: float = 0.1) -> World:
+    """Fish spread over a grid with a reserve in the middle, and fishers gather along its edge.
+
+    The grid has `side` cells each way and the reserve `protected`. `diffusion` is the fishes' rate.
+    """
+    middle = range((side - protected) // 2, (side + protected) // 2)
+    landscape = {
+        "rows": side,
+        "columns": side,
+        "diffusion": diffusion,
+        "mobility": 0.2,
+        "when": {"kind": "expected_catch"},
+        "players": [{"n": 2, "strategy": {"kind": "share", "fraction": 0.3}, "label": "fishers"}],
+        "arenas": [{"names": [f"{r},{c}" for r in middle for c in middle], "limit": 0}],
+    }
+    return from_dict({"format": 1, "name": "seascape", "seed": 7, "landscape": landscape})
+
+
+_BUILDERS = river, reserve, exclusion, roving, treaty, irrigation, punishment, vote, market, seascape
 EXAMPLES: Mapping[str, Callable[..., World]] = MappingProxyType(
-    {build.__name__: build for build in (river, reserve, exclusion, roving, treaty)}
+    {build.__name__: build for build in _BUILDERS}
 )

@@ -182,6 +182,22 @@ def can_apply_orders(t: Tables) -> bool:
 
 
 @compiled
+def _keep_together(t: Tables, first: int) -> None:
+    """Refuse all the moves of a party, unless all can be made. The first has their number."""
+    party = t.orders[first : first + int(t.orders[first].value)]
+    target, coming, refusal = t.arenas[party[0].target], 0, 0
+    party[0].value = math.nan
+    for order in party:
+        home = t.players[order.subject].arena
+        refusal = events.GONE if home < 0 else refusal
+        coming += home != order.target
+    if not refusal and target.running and target.players + coming > target.max_players:
+        refusal = events.IS_FULL
+    for order in party[: len(party) if refusal else 0]:
+        order.subject, order.target, order.word = -refusal, order.subject, target.word
+
+
+@compiled
 def apply_orders(t: Tables) -> None:
     """Those that rules and engines have left come first. The first refusal is left in the job."""
     job, given = t.job, rows_at(t.orders, t.job.given_at)
@@ -193,6 +209,8 @@ def apply_orders(t: Tables) -> None:
             order.kind = -1
     for place in range(-n, job.orders):
         order = given[n + place] if place < 0 else t.orders[place]
+        if place >= 0 and order.kind == events.MIGRATE and order.value > 1:
+            _keep_together(t, place)
         refusal = apply_order(t, order) if order.kind >= 0 else 0
         if refusal and not job.refusal:
             job.refusal, job.failed_seat = refusal, place

@@ -31,6 +31,12 @@ def _users_objects(world: "World") -> tuple[list[Any], Iterable[type]]:
     return [*found, *(each.run for each in extension.ecs._systems), *pools.values()], pools
 
 
+def holds_objects(world: "World") -> bool:
+    """Whether it has agents, systems or components, which can change with no call on the world."""
+    found = _users_objects(world)[0]
+    return bool(world._extension) or not all(isinstance(each, Definition) for each in found)
+
+
 def users_code(world: "World") -> set[Any]:
     """The functions and classes of the user's that a world runs."""
     found = (

@@ -91,6 +91,9 @@ def translate(store: Store, change: object) -> list[Order]:
         )
     if isinstance(change, p.SetPact):
         return _set_pact(store, change)
+    if party := p.party_in(change):
+        first, *rest = (translate(store, each)[0] for each in party)
+        return [first._replace(value=len(party)), *rest]
     rows = [resolve(store, p.NAMED[field], getattr(change, field)) for field in change._named()]
     if isinstance(change, p.SetParameter):
         return [_set_parameter(store, rows[0], change)]
@@ -106,6 +109,7 @@ def _find(store: Store, change: Any, field: str) -> int:
 
 def refused(store: Store, change: Any, reason: int) -> list[Order]:
     """An order that does nothing but log why `change` was not made."""
+    change = next(iter(p.party_in(change)), change)
     fields = ["pact"] if isinstance(change, p.SetPact) else change._named()
     player = _find(store, change, "player") if "player" in fields else -1
     word = -1 if fields == ["player"] else store.words.add(str(getattr(change, fields[-1])))
@@ -122,6 +126,8 @@ def translate_scheduled(store: Store, change: p.Perturbation) -> list[Order]:
 
 def _was_here(store: Store, change: Any) -> bool:
     """Whether what it is about has left, or else only its destination is missing."""
+    if party := p.party_in(change):
+        return all(_was_here(store, each) for each in party)
     if isinstance(change, p.SetPact):
         arenas = store.names["arena"].texts if change.arena is None else [change.arena]
         return any(store.find("pact", f"{arena}\0{change.pact}") >= 0 for arena in arenas)
@@ -143,15 +149,17 @@ def translate_issued(store: Store, change: Any, within: int = -1) -> list[Order]
         if not _was_here(store, change):
             raise
         return refused(store, change, events.GONE)
-    subject = orders[0].subject
-    arena = store.players.rows["arena"][subject] if "player" in change._named() else subject
-    if within >= 0 and (arena != within or isinstance(change, p.SetLinkRate)):
+    subjects = np.array([each.subject for each in orders])
+    arenas = store.players.rows["arena"][subjects] if "player" in change._named() else subjects
+    if within >= 0 and ((arenas != within).any() or isinstance(change, p.SetLinkRate)):
         return refused(store, change, events.OUT_OF_REACH)
     return orders
 
 
 def by_name(store: Store, change: Any) -> Any:
     """The same perturbation with names in place of UUIDs and entities, so that it can be saved."""
+    if party := [by_name(store, each) for each in p.party_in(change)]:
+        return p.Migrate([each.player for each in party], party[0].to)
     rows = {f: _find(store, change, f) for f in p.NAMED if hasattr(change, f)}
     if isinstance(change, p.SetPact) and change.arena is None:
         rows["arena"] = int(store.pacts.rows["arena"][_pact_row(store, change)])

@@ -3,7 +3,7 @@
 import json
 import pickle
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from worldkit.model.state import extras, parts
 from worldkit.model.state.containers import Names, Table
 from worldkit.model.state.roster import Roster
 from worldkit.model.state.store import LOGS, PARTS, Store
-from worldkit.results.recorder import Block
+from worldkit.results.recorder import Block, Recorder
 
 if TYPE_CHECKING:
     from worldkit.model.world import World
@@ -77,7 +77,10 @@ def _tagged(value: Any) -> list[Any]:
 def _format(store: Store) -> int:
     """The first, if that can hold the world."""
     kinds = store.events["kind"][: store.clock["events"][0]]
-    later = (c._order > events.SPLIT or "payoff" in c._given() for _, c in store.schedule)
+    later = (
+        c._order > events.SPLIT or "payoff" in c._given() or perturbations.party_in(c)
+        for _, c in store.schedule
+    )
     is_new = (kinds > events.SPLIT).any() or any(later) or len(store.roster.born()[0])
     is_new = is_new or store.links.rows["keeps"].any() or np.isfinite(store.arenas.rows["x"]).any()
     return SNAPSHOT_FORMAT if is_new or store.is_staged() else 1
@@ -123,7 +126,7 @@ def _unpadded(rows: Array) -> Array:
     return rows.astype([(name, rows.dtype[name]) for name in names]) if names else rows
 
 
-def dump(world: "World", secrets: set[str]) -> bytes:
+def dump(world: "World", secrets: set[str], with_record: bool = True) -> bytes:
     """It adds to `secrets` a warning for each password that it writes."""
     store = world._store
     state, objects = _state(store)
@@ -132,7 +135,7 @@ def dump(world: "World", secrets: set[str]) -> bytes:
     arrays: dict[str, Any] = {s.stored_as or n: _unpadded(tables[n]) for n, s in STATE.items()}
     arrays |= {f"extra.{n}": each.table.rows for n, each in enumerate(store.extras.values())}
     arrays["roster"] = store.roster.names.rows
-    if store.round:
+    if store.round and with_record:
         arrays |= store.recorder.read(store.variables, store.widths(), 0, store.round)
     if world._extension:
         storage = world._extension.storage
@@ -220,3 +223,21 @@ def restore(world: "World", data: bytes) -> None:
     world._store.world, store.world, world._store = None, world, store
     if plain or world._extension:
         world._extended().adopt(*components)
+
+
+class SavedState(NamedTuple):
+    """A snapshot that stays in memory. It shares the record, so it costs the same in any round."""
+
+    data: bytes
+    record: Recorder
+    round: int
+
+    @classmethod
+    def of(cls, world: "World") -> "SavedState":
+        store = world._store
+        return cls(dump(world, set(), False), store.recorder.up_to(store.round), store.round)
+
+    def put_into(self, world: "World") -> None:
+        world.restore(self.data)
+        if self.round:
+            world._store.recorder = self.record.up_to(self.round)

@@ -255,6 +255,10 @@ class Arena(Adjustable, ArenaSettings, Holder):
         self._admit(run, as_policy(strategy), wealth, label, stages, copied=True)
         return Group(self, run)
 
+    @property
+    def _next_number(self) -> int:
+        return population.next_run(self._store, self._live_row, 1).first
+
     def _admit(
         self, run: NameRun, policy: Any, wealth: float, label: str | None, stages: Any, copied: bool
     ) -> Array:

@@ -1,5 +1,6 @@
 """Connect a world to its record: the opening row, room for more, and reading it back."""
 
+from collections.abc import Collection
 import json
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -22,7 +23,7 @@ from worldkit.model.state import links
 from worldkit.model.state.store import Store
 from worldkit.results import dataset
 from worldkit.results.recorder import Block, Recorder
-from worldkit.results.schema import RESERVED
+from worldkit.results.schema import PRESENCE, RESERVED
 
 if TYPE_CHECKING:
     from worldkit.model.world import World
@@ -186,6 +187,21 @@ def to_dataset(world: "World") -> xr.Dataset:
         store, columns
     )
     return dataset.assemble(values, rounds, coords, attributes(world), public)
+
+
+def some_variables(world: "World", names: Collection[str]) -> xr.Dataset:
+    """Those of these that the world has. A large world's whole dataset takes long to copy."""
+    store = world._store
+    record_opening(world)
+    public = {name: each for name, each in store.public_variables.items() if name in names}
+    sizes = {dim: n for dim, n in store.widths().items() if dim in {v.dim for v in public.values()}}
+    needed = {*public, *map(PRESENCE.get, sizes)}
+    values = store.recorder.read([v for v in store.variables if v.name in needed], sizes, 0, store.round)
+    columns = dataset.present(values, sizes)
+    values = dataset.select(values, columns, public)
+    values |= {n: store.recorder.tracked(n, 0, store.round) for n in store.tracks if n in names}
+    coords = dataset.label_coordinates(coordinates(store, columns))
+    return dataset.assemble(values, np.arange(store.round + 1), coords, {}, public)
 
 
 def player_history(world: "World", row: int) -> pd.DataFrame:

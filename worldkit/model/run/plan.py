@@ -11,7 +11,7 @@ import numpy as np
 
 from worldkit.definitions.functions import Definition
 from worldkit.definitions.meta_agents import BuiltIn, is_compiled, player_orders
-from worldkit.definitions.perturbations import Retire, SetPact, Spawn
+from worldkit.definitions.perturbations import Retire, SetPact, Spawn, party_in
 from worldkit.definitions.settings import encode
 from worldkit.kernel.columns import Array
 from worldkit.kernel.directory import CANDIDATES_AT_ONCE, TABLES
@@ -156,6 +156,7 @@ class Plan:
         agents, arenas = [agent for agent, _ in store.meta_agents], store.arenas.rows
         scheduled = max(Counter(map(_when, store.schedule)).values(), default=0)
         scheduled *= len(TERMS) if any(isinstance(c, SetPact) for _, c in store.schedule) else 1
+        scheduled += sum(len(party_in(change)) for _, change in store.schedule)
         each_player = [kind for agent in agents for kind in player_orders(agent)]
         orders = n * len(each_player) + len(agents) * len(arenas) + scheduled
         move_requests = n if len(store.routes) or self.python_players else 0

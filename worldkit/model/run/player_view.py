@@ -1,5 +1,6 @@
 """What Python agents see."""
 
+from worldkit.kernel.tables import ArenaSettings
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import count, repeat
@@ -11,7 +12,7 @@ from numpy.lib.recfunctions import rename_fields
 from worldkit.definitions.functions import Strategy
 from worldkit.definitions.state import State, declaration_of, is_built_in
 from worldkit.errors import InvalidValueError
-from worldkit.kernel.columns import Array
+from worldkit.kernel.columns import Array, Setting, declared
 from worldkit.kernel.directory import TABLES
 from worldkit.kernel.machine import Machine
 from worldkit.kernel.random import Rng, scramble_int
@@ -181,6 +182,20 @@ class Briefing:
         return self._routes[arena]
 
 
+class Surroundings(NamedTuple):
+    """The rules of a player's arena. A stage has its engine, `before`, `every` and `repeat`."""
+
+    engine: Any
+    settings: dict[str, Any]
+    is_paused: bool
+    stages: dict[str, tuple[Any, bool, int, int]]
+    rules: list[Any]
+    meta_agents: list[Any]
+
+
+_SETTINGS = declared(ArenaSettings, Setting)
+
+
 class _Seen(NamedTuple):
     arena: ArenaView
     briefing: Briefing
@@ -236,6 +251,22 @@ class View(_Seen):
         """Less what built-in strategies keep to themselves."""
         classes = extras.state_classes(self.briefing.store).values()
         return [self.get(cls) for cls in classes if cls._declaration.record or not is_built_in(cls)]
+
+    @property
+    def _surroundings(self) -> Surroundings:
+        store, row = self.briefing.store, self._brief("arena")
+        own, tables = stages.rows_in(store, row), store.stages.rows
+        return Surroundings(
+            store.engine(row),
+            {name: each.decode(store.arenas.rows[name][row]) for name, each in _SETTINGS.items()},
+            bool(store.arenas.rows["moratoria"][row]),
+            {
+                name: (store.configured_at(tables[at]), *tables[["before", "every", "repeat"]][at].item())
+                for name, at in own.items()
+            },
+            [store.configured_at(each) for each in store.rules.rows],
+            [agent for agent, _ in store.meta_agents],
+        )
 
     def _postpone(self) -> Postponed:
         return Postponed()
@@ -313,6 +344,7 @@ def preview(store: Store, first: Callable[[Store], None] | None = None) -> dict[
     machine.job["quiet"], machine.job["event_room"], machine.job["ban_room"] = 1, 0, 0
     machine.run(OPEN | DECIDE)
     twin.arenas.rows["running"] = running
+    twin.meta_agents = list(store.meta_agents)
     briefing = Briefing(twin, machine)
     names = twin.names_of("player", np.asarray(briefing.briefs["row"]))
     return dict(zip(names, briefing.views(), strict=True))

@@ -129,6 +129,13 @@ def arenas_frame(store: Store) -> pd.DataFrame:
     return _frame(columns, ("status",), index)
 
 
+def arena_columns(store: Store) -> dict[str, Any]:
+    """What a picture of many arenas needs."""
+    rows = store.alive("arena")
+    fields = ("x", "y", "stock", "capacity", "players", "limit", "running")
+    return {"name": store.names_of("arena", rows)} | {f: store.arenas.rows[f][rows] for f in fields}
+
+
 _SUMMED = ("stock", "capacity", "wealth", "harvest", "players")
 AGGREGATES = (*(f"total_{field}" for field in _SUMMED), "arenas_running", "arenas_closed")
 

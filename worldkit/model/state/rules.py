@@ -51,6 +51,17 @@ def add(store: Store, given: object, before: bool) -> Rule:
     return rule
 
 
+def replace(store: Store, row: int, given: object, before: bool | None) -> None:
+    rule, old = as_rule(given), listed(store)[row]
+    function, start = store.install(rule)
+    store.rules.put(row, function=function, parameters=start, word=store.words.add(rule.name))
+    if before is not None:
+        store.rules.put(row, before=before)
+    if rule.name != old.name:
+        store.rules.put(row, key=_unused_key(rule.name, store.rules.rows["key"].tolist()))
+    _edited(store)
+
+
 def remove(store: Store, given: object) -> None:
     known, name = listed(store), given.name if isinstance(given, Definition) else given
     rows = [row for row, each in enumerate(known) if name in (each, each.name)]
@@ -69,6 +80,10 @@ def remove(store: Store, given: object) -> None:
 def remove_at(store: Store, row: int) -> None:
     store.check_editable()
     vars(store)["rules"] = Table(np.delete(store.rules.rows, row))
+    _edited(store)
+
+
+def _edited(store: Store) -> None:
     # Until a round is played, the keys have to be those that a scenario of the world would give.
     for place, rule in enumerate(() if store.round else listed(store)):
         store.rules.put(place, key=_unused_key(rule.name, store.rules.rows["key"][:place].tolist()))

@@ -1,0 +1,1 @@
+"""A game in plain words, for the people and language models who play it."""

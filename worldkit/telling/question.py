@@ -1,0 +1,81 @@
+"""What a player is asked in a stage, and the decision that their answer makes."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import worldkit as wk
+from worldkit.errors import InvalidValueError
+from worldkit.telling.rules import ENGINES
+from worldkit.telling.words import number
+
+
+@dataclass(frozen=True)
+class Question:
+    """What to put in front of a player.
+
+    Attributes
+    ----------
+    kind : {"amount", "vote", "points", "talk"}
+        For "points" there is a number for each of the `others`, and for "talk" none.
+    most : float or None
+        Nothing above it would count.
+    sign, leave, routes : list of str
+        The pacts that can be signed or left, and the arenas that can be gone to.
+    """
+
+    stage: str
+    kind: str
+    label: str
+    most: float | None
+    others: list[str]
+    sign: list[str]
+    leave: list[str]
+    routes: list[str]
+
+    @classmethod
+    def of(cls, view: wk.View) -> "Question":
+        around, is_main = view._surroundings, view.stage == "main"
+        engine = around.engine if is_main else around.stages[view.stage][0]
+        name = engine.name if engine.definition.built_in else ""
+        label, cap, _ = ENGINES.get(name, ("Your action", "", ""))
+        caps = [engine.parameters.get(cap), around.settings["limit"] if is_main else None]
+        caps += [1.0] * (name == "vote" and engine.parameters["on"] == "monitoring")
+        signed = [pact for pact in view.pacts if pact.signed]
+        return cls(
+            view.stage,
+            "points" if view._targeted else name if name in ("vote", "talk") else "amount",
+            label,
+            min((each for each in caps if each is not None), default=None),
+            [other.name for other in view.others],
+            [pact.name for pact in signed if not pact.binds_me],
+            [pact.name for pact in signed if pact.binds_me],
+            [route.target for route in view.routes],
+        )
+
+    def _amount(self, given: Any) -> float:
+        most = math.inf if self.most is None else self.most
+        is_number = isinstance(given, int | float) and not isinstance(given, bool)
+        if not is_number or not 0 <= given <= min(most, 1e300):
+            wanted = "0 or more" if self.most is None else f"from 0 to {number(most)}"
+            raise InvalidValueError(f"{self.label} must be a number, {wanted}.")
+        return float(given)
+
+    def checked(self, answer: Mapping[str, Any]) -> dict[str, Any]:
+        """The keywords of a `Decision`, less those that are blank. It refuses what is not offered."""
+        action, fields = answer.get("action"), {k: v for k, v in answer.items() if v}
+        if self.kind == "talk":
+            action = 0.0
+        elif self.kind == "points" and isinstance(action, Mapping):
+            action = {name: self._amount(each) for name, each in action.items()}
+        else:
+            action = self._amount(action)
+        named = [*(action if isinstance(action, dict) else ()), *fields.get("whisper", ())]
+        for name in (each for each in named if each not in self.others):
+            raise InvalidValueError(f"{name} is not one of your neighbours now.")
+        for key, offered in (("sign", self.sign), ("leave", self.leave), ("move_to", self.routes)):
+            if key in fields and fields[key] not in offered:
+                choices = ", ".join(offered) or "none"
+                raise InvalidValueError(f"{fields[key]} is no choice for {key}. There is: {choices}.")
+        return fields | {"action": action}

@@ -1,0 +1,19 @@
+"""Numbers as people read them."""
+
+import math
+
+
+def number(value: float) -> str:
+    """Four significant figures, or the whole number where that is longer."""
+    if math.isnan(value):
+        return "–"
+    text = f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value + 0.0:.4g}"
+    return text.replace("-", "−")
+
+
+def count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    return f"{number(100 * share)}%"
