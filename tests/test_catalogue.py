@@ -24,6 +24,7 @@ RULES = [
     strategies.replay(np.arange(20) % 4),
     strategies.share(0.3),
     strategies.uniform(0, 6),
+    engines.canal(),
     engines.geometric(),
     engines.gordon_schaefer(100, 0.4, 0.05, 1, 0.2),
     engines.investment(),
@@ -40,11 +41,11 @@ every_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
 
 def trial(rule, players=3, **settings):
     is_engine = isinstance(rule, wk.Engine)
-    aimed = rule.definition.targeted
-    engine = rule if is_engine and not aimed else engines.logistic(noise=0.2)
+    staged = rule.definition.targeted or rule.name == "canal"
+    engine = rule if is_engine and not staged else engines.logistic(noise=0.2)
     world, arena = pond(engine=engine, scheduler="random", **settings)
-    own, stages = strategies.share(0.5) if is_engine or aimed else rule, None
-    if aimed:
+    own, stages = strategies.share(0.5) if is_engine or staged else rule, None
+    if staged:
         arena.add_stage("aim", rule if is_engine else engines.punishment())
         stages = {"aim": strategies.uniform(0, 1) if is_engine else rule}
     arena.add_players(strategies.uniform(0, 9), players - 1 if players else 0)

@@ -169,7 +169,7 @@ def test_changing_a_constant_of_the_model_fails_nbval(tmp_path):
     assert changed != source
     engines.write_text(changed, encoding="utf-8")
 
-    command = [sys.executable, "-m", "pytest", "-x", "--color=no", LESSONS[0].name]
+    command = [sys.executable, "-m", "pytest", "-x", "-n0", "--color=no", LESSONS[0].name]
     done = subprocess.run(
         command, cwd=tmp_path, env=environment(tmp_path), capture_output=True, text=True
     )

@@ -27,7 +27,7 @@ class Unsuited(BaseException):
         self.reason, self.names = reason, frozenset(names)
 
 
-class _Step(NamedTuple):
+class _Operation(NamedTuple):
     """A parameter if there is no `function`. An argument is a step's place, or a tuple of one."""
 
     function: Callable[..., Any] | None
@@ -53,13 +53,13 @@ class Trace:
         self.conditions: set[tuple[Callable[[Any, Any], Any], float, float]] = set()
         self.inside = False
         self.refusal: Unsuited | None = None
-        self._steps: list[_Step] = []
+        self._steps: list[_Operation] = []
         self._places: dict[tuple[Any, str], int] = {}
 
     def stand_in(self, name: str) -> "StandIn":
-        return self._add(_Step(None, (name,), frozenset([name])))
+        return self._add(_Operation(None, (name,), frozenset([name])))
 
-    def _add(self, step: _Step) -> "StandIn":
+    def _add(self, step: _Operation) -> "StandIn":
         # The same sum done twice is one step, so that equal strategies stay equal.
         place = self._places.setdefault((step.function, repr(step.arguments)), len(self._steps))
         self._steps += [step] * (place == len(self._steps))
@@ -71,7 +71,7 @@ class Trace:
             theirs[0]._refuse("combines {} with something that is not one number")
         arguments = tuple(each._place if type(each) is StandIn else (each,) for each in operands)
         names = frozenset[str]().union(*(self._steps[each._place].names for each in theirs))
-        return self._add(_Step(function, arguments, names))
+        return self._add(_Operation(function, arguments, names))
 
     def refuse(self, reason: str, names: Iterable[str] = ()) -> NoReturn:
         if active.get() is not self:

@@ -13,7 +13,7 @@ from worldkit import strategies
 
 @pytest.fixture(autouse=True)
 def _nothing_runs(monkeypatch):
-    monkeypatch.setattr("worldkit.model.run.batch.Batch.run", lambda *_: pytest.fail("It ran."))
+    monkeypatch.setattr("worldkit.model.batches.batch.Batch.run", lambda *_: pytest.fail("It ran."))
 
 
 def anything(**params):

@@ -13,8 +13,8 @@ from tests.games import parts
 from tests.games.parts import both_ways
 from tests.worlds import Governor, events, pond, state_of, still, world_of
 from worldkit import governance, strategies
+from worldkit.model.batches import batch
 from worldkit.model.changes import turnover
-from worldkit.model.run import batch
 from worldkit.model.state import population
 
 pytestmark = pytest.mark.filterwarnings("error")

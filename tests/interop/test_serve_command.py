@@ -91,7 +91,8 @@ def test_calls_over_http_give_the_dataset_of_the_same_calls_in_python(client, fo
 
 @pytest.mark.parametrize("name", wk.scenarios.EXAMPLES)
 def test_a_posted_scenario_file_runs_as_it_does_here(client, tmp_path, name):
-    world = wk.scenarios.EXAMPLES[name]()
+    # The whole seascape has more arenas than a server takes.
+    world = wk.scenarios.EXAMPLES[name](**{"side": 8} if name == "seascape" else {})
     # As Notepad saves it.
     text = "\ufeff" + wk.scenarios.dumps(world).replace("\n", "\r\n")
     headers = {"Content-Type": "application/toml; charset=utf-8"}

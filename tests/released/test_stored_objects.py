@@ -11,7 +11,7 @@ import xarray as xr
 import worldkit as wk
 from tests.released import pinned, worlds
 from tests.released.test_runs import assert_as_pinned
-from worldkit.model.run.batch import Batch
+from worldkit.model.batches.batch import Batch
 
 only_where_it_was_made = pytest.mark.skipif(
     sys.version_info[:2] != (3, 11), reason="The fixture is tied to Python 3.11."

@@ -1,7 +1,7 @@
 """Changes made to a world from outside. They are values that hold names, so they fit any fork."""
 
-from collections.abc import Sequence
 import math
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Annotated, Any, ClassVar
 

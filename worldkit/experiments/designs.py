@@ -89,6 +89,17 @@ class Designs:
         self._have[numbers] = True
         self._bytes += 8 * len(numbers) * len({found[at] for at in places})
 
+    def _sorted(self) -> tuple[dict[str, list[Any]], Array, Array]:
+        """Labels, seeds and each world's place, such that the order given makes no difference."""
+        labels, seeds = self._grid.cells.labels, self._grid.seeds
+        keys = [_sortable(column) for column in labels.values()]
+        order = np.lexsort(keys) if keys else np.arange(len(self._grid.cells))
+        place_of = order.argsort()
+        if self._seeded:
+            place_of = (place_of[:, None] * len(seeds) + seeds.argsort().argsort()).ravel()
+        listed = order.tolist()
+        return {k: [v[at] for at in listed] for k, v in labels.items()}, np.sort(seeds), place_of
+
     def text(self) -> str:
         if self._bytes >= _MOST_BYTES:
             return json.dumps({"format": FORMAT, "missing": _TOO_MANY})
@@ -98,8 +109,12 @@ class Designs:
         def column(values: Sequence[Any]) -> int:
             return columns.setdefault((*values, *map(type, values)), len(columns))
 
-        # In the grid's order, so that the text does not depend on how the worlds were built.
-        for (outline, own), family in sorted(self._families.items(), key=_first_member):
+        labels, seeds, place_of = self._sorted()
+        families = {
+            key: _Family(each.numbers, [(place_of[n], changes) for n, changes in each.members])
+            for key, each in self._families.items()
+        }
+        for (outline, own), family in sorted(families.items(), key=_first_member):
             members = np.sort(np.concatenate([numbers for numbers, _ in family.members]))
             which[members], varying = len(recipes), dict[int, Array]()
             for numbers, changes in family.members:
@@ -119,19 +134,24 @@ class Designs:
         written = {
             "format": FORMAT,
             "sources": list(map(json.loads, sources)),
-            "labels": {name: column(each) for name, each in self._grid.cells.labels.items()},
+            "labels": {name: column(each) for name, each in labels.items()},
             "which": column(which.tolist()),
             "recipes": _packed(recipes),
             "seeded": self._seeded,
         }
         if len(self._grid.seeds) <= MOST_WORLDS:
-            written["seeds"] = column(self._grid.seeds.tolist())
+            written["seeds"] = column(seeds.tolist())
         packed = [_packed(each[: len(each) // 2]) for each in columns]
         return json.dumps(written | {"columns": packed})
 
 
+def _sortable(labels: Sequence[Any]) -> Array:
+    as_given = np.asarray(labels)
+    return as_given.astype(str) if as_given.dtype == object else as_given
+
+
 def _first_member(entry: tuple[Any, _Family]) -> int:
-    return min(int(numbers[0]) for numbers, _ in entry[1].members)
+    return min(int(numbers.min()) for numbers, _ in entry[1].members)
 
 
 def cannot_replay(reason: str) -> StateError:

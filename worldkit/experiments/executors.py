@@ -23,10 +23,10 @@ from worldkit.errors import InvalidTypeError, InvalidValueError, RoundError
 from worldkit.experiments.experiment import Task
 from worldkit.experiments.layout import Arrays, RunLayout, Runs, merged
 from worldkit.kernel.columns import Array
+from worldkit.model.batches.batch import Batch, counted_from
+from worldkit.model.batches.seed_runner import Outgrown
+from worldkit.model.batches.single_runs import Stopped
 from worldkit.model.changes.forking import users_code
-from worldkit.model.run.batch import Batch, counted_from
-from worldkit.model.run.seed_runner import Outgrown
-from worldkit.model.run.single_runs import Stopped
 
 # A task's arrays, or its runs if each has players of its own, and the warnings that it calls for.
 Outcome = tuple[Arrays | list[Runs], list[str]]

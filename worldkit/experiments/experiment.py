@@ -21,9 +21,9 @@ from worldkit.experiments.grid import Cell, Grid
 from worldkit.experiments.layout import RunLayout
 from worldkit.experiments.templates import Share, Templates
 from worldkit.kernel.columns import Array
+from worldkit.model.batches.batch import Batch
 from worldkit.model.changes.forking import users_code
 from worldkit.model.export.design import Entry
-from worldkit.model.run.batch import Batch
 from worldkit.model.world import World
 from worldkit.results.dataset import versions
 from worldkit.results.schema import PUBLIC, RESERVED

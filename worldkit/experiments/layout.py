@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from worldkit.model.run.batch import Batch
+from worldkit.model.batches.batch import Batch
 from worldkit.results.dataset import AnyVariable, label_coordinates
 from worldkit.results.schema import attributes_of
 

@@ -14,8 +14,8 @@ from worldkit.experiments.grid import Cells
 from worldkit.experiments.layout import RunLayout
 from worldkit.experiments.tracing import traced
 from worldkit.kernel.columns import Array
-from worldkit.model.run.batch import Batch
-from worldkit.model.run.variation import digest
+from worldkit.model.batches.batch import Batch
+from worldkit.model.batches.variation import digest
 from worldkit.model.world import World
 
 # Making and checking a template costs about as much as building five points.

@@ -1,6 +1,5 @@
 """The World: a thin front on composing, running, recording and copying."""
 
-from worldkit.model import listening
 import os
 from bisect import insort
 from collections.abc import Callable, Collection, Generator, Iterable, Mapping
@@ -29,6 +28,7 @@ from worldkit.errors import (
 )
 from worldkit.kernel.tables import RouteSettings, TreatySettings
 from worldkit.limits import MAX_META_AGENTS
+from worldkit.model import listening
 from worldkit.model.changes import forking, merging, orders
 from worldkit.model.export import odd, scenario, script, snapshots
 from worldkit.model.extension.systems import Extension

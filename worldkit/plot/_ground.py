@@ -105,7 +105,7 @@ class Ground:
         return marks
 
 
-class Cells(Ground):
+class GridCells(Ground):
     """Arenas as the cells of an image."""
 
     def __init__(self, places: Array, raster: Raster) -> None:
@@ -158,5 +158,5 @@ def ground_of(data: xr.DataArray, caller: str) -> Ground:
         cells = len(raster.x) * len(raster.y)
         is_filled = min(len(raster.x), len(raster.y)) > 1 and len(names) >= _LEAST_FILLED * cells
         if is_filled or names == [f"{y:g},{x:g}" for x, y in places.tolist()]:
-            return Cells(places, raster)
+            return GridCells(places, raster)
     return Ground(places, shapes)

@@ -1,7 +1,19 @@
 """Example worlds, scenario files, and worlds made from tables."""
 
 from worldkit.scenarios.building import extend, from_dict
-from worldkit.scenarios.examples import EXAMPLES, irrigation, punishment, vote, market, seascape, exclusion, reserve, river, roving, treaty
+from worldkit.scenarios.examples import (
+    EXAMPLES,
+    exclusion,
+    irrigation,
+    market,
+    punishment,
+    reserve,
+    river,
+    roving,
+    seascape,
+    treaty,
+    vote,
+)
 from worldkit.scenarios.files import dumps, load_scenario, loads, save_scenario
 from worldkit.scenarios.tables import from_tables
 
@@ -12,11 +24,16 @@ __all__ = [
     "extend",
     "from_dict",
     "from_tables",
+    "irrigation",
     "load_scenario",
     "loads",
+    "market",
+    "punishment",
     "reserve",
     "river",
     "roving",
     "save_scenario",
-    "treaty", "irrigation", "punishment", "vote", "market", "seascape",
+    "seascape",
+    "treaty",
+    "vote",
 ]

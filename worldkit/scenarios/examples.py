@@ -1,6 +1,5 @@
 """Small worlds to start from. Each builder's parameters are worth a sweep."""
 
-from worldkit.scenarios.building import from_dict
 from collections.abc import Callable, Mapping
 from itertools import pairwise
 from types import MappingProxyType
@@ -9,6 +8,7 @@ from worldkit import engines, governance, rules, strategies
 from worldkit.definitions.perturbations import ScaleStock
 from worldkit.model.handles.arena import Arena
 from worldkit.model.world import World
+from worldkit.scenarios.building import from_dict
 
 
 def river(rate: float = 0.05, greedy: int = 3) -> World:
@@ -161,7 +161,18 @@ def seascape(side: int = 20, protected: int = 6, diffusion: float = 0.1) -> Worl
     return from_dict({"format": 1, "name": "seascape", "seed": 7, "landscape": landscape})
 
 
-_BUILDERS = river, reserve, exclusion, roving, treaty, irrigation, punishment, vote, market, seascape
+_BUILDERS = (
+    river,
+    reserve,
+    exclusion,
+    roving,
+    treaty,
+    irrigation,
+    punishment,
+    vote,
+    market,
+    seascape,
+)
 EXAMPLES: Mapping[str, Callable[..., World]] = MappingProxyType(
     {build.__name__: build for build in _BUILDERS}
 )

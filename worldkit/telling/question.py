@@ -63,7 +63,7 @@ class Question:
         return float(given)
 
     def checked(self, answer: Mapping[str, Any]) -> dict[str, Any]:
-        """The keywords of a `Decision`, less those that are blank. It refuses what is not offered."""
+        """The keywords of a `Decision`, less the blank ones. It refuses what is not offered."""
         action, fields = answer.get("action"), {k: v for k, v in answer.items() if v}
         if self.kind == "talk":
             action = 0.0
@@ -77,5 +77,7 @@ class Question:
         for key, offered in (("sign", self.sign), ("leave", self.leave), ("move_to", self.routes)):
             if key in fields and fields[key] not in offered:
                 choices = ", ".join(offered) or "none"
-                raise InvalidValueError(f"{fields[key]} is no choice for {key}. There is: {choices}.")
+                raise InvalidValueError(
+                    f"{fields[key]} is no choice for {key}. There is: {choices}."
+                )
         return fields | {"action": action}

@@ -18,8 +18,8 @@ ENGINES = {
     "gordon_schaefer": (
         "Effort",
         "",
-        "You choose your effort. Each unit costs {cost} and catches {catchability} times the stock, "
-        "and each unit caught pays {price}. " + _REGROWS,
+        "You choose your effort. Each unit costs {cost} and catches {catchability} times the "
+        "stock, and each unit caught pays {price}. " + _REGROWS,
     ),
     "geometric": (
         "Amount to take",
@@ -36,8 +36,8 @@ ENGINES = {
     "public_goods": (
         "Tokens to keep",
         "endowment",
-        "You get {endowment} tokens, and choose how many to keep. The rest go into a pool, which is "
-        "multiplied by {multiplier} and shared equally.",
+        "You get {endowment} tokens, and choose how many to keep. The rest go into a pool, which "
+        "is multiplied by {multiplier} and shared equally.",
     ),
     "ostracism": (
         "Effort",
@@ -48,9 +48,9 @@ ENGINES = {
     "canal": (
         "Tokens to put in",
         "endowment",
-        "You get {endowment} tokens, and keep those that you do not put into the canal. With {half} "
-        "from everybody together it brings half of its {water} water. With far fewer it brings "
-        "almost none, and with far more almost all.",
+        "You get {endowment} tokens, and keep those that you do not put into the canal. With "
+        "{half} from everybody together it brings half of its {water} water. With far fewer it "
+        "brings almost none, and with far more almost all.",
     ),
     "punishment": (
         "Points",
@@ -132,7 +132,11 @@ def rules_in_words(view: wk.View) -> list[str]:
     """A short paragraph for each."""
     around = view._surroundings
     told, settings = _stages(around), around.settings
-    if view.arena.capacity and around.engine.definition.built_in and around.engine.name != "ostracism":
+    if (
+        view.arena.capacity
+        and around.engine.definition.built_in
+        and around.engine.name != "ostracism"
+    ):
         told.append(f"If players ask for more than there is, {_SERVING[settings['scheduler']]}.")
     if around.is_paused:
         told.append("A moratorium is in force: whatever you ask counts as 0.")

@@ -1,7 +1,7 @@
 """Connect a world to its record: the opening row, room for more, and reading it back."""
 
-from collections.abc import Collection
 import json
+from collections.abc import Collection
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -196,7 +196,9 @@ def some_variables(world: "World", names: Collection[str]) -> xr.Dataset:
     public = {name: each for name, each in store.public_variables.items() if name in names}
     sizes = {dim: n for dim, n in store.widths().items() if dim in {v.dim for v in public.values()}}
     needed = {*public, *map(PRESENCE.get, sizes)}
-    values = store.recorder.read([v for v in store.variables if v.name in needed], sizes, 0, store.round)
+    values = store.recorder.read(
+        [v for v in store.variables if v.name in needed], sizes, 0, store.round
+    )
     columns = dataset.present(values, sizes)
     values = dataset.select(values, columns, public)
     values |= {n: store.recorder.tracked(n, 0, store.round) for n in store.tracks if n in names}

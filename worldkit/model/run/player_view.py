@@ -1,6 +1,5 @@
 """What Python agents see."""
 
-from worldkit.kernel.tables import ArenaSettings
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import count, repeat
@@ -18,6 +17,7 @@ from worldkit.kernel.machine import Machine
 from worldkit.kernel.random import Rng, scramble_int
 from worldkit.kernel.round import DECIDE, OPEN
 from worldkit.kernel.staged.views import Other
+from worldkit.kernel.tables import ArenaSettings
 from worldkit.kernel.views import ArenaView, Me
 from worldkit.model.handles.holding import get_state
 from worldkit.model.handles.pact import pact_name
@@ -261,7 +261,10 @@ class View(_Seen):
             {name: each.decode(store.arenas.rows[name][row]) for name, each in _SETTINGS.items()},
             bool(store.arenas.rows["moratoria"][row]),
             {
-                name: (store.configured_at(tables[at]), *tables[["before", "every", "repeat"]][at].item())
+                name: (
+                    store.configured_at(tables[at]),
+                    *tables[["before", "every", "repeat"]][at].item(),
+                )
                 for name, at in own.items()
             },
             [store.configured_at(each) for each in store.rules.rows],

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from worldkit.kernel.columns import Array
+from worldkit.model.batches.seed_runner import Outgrown, SeedRunner
 from worldkit.model.run import history, running
-from worldkit.model.run.seed_runner import Outgrown, SeedRunner
 from worldkit.model.state.store import Store
 from worldkit.results.schema import Variable
 

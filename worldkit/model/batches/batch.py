@@ -12,14 +12,14 @@ from worldkit._stand_ins import Trace, Unsuited
 from worldkit.errors import LimitError, RoundError
 from worldkit.kernel.columns import Array
 from worldkit.limits import MAX_ROUNDS
+from worldkit.model.batches.seed_runner import Outgrown, SeedRunner
+from worldkit.model.batches.single_runs import CompiledRun, SingleRun, SteppedRun, Stopped, held
+from worldkit.model.batches.thinning import LEAST_WINDOW, thin, thinned
+from worldkit.model.batches.variation import Variation
 from worldkit.model.changes import forking
 from worldkit.model.export import scenario
 from worldkit.model.run import cautions, history, running
 from worldkit.model.run.plan import plan_for
-from worldkit.model.run.seed_runner import Outgrown, SeedRunner
-from worldkit.model.run.single_runs import CompiledRun, SingleRun, SteppedRun, Stopped, held
-from worldkit.model.run.thinning import LEAST_WINDOW, thin, thinned
-from worldkit.model.run.variation import Variation
 from worldkit.model.state import links
 from worldkit.model.state.store import PastNeeded
 from worldkit.results import dataset

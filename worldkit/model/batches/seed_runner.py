@@ -12,10 +12,10 @@ from worldkit.kernel import round as step
 from worldkit.kernel.columns import Array
 from worldkit.kernel.directory import TABLES
 from worldkit.kernel.machine import Machine
+from worldkit.model.batches.variation import Variation
 from worldkit.model.run import resuming, running
 from worldkit.model.run.failures import explain
 from worldkit.model.run.plan import Plan
-from worldkit.model.run.variation import Variation
 from worldkit.model.state.store import Store
 from worldkit.results.schema import Variable
 

@@ -1,0 +1,1 @@
+"""Many runs of one world, for experiments."""
