@@ -6,7 +6,8 @@ from html import unescape
 
 import ipywidgets
 
-from worldkit.widgets.drawing.views import ChartsView, MapView, Notice
+from worldkit.widgets.drawing.notice import Notice
+from worldkit.widgets.drawing.views import ChartsView, LandscapeView, MapView
 
 
 def visible(widget):
@@ -23,6 +24,7 @@ def visible(widget):
 class Hands:
     def __init__(self, panel):
         self.panel, self.world = panel, panel.world
+        self._refusals = 0
 
     def find(self, kind, label=None):
         found = [
@@ -46,12 +48,14 @@ class Hands:
     def press(self, label, *, refused=None):
         button = self.find(ipywidgets.Button, label)
         assert not button.disabled
+        self._refusals = self.find(Notice).refusals
         button.click()
         self._check(refused)
 
     def fill(self, entries, *, refused=None):
         """Type in, or choose from, each labelled control in turn."""
         for label, value in entries.items():
+            self._refusals = self.find(Notice).refusals
             control = self.find(ipywidgets.ValueWidget, label)
             if isinstance(control, ipywidgets.Text):
                 control.value = str(value)
@@ -73,8 +77,14 @@ class Hands:
 
     def gesture(self, gesture, *, refused=None, **details):
         """Send what the map sends for a click or a drop."""
+        self._refusals = self.find(Notice).refusals
         self.find(MapView)._handle_custom_msg({"gesture": gesture, **details}, [])
         self._check(refused)
+
+    def paint(self, tool, cells):
+        self._refusals = self.find(Notice).refusals
+        self.find(LandscapeView)._handle_custom_msg({"gesture": tool, "cells": list(cells)}, [])
+        self._check(None)
 
     def shown(self, label):
         control = self.find(ipywidgets.ValueWidget, label)
@@ -85,7 +95,8 @@ class Hands:
 
     @property
     def notice(self):
-        return self.find(Notice).text
+        notice = self.find(Notice)
+        return notice.text or notice.refusal
 
     @property
     def scene(self):
@@ -105,8 +116,8 @@ class Hands:
 
     def _check(self, refused):
         notice = self.find(Notice)
-        assert notice.refused == bool(refused), notice.text
-        assert (refused or "") in notice.text
+        assert (notice.refusals > self._refusals) == bool(refused), self.notice
+        assert (refused or "") in notice.refusal
 
 
 async def until(condition):

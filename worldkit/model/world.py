@@ -305,9 +305,15 @@ class World(Holder):
         self._store.check_editable()
         return rules.add(self._store, rule, checks.flag("add_rule", "before", before))
 
-    def remove_rule(self, rule: Rule | str) -> None:
-        """Remove a `rule`, given as one of `rules` or by name. What it has ordered stays so."""
-        rules.remove(self._store, rule)
+    def remove_rule(self, rule: Rule | str | int) -> None:
+        """Remove a `rule`: one of `rules`, its name or its index. What it has ordered stays so."""
+        if isinstance(rule, int):
+            rules.remove_at(self._store, self._rule_place("remove_rule", rule))
+        else:
+            rules.remove(self._store, rule)
+
+    def _rule_place(self, caller: str, place: int) -> int:
+        return checks.whole(caller, "place", place, 0, len(self.rules) - 1)
 
     def replace_rule(self, place: int, rule: Rule, *, before: bool | None = None) -> None:
         """Put another rule in one's place, as when changing a parameter.
@@ -321,15 +327,12 @@ class World(Holder):
             As for `add_rule`. By default it stays as it was.
         """
         self._store.check_editable()
-        place = checks.whole("replace_rule", "place", place, 0, len(self.rules) - 1)
+        place = self._rule_place("replace_rule", place)
         before = before if before is None else checks.flag("replace_rule", "before", before)
         rules.replace(self._store, place, rule, before)
 
     def _rules_before(self) -> list[bool]:
         return list(self._store.rules.rows["before"].tolist())
-
-    def _remove_rule_at(self, place: int) -> None:
-        rules.remove_at(self._store, place)
 
     def add_meta_agent(self, agent: T) -> T:
         """Add one from `worldkit.governance`, or any object with a `govern(snapshot)` method."""
@@ -550,6 +553,17 @@ class World(Holder):
 
     def _arena_columns(self) -> dict[str, Any]:
         return reports.arena_columns(self._store)
+
+    def _strategy_rows(self) -> Any:
+        """A number for each player, which is the same for those who share their strategies."""
+        return self._store.players.rows["strategy"][self._store.alive("player")]
+
+    def _event_codes(self) -> Any:
+        """The `round` and `kind` of every event, as numbers."""
+        return self._store.events[: self._count("events")][["round", "kind"]]
+
+    def _events_at(self, places: Any) -> pd.DataFrame:
+        return reports.events_frame(self._store, places)
 
     def _history_of(self, player: int) -> pd.DataFrame:
         self._store.check_remembers()

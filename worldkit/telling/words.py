@@ -12,7 +12,7 @@ def number(value: float) -> str:
 
 
 def count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+    return f"{n:,} {noun if n == 1 else f'{noun}s'.replace('tys', 'ties')}"
 
 
 def percent(share: float) -> str:

@@ -1,9 +1,17 @@
 """Ordinary ipywidgets, given the classes that the stylesheet lays out."""
 
+import asyncio
 from collections.abc import Callable
 from typing import Any
 
 import ipywidgets
+
+
+def running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
 
 
 def styled(widget: Any, *names: str) -> Any:

@@ -1,7 +1,6 @@
 """What every panel shares: a notice line, a static picture and a clean close."""
 
-import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 import ipywidgets
@@ -10,18 +9,29 @@ import xarray as xr
 import worldkit as wk
 from worldkit.errors import InvalidTypeError, WorldkitError
 from worldkit.widgets import controls
+from worldkit.widgets.drawing.notice import Notice
 from worldkit.widgets.drawing.picture import world_picture
-from worldkit.widgets.drawing.views import Notice
+from worldkit.widgets.drawing.views import STYLE, Presence, ViewSlot
 from worldkit.widgets.history.calls import Call
 from worldkit.widgets.history.timeline import timeline_of
 from worldkit.widgets.reading import Reading
 
+# When to look for views that have not appeared, after the panel is displayed.
+REVIVE_SECONDS = (4, 12, 30)
 
-def running_loop() -> asyncio.AbstractEventLoop | None:
-    try:
-        return asyncio.get_running_loop()
-    except RuntimeError:
-        return None
+
+def in_words(error: Exception) -> str:
+    if isinstance(error, FileNotFoundError) and error.filename:
+        return f"{error.filename} was not found. Check its name and its folder."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename or 'The file'} cannot be used: {error.strerror.lower()}."
+    expected = isinstance(error, WorldkitError | OSError)
+    return str(error) if expected else f"{type(error).__name__}: {error}"
+
+
+def _slots(widget: Any) -> Iterator[ViewSlot]:
+    for child in getattr(widget, "children", ()):
+        yield from [child] if isinstance(child, ViewSlot) else _slots(child)
 
 
 class Panel(ipywidgets.VBox):  # type: ignore[misc]
@@ -31,14 +41,24 @@ class Panel(ipywidgets.VBox):  # type: ignore[misc]
         super().__init__()
         controls.styled(self, "panel", type(self).__name__.lower())
         self._notice = Notice()
-        self._loop = running_loop()
+        self._loop = controls.running_loop()
+        # None until a browser has shown it.
+        self._is_on_page: bool | None = None
+
+    def _lay_out(self, *children: Any) -> None:
+        presence = ViewSlot(Presence(), self._guard(self._came_or_went))
+        unseen = (controls.styled(each, "hidden") for each in (ipywidgets.HTML(STYLE), presence))
+        self.children = (*unseen, *children)
+
+    def _came_or_went(self, message: dict[str, Any]) -> None:
+        self._is_on_page = message["views"] > 0
 
     def _guard(self, act: Callable[..., None]) -> Callable[..., None]:
         """Make `act` fit to be a control's callback."""
 
         def callback(*args: Any) -> None:
             # JupyterLab may deliver clicks on a second thread while a cell is using the world.
-            if self._loop and self._loop.is_running() and running_loop() is not self._loop:
+            if self._loop and self._loop.is_running() and controls.running_loop() is not self._loop:
                 self._loop.call_soon_threadsafe(self._attempt, act, *args)
             else:
                 self._attempt(act, *args)
@@ -52,20 +72,25 @@ class Panel(ipywidgets.VBox):  # type: ignore[misc]
             self._prepare()
             act(*args)
         except Exception as error:
-            expected = isinstance(error, WorldkitError | OSError)
-            reason = str(error) if expected else f"{type(error).__name__}: {error}"
-            self._notice.say(reason, refused=True)
+            self._notice.refuse(in_words(error), act)
             return False
+        self._notice.forgive(act)
         return True
 
     def _prepare(self) -> None:
-        if self._notice.refused:
-            self._notice.say("")
+        pass
 
     def _picture(self) -> bytes:
         raise NotImplementedError
 
+    def _revive(self) -> None:
+        for slot in _slots(self) if self.comm else ():
+            slot.revive()
+
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        for seconds in REVIVE_SECONDS:
+            if self._loop and self._loop.is_running():
+                self._loop.call_later(seconds, self._revive)
         return {**super()._repr_mimebundle_(**options), "image/png": self._picture()}
 
     def close(self) -> None:
@@ -86,11 +111,17 @@ class Context:
         self.timeline = panel._timeline
         self.guard = panel._guard
         self.attempt = panel._attempt
-        self.say = panel._notice.say
+        self.say, self.warn = panel._notice.say, panel._notice.refuse
+        self.forgive = panel._notice.forgive
 
     @property
     def now(self) -> Reading:
         return self.timeline.now
+
+    @property
+    def subject(self) -> object:
+        """It changes when another world is opened, whose forms start afresh."""
+        return self.timeline.entries[0]
 
     def button(self, label: str, act: Callable[[], None], **options: str) -> Any:
         return controls.button(label, self.guard(act), **options)
@@ -103,6 +134,8 @@ class Context:
 
 class WorldPanel(Panel):
     """A panel that acts on the user's own world, in place."""
+
+    _can_pause = False
 
     def __init__(self, world: wk.World) -> None:
         require_world(world, type(self).__name__)
@@ -122,13 +155,16 @@ class WorldPanel(Panel):
         return self.world.to_dataset()
 
     def refresh(self) -> None:
-        """Show what a cell has changed since the panel last acted."""
+        """Show what cells have changed. In a notebook that also happens when a cell ends."""
         self._timeline.catch_up()
         self._draw()
 
     def close(self) -> None:
-        if self.comm is not None and self._draw in self._timeline.watchers:
-            self._timeline.watchers.remove(self._draw)
+        if self.comm is not None and self._redraw in (watchers := self._timeline.watchers):
+            watchers.remove(self._redraw)
+            self._pause_if_unwatched()
+            if not watchers:
+                self.world._listen(None)
         super().close()
 
     def __repr__(self) -> str:
@@ -136,21 +172,39 @@ class WorldPanel(Panel):
 
     def _assemble(self, parts: list[PanelPart], *children: Any) -> None:
         self._parts = parts
-        self.children = children
+        self._lay_out(*children)
         self._draw()
-        self._timeline.watchers.append(self._draw)
+        self._timeline.watchers.append(self._redraw)
+
+    def _came_or_went(self, message: dict[str, Any]) -> None:
+        super()._came_or_went(message)
+        if self._is_on_page:
+            self._draw()
+        else:
+            self._pause_if_unwatched()
+
+    def _pause_if_unwatched(self) -> None:
+        """A world plays only while there is a Pause to press."""
+        panels: list[Any] = [getattr(each, "__self__", None) for each in self._timeline.watchers]
+        # With no browser, no panel is ever known to be on a page.
+        showing = True if self._is_on_page is not None else None
+        if not any(each._can_pause and each._is_on_page is showing for each in panels):
+            self._timeline.playback.pause()
+
+    def _redraw(self) -> None:
+        if self._is_on_page is not False:
+            self._draw()
 
     def _draw(self) -> None:
         for part in self._parts:
             part.draw(self._timeline.now)
 
     def _prepare(self) -> None:
-        super()._prepare()
         self._timeline.catch_up()
 
     def _picture(self) -> bytes:
         self.refresh()
-        return world_picture(self._timeline.now.dataset, repr(self))
+        return world_picture(self.dataset, repr(self))
 
 
 def require_world(world: object, panel: str) -> None:

@@ -1,11 +1,16 @@
 """The tables that panels draw from, read from the world once however many panels ask."""
 
 from functools import cached_property
+from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 import worldkit as wk
+from worldkit.results.schema import EVENTS
+
+KINDS = list(EVENTS)
 
 
 class Reading:
@@ -14,22 +19,30 @@ class Reading:
     def __init__(self, world: wk.World) -> None:
         self.world = world
         self.round = world.global_clock
+        self._read: dict[tuple[str, ...], xr.Dataset] = {}
+
+    def read(self, *names: str) -> xr.Dataset:
+        """Those of these variables that the world records."""
+        if names not in self._read:
+            self._read[names] = self.world._some_variables(names)
+        return self._read[names]
 
     @cached_property
-    def dataset(self) -> xr.Dataset:
-        return self.world.to_dataset()
+    def arenas(self) -> pd.DataFrame:
+        return pd.DataFrame(self.world._arena_columns()).set_index("name")
 
     @cached_property
     def players(self) -> pd.DataFrame:
         return self.world.players_frame()
 
     @cached_property
-    def events(self) -> pd.DataFrame:
-        return self.world.events()
+    def event_codes(self) -> Any:
+        return self.world._event_codes()
 
-    @cached_property
-    def messages(self) -> pd.DataFrame:
-        return self.world.messages()
+    def latest_events(self, kinds: list[str], n: int) -> tuple[pd.DataFrame, int]:
+        """The last `n` of these kinds, and how many there are in all."""
+        places = np.flatnonzero(np.isin(self.event_codes["kind"], list(map(KINDS.index, kinds))))
+        return self.world._events_at(places[-n:]), len(places)
 
     @cached_property
     def groups(self) -> dict[tuple[str, str], int]:
@@ -40,5 +53,11 @@ class Reading:
     @cached_property
     def labels(self) -> list[str]:
         """In the dataset's order, so that the map and the charts agree on colours."""
-        recorded = [str(label) for label in self.dataset["label"].values]
-        return list(dict.fromkeys([*recorded, *(label for _, label in self.groups)]))
+        recorded = self.read("label_players")["label"].values.tolist()
+        return list(dict.fromkeys([*recorded, *self.players["label"].unique()]))
+
+    @cached_property
+    def arena_order(self) -> list[str]:
+        """Likewise, with those that have left."""
+        recorded = self.read("arena_players")["arena"].values.tolist()
+        return list(dict.fromkeys([*recorded, *self.arenas.index]))

@@ -103,7 +103,7 @@ class Hosted:
             raise HTTPException(404, str(unknown(noun.replace("_", "-"), id[:500], things)))
         if section == "rules":
             # Equal rules may run at different times, so it is their place that tells them apart.
-            self.world._remove_rule_at(list(things).index(id))
+            self.world.remove_rule(list(things).index(id))
             del things[id]
         else:
             getattr(self.world, f"remove_{noun}")(things[id])

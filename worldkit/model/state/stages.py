@@ -107,7 +107,7 @@ def as_policies(
     known = rows_in(store, arena)
     policies = dict.fromkeys(known, main) if had == PLAYS_ALL else dict(had)
     for name, policy in given.items():
-        if name not in known and not (policy is None and name in policies):
+        if name not in known and name not in policies:
             error = unknown("stage", name, known, f"in arena {store.name_of('arena', arena)!r}")
             raise type(error)(f"{error} Add stages before the players who play them.")
         policies[name] = None if policy is None else as_policy(policy)

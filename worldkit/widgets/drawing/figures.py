@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
 COLOURS = 8
 # About a point a pixel, so that a frame costs the same however long the run.
 MAX_POINTS = 400
+MIN_INTERVALS = 100
 
 Drawing = dict[str, Any]
 
@@ -20,9 +22,19 @@ def colour(dimension: str, index: int) -> str:
     return f"wk-{'label' if dimension == 'label' else 'arena'}-{index % COLOURS}"
 
 
-def thin(length: int) -> NDArray[np.intp]:
-    """Evenly spaced positions, the first and last among them."""
-    return np.unique(np.append(np.arange(0, length, -(-length // MAX_POINTS)), length - 1))
+def thin(values: NDArray[Any]) -> NDArray[np.intp]:
+    """The rows to draw: the ends, and in each interval every column's extremes and a gap."""
+    length, width = values.shape
+    if length <= MAX_POINTS:
+        return np.arange(length)
+    step = -(-length // max(MAX_POINTS // max(2 * width, 1), MIN_INTERVALS))
+    starts = np.arange(0, length, step)
+    rows = np.minimum(starts[:, None] + np.arange(step), length - 1)
+    blocks = values[rows].astype(float)
+    gaps = ~np.isfinite(blocks)
+    picks = [np.where(gaps, np.inf, blocks).argmin(1), np.where(gaps, -np.inf, blocks).argmax(1)]
+    chosen = starts[:, None] + np.hstack([*picks, gaps.argmax(1)])
+    return np.unique(np.append(np.minimum(chosen, length - 1), [0, length - 1]))
 
 
 def points(values: NDArray[Any]) -> list[float | None]:
@@ -35,28 +47,40 @@ def _names(data: xr.DataArray, dimension: str | None) -> list[str]:
     return [str(name) for name in data[dimension].values] if dimension else [""]
 
 
-def lines(data: xr.DataArray, order: Sequence[str] = ()) -> list[Drawing]:
-    """A line per arena or label, coloured by its place in `order` where it has one."""
+def as_table(data: xr.DataArray) -> pd.DataFrame:
+    """A row for each round, and a column for each line."""
     dimension = next((str(each) for each in data.dims if each != "round"), None)
-    values = data.transpose("round", ...).values[thin(data.sizes["round"])]
-    names = _names(data, dimension)[:COLOURS]
-    values = values if dimension else values[:, None]
-    return [
+    values = data.transpose("round", ...).values.reshape(data.sizes["round"], -1)
+    names = pd.Index(_names(data, dimension), name=dimension or "")
+    return pd.DataFrame(values, data["round"].values, names)
+
+
+def _lines(table: pd.DataFrame, order: Sequence[str]) -> tuple[list[int], list[Drawing]]:
+    """The rounds, and a line for each column, coloured by its place in `order` if it has one."""
+    values, dimension = table.iloc[:, :COLOURS].to_numpy(float), str(table.columns.name or "")
+    rows = thin(values)
+    return table.index[rows].tolist(), [
         {
             "name": name,
-            "colour": colour(dimension or "", order.index(name) if name in order else index),
-            "y": points(values[:, index]),
+            "colour": colour(dimension, order.index(name) if name in order else index),
+            "y": points(values[rows, index]),
         }
-        for index, name in enumerate(names)
+        for index, name in enumerate(table.columns[:COLOURS])
     ]
 
 
-def chart(title: str, data: xr.DataArray, abandoned: xr.DataArray | None = None) -> Drawing:
-    drawn = lines(data)
-    names = [line["name"] for line in drawn]
-    faint = [] if abandoned is None else lines(abandoned, names)
-    hidden = data.size // data.sizes["round"] - len(drawn)
-    return {"title": title, "lines": drawn, "abandoned": faint, "hidden": hidden}
+def chart(title: str, table: pd.DataFrame, abandoned: Sequence[pd.DataFrame] = ()) -> Drawing:
+    """If the last round is there twice, the second row is the world as it stands now."""
+    rounds, drawn = _lines(table, ())
+    futures = (_lines(each, [line["name"] for line in drawn]) for each in abandoned)
+    faint = [line | {"rounds": own} for own, lines in futures for line in lines]
+    hidden = table.shape[1] - len(drawn)
+    return {"title": title, "rounds": rounds, "lines": drawn, "abandoned": faint, "hidden": hidden}
+
+
+def title_of(data: xr.DataArray) -> str:
+    name = str(data.attrs.get("long_name", data.name))
+    return name[:1].upper() + name[1:]
 
 
 def band_chart(title: str, data: xr.DataArray) -> Drawing:
@@ -65,13 +89,15 @@ def band_chart(title: str, data: xr.DataArray) -> Drawing:
     names = _names(data, dimension)
     values = np.moveaxis(data.values, data.get_axis_num(("round", "seed")), (0, -1))
     values = values[:, :COLOURS] if dimension else values[:, None]
-    summary = _summarise(values[thin(len(values))])
+    summary = _summarise(values)
+    rows = thin(np.hstack(list(summary.values())))
     drawn = [
         {"name": name, "colour": colour(dimension or "", index)}
-        | {part: points(each[:, index]) for part, each in summary.items()}
+        | {part: points(each[rows, index]) for part, each in summary.items()}
         for index, name in enumerate(names[:COLOURS])
     ]
-    return {"title": title, "lines": drawn, "abandoned": [], "hidden": len(names) - len(drawn)}
+    rounds, hidden = data["round"].values[rows].tolist(), len(names) - len(drawn)
+    return {"title": title, "rounds": rounds, "lines": drawn, "abandoned": [], "hidden": hidden}
 
 
 def _summarise(values: NDArray[Any]) -> dict[str, NDArray[np.float64]]:
@@ -92,21 +118,17 @@ def _summarise(values: NDArray[Any]) -> dict[str, NDArray[np.float64]]:
 
 def figure(
     charts: list[Drawing],
-    rounds: NDArray[Any],
     *,
     until: int,
-    abandoned: NDArray[Any] | None = None,
     marks: Sequence[Drawing] = (),
     keys: Sequence[tuple[str, str]] = (),
 ) -> Drawing:
     """Charts on one axis that runs at least to round `until`."""
-    past = [] if abandoned is None else abandoned[thin(len(abandoned))].tolist()
-    first = int(rounds[0])
+    axes = [each["rounds"] for chart in charts for each in (chart, *chart["abandoned"])]
+    first = min(each[0] for each in axes)
     return {
         "charts": charts,
-        "rounds": rounds[thin(len(rounds))].tolist(),
-        "pastRounds": past,
-        "span": [first, max(until, first + 1, int(rounds[-1]), *past[-1:])],
+        "span": [first, max(until, first + 1, *(each[-1] for each in axes))],
         "marks": list(marks),
         "keys": list(keys),
     }

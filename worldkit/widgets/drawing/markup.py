@@ -1,20 +1,9 @@
 """The little HTML that panels show. Everything passed in is text, and is escaped here."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
-
-def number(value: float) -> str:
-    """Four significant figures, or the whole number where that is longer."""
-    if math.isnan(value):
-        return "–"
-    text = f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value + 0.0:.4g}"
-    return text.replace("-", "−")
-
-
-def count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+from worldkit.telling.words import number
 
 
 def title(name: str, status: str) -> str:
@@ -37,7 +26,9 @@ def hint(text: str) -> str:
 
 
 def code(source: str) -> str:
-    return f'<pre class="wk-code" tabindex="0">{escape(source)}</pre>'
+    button = '<button class="jupyter-button wk-copy" type="button">Copy</button>'
+    text = f'<pre class="wk-code" tabindex="0">{escape(source)}</pre>'
+    return f'<div class="wk-script">{button}{text}</div>'
 
 
 def tiles(figures: Mapping[str, str]) -> str:

@@ -1,9 +1,9 @@
 """Turn a world into what the map draws."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import islice, pairwise
 
-from worldkit.widgets.drawing import markup
+from worldkit.telling import words
 from worldkit.widgets.drawing.figures import Drawing, colour
 from worldkit.widgets.reading import Reading
 
@@ -33,11 +33,12 @@ def _arenas(now: Reading, colours: dict[str, str]) -> list[Drawing]:
     for (home, label), count in now.groups.items():
         groups[home].append({"label": label, "colour": colours[label], "count": count})
     dots = _dots(now, colours) if len(now.players) <= MAX_DOTS else None
-    order = list(dict.fromkeys([*now.dataset["arena"].values, *now.world.arenas]))
+    order = now.arena_order
     drawn = []
     for name, arena in islice(now.world.arenas.items(), MAX_ARENAS):
         count, closed = len(arena.players), arena.status == "closed"
-        notes = [markup.count(len(arena.pacts), "pact")] if arena.pacts else []
+        ending = "collapsed" if arena.close_reason == "collapsed" else "closed"
+        notes = [words.count(len(arena.pacts), "pact")] if arena.pacts else []
         drawn.append(
             {
                 "name": name,
@@ -45,7 +46,7 @@ def _arenas(now: Reading, colours: dict[str, str]) -> list[Drawing]:
                 "stock": arena.stock,
                 "capacity": arena.capacity,
                 "closed": closed,
-                "notes": [*notes, *["closed"] * closed],
+                "notes": [*notes, *[ending] * closed],
                 "count": count,
                 "groups": groups[name][:MAX_DOTS_IN_ARENA],
                 "players": None if dots is None or count > MAX_DOTS_IN_ARENA else dots[name],
@@ -60,7 +61,7 @@ def _dots(now: Reading, colours: dict[str, str]) -> dict[str, list[Drawing]]:
     for name, arena, label, wealth in zip(
         table.index, table["arena"], table["label"], table["wealth"], strict=True
     ):
-        note = f"{name} ({label}), wealth {markup.number(wealth)}"
+        note = f"{name} ({label}), wealth {words.number(wealth)}"
         dots[arena].append({"name": name, "colour": colours[label], "note": note})
     return dots
 
@@ -75,11 +76,14 @@ def _edges(now: Reading) -> list[Drawing]:
         for name, connection in connections.items():
             value = connection.settings[setting]
             source, target = connection.source.name, connection.target.name
-            note = f"{kind.title()} from {source} to {target}, {setting} {markup.number(value)}"
+            note = f"{kind.title()} from {source} to {target}, {setting} {words.number(value)}"
             edges.append(_edge(kind, name, source, target, f"{value * 100:.3g}%", note))
+    pairs = Counter[frozenset[str]]()
     for name, treaty in world.treaties.items():
         for source, target in pairwise(arena.name for arena in treaty.arenas):
-            edges.append(_edge("treaty", name, source, target, name, f"Treaty {name}"))
+            edge = _edge("treaty", name, *sorted([source, target]), name, f"Treaty {name}")
+            edges.append(edge | {"rank": pairs[pair := frozenset([source, target])]})
+            pairs[pair] += 1
     return edges
 
 

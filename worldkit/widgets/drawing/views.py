@@ -1,11 +1,15 @@
 """The views that are drawn in the browser. They show what they are given and know no world."""
 
 import re
+from collections.abc import Callable
 from importlib.resources import files
 from typing import Any
 
 import anywidget
+import ipywidgets
 import traitlets
+
+from worldkit.widgets import controls
 
 
 def _static(*names: str) -> str:
@@ -37,15 +41,53 @@ class ChartsView(anywidget.AnyWidget):  # type: ignore[misc]
     height = traitlets.Int(150).tag(sync=True)
 
 
-class Notice(anywidget.AnyWidget):  # type: ignore[misc]
-    """What a panel last did or refused. Every panel has one, so it carries the stylesheet."""
+class LandscapeView(anywidget.AnyWidget):  # type: ignore[misc]
+    """A grid of arenas as an image. Clicks and painted cells come back as custom messages."""
 
-    _esm = _static("svg.js", "notice.js")
-    _css = _static("panel.css", "drawing.css")
+    _esm = _static("svg.js", "landscape.js")
 
-    text = traitlets.Unicode().tag(sync=True)
-    refused = traitlets.Bool().tag(sync=True)
+    scene = traitlets.Dict().tag(sync=True)
+    selected = traitlets.Int(-1).tag(sync=True)
+    gestures = traitlets.List[str]().tag(sync=True)
 
-    def say(self, text: str, *, refused: bool = False) -> None:
-        with self.hold_sync():
-            self.text, self.refused = text, refused
+
+class Presence(anywidget.AnyWidget):  # type: ignore[misc]
+    """Tells whether its panel is on the page, and looks after the panel's keys and clicks."""
+
+    _esm = _static("panel.js")
+
+
+STYLE = f"<style>{_static('panel.css', 'drawing.css')}</style>"
+
+
+class ViewSlot(ipywidgets.Box):  # type: ignore[misc]
+    """Holds a view, and replaces it if it never appears.
+
+    anywidget gives up for good on a view that takes two seconds to load, as the first may.
+    """
+
+    def __init__(self, view: Any, receive: Callable[[dict[str, Any]], None] | None = None) -> None:
+        super().__init__()
+        self._receive, self._has_appeared = receive, False
+        self._hold(view)
+        controls.styled(self, "slot")
+
+    @property
+    def view(self) -> Any:
+        return self.children[0]
+
+    def revive(self) -> None:
+        if not self._has_appeared:
+            old = self.view
+            own = type(old).class_own_traits().keys() - {"_esm"}
+            self._hold(type(old)(**{name: getattr(old, name) for name in own}))
+            controls.dispose(old)
+
+    def _hold(self, view: Any) -> None:
+        view.on_msg(self._heard)
+        self.children = (view,)
+
+    def _heard(self, _: object, message: dict[str, Any], __: object) -> None:
+        self._has_appeared = True
+        if self._receive and "appeared" not in message:
+            self._receive(message)

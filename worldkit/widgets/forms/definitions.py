@@ -1,15 +1,20 @@
 """Form fields generated from settings, and from the parameters of engines and strategies."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import worldkit as wk
+from worldkit.definitions.functions import Configured
 from worldkit.definitions.settings import Settings, default_of
-from worldkit.widgets.forms.form import Field, Form, Kind
-from worldkit.widgets.history.calls import Call, defined
+from worldkit.widgets.forms.form import Field, Form, Kind, choice
+from worldkit.widgets.history import recipes
+from worldkit.widgets.history.calls import Call, defined, recipe
 
-DEFAULTS = {"engine": "logistic", "strategy": "share"}
+DEFAULTS = {"engine": "logistic", "strategy": "share", "rule": "market"}
+YES_OR_NO: list[tuple[str, Any]] = [("no", False), ("yes", True)]
+_PYTHON = "(Python)"
 
 
 def caption(name: str) -> str:
@@ -18,61 +23,104 @@ def caption(name: str) -> str:
     return text if len(text) == 1 else text[0].upper() + text[1:]
 
 
-def setting_fields(settings: Settings, arenas: Iterable[str] = ()) -> list[Field]:
+def setting_fields(settings: Settings, arenas: Collection[str] = ()) -> list[Field]:
     fields = []
     for name, each in settings.items():
         kinds: dict[str, Kind] = {"f8": "number", "i8": "integer"}
         kind, label = kinds.get(each.dtype, "choice"), each.label or caption(name)
         value = default_of(each) if each.example is None else each.example
-        options: list[tuple[str, Any]] = [
-            (word, word) for word in (arenas if each.dtype == "arena" else each.options)
-        ]
-        if each.dtype == "?":
-            options = [("no", False), ("yes", True)]
-        fields.append(Field(name, label, kind, value, options, each.blank, each.help))
+        options = YES_OR_NO if each.dtype == "?" else [(word, word) for word in each.options]
+        field = Field(name, label, kind, value, options, each.blank, each.help)
+        fields.append(choice(name, label, arenas) if each.dtype == "arena" else field)
     return fields
 
 
-def _available(role: Any, current: Any) -> dict[str, wk.Definition[Any]]:
-    known = {
-        each.name: each
-        for k, each in wk.catalogue(role).items()
-        if k == each.name and not each.targeted
-    }
-    if isinstance(current, wk.Strategy | wk.Engine):
-        # The world may hold an earlier definition of a name that a cell has since reused.
-        known[current.name] = current.definition
-    return known
+@dataclass(frozen=True)
+class Picker:
+    """A drop-down of definitions, and a field for each parameter of the one chosen.
 
+    Attributes
+    ----------
+    current : optional
+        What the world has.
+    words : list of (caption, value)
+        Choices that are no definition. Without a `current`, the first of them is the default.
+    stage : str
+        The stage that a strategy is for, which goes in the labels.
+    """
 
-def definition_fields(role: str, current: Any, chosen: Mapping[str, Any]) -> list[Field]:
-    """A drop-down of definitions, and a field for each parameter of the one chosen."""
-    known = _available(role, current)
-    options: list[tuple[str, str | None]] = [(name, name) for name in known]
-    if isinstance(current, wk.Strategy | wk.Engine):
-        held, values = current.name, current.parameters
-    elif current is None:
-        held, values = DEFAULTS[role], {}
-    else:
-        held, values = None, {}
-        options.insert(0, (f"{type(current).__name__} (Python)", None))
-    name = chosen.get(role, held)
-    fields = [Field(role, role.title(), "choice", held, options)]
-    for parameter in known[name].parameters if name in known else ():
-        kind: Kind = "series" if parameter.series else "integer" if parameter.integer else "number"
-        value = (
-            values[parameter.name]
-            if _carries(current, known[name], parameter)
-            else parameter.default
-        )
-        if isinstance(value, tuple):
-            kind = "series"
-        key = f"{role}.{name}.{parameter.name}"
-        kind = "choice" if parameter.options else "text" if parameter.arena else kind
-        words = [(word, word) for word in parameter.options]
-        label, blank = caption(parameter.name), "none" * (parameter.default == ())
-        fields.append(Field(key, label, kind, value, words, blank, _range(parameter)))
-    return fields
+    role: Any
+    current: Any = None
+    key: str = ""
+    targeted: bool = False
+    words: Sequence[tuple[str, Any]] = ()
+    stage: str = ""
+    default: str = ""
+
+    @property
+    def _key(self) -> str:
+        return self.key or self.role
+
+    @property
+    def _known(self) -> dict[str, wk.Definition[Any]]:
+        known = {
+            each.name: each
+            for name, each in wk.catalogue(self.role).items()
+            if name == each.name and (self.targeted or not each.targeted)
+        }
+        if isinstance(self.current, Configured):
+            # The world may hold an earlier definition of a name that a cell has since reused.
+            known[self.current.name] = self.current.definition
+        return known
+
+    @property
+    def _held(self) -> Any:
+        if self.current is None:
+            return self.words[0][1] if self.words else self.default or DEFAULTS[self.role]
+        if isinstance(self.current, Configured):
+            return self.current.name
+        return self.current if isinstance(self.current, str) else _PYTHON
+
+    def owns(self, key: str) -> bool:
+        return key == self._key or key.startswith(f"{self._key}\0")
+
+    def is_pending(self, form: Form) -> bool:
+        """Whether the form has a choice that the world does not."""
+        return bool(form.raw().get(self._key, self._held) != self._held)
+
+    def fields(self, chosen: Mapping[str, Any], arenas: Collection[str]) -> list[Field]:
+        known, suffix = self._known, self.stage and f" ({self.stage})"
+        options = [*self.words, *((name, name) for name in known)]
+        if self._held == _PYTHON:
+            options.insert(0, (f"{type(self.current).__name__} (Python)", _PYTHON))
+        title = caption(self.role if self.stage else self._key) + suffix
+        fields = [Field(self._key, title, "choice", self._held, options, wide=bool(suffix))]
+        name = chosen.get(self._key, self._held)
+        for each in known[name].parameters if name in known else ():
+            is_kept = _carries(self.current, known[name], each)
+            value = self.current.parameters[each.name] if is_kept else each.default
+            key, label = f"{self._key}\0{name}\0{each.name}", caption(each.name) + suffix
+            kind: Kind = "integer" if each.integer else "number"
+            kind = "series" if each.series or isinstance(value, tuple) else kind
+            field = Field(key, label, kind, value, (), "none" * (each.default == ()), _range(each))
+            if each.options or each.arena:
+                field = choice(key, label, each.options or arenas, value)
+            fields.append(field)
+        return fields
+
+    def call(self, form: Form) -> Any:
+        """What is chosen, whole."""
+        if (definition := self._known.get(name := form[self._key])) is None:
+            return name
+        values = {p.name: form[f"{self._key}\0{name}\0{p.name}"] for p in definition.parameters}
+        return defined(definition)(**{k: v for k, v in values.items() if v is not None})
+
+    def changed(self, form: Form, key: str, held: Call) -> Any:
+        """The same, but as a change of one parameter of `held` if that is all that it is."""
+        if key == self._key or self.is_pending(form):
+            return self.call(form)
+        _, name, parameter = key.rsplit("\0", 2)
+        return recipe(recipes.with_parameters)(held, name, **{parameter: form[key]})
 
 
 def _meaning(definition: wk.Definition[Any], parameter: wk.Parameter) -> tuple[Any, ...]:
@@ -82,7 +130,7 @@ def _meaning(definition: wk.Definition[Any], parameter: wk.Parameter) -> tuple[A
 
 def _carries(current: Any, definition: wk.Definition[Any], parameter: wk.Parameter) -> bool:
     """Whether a value such as the capacity can be kept through a change of engine."""
-    return isinstance(current, wk.Strategy | wk.Engine) and any(
+    return isinstance(current, Configured) and any(
         _meaning(current.definition, each) == _meaning(definition, parameter)
         for each in current.definition.parameters
     )
@@ -94,10 +142,3 @@ def _range(parameter: wk.Parameter) -> str:
         ("at most", parameter.high),
     )
     return ", ".join(f"{word} {x:g}" for word, x in limits if x is not None and math.isfinite(x))
-
-
-def definition_call(role: str, current: Any, form: Form) -> Call:
-    definition = _available(role, current)[form[role]]
-    prefix = f"{role}.{definition.name}."
-    values = {each.name: form[prefix + each.name] for each in definition.parameters}
-    return defined(definition)(**{k: v for k, v in values.items() if v is not None})

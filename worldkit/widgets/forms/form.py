@@ -1,7 +1,7 @@
 """Forms that are described by a list of fields, and keep up as the description changes."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import get_ident
@@ -17,6 +17,9 @@ Kind = Literal["number", "integer", "series", "text", "choice", "choices"]
 
 # A drop-down takes a value of None to mean that nothing is selected.
 _NOTHING = object()
+# A longer drop-down is slow to send and no help in choosing.
+MAX_OPTIONS = 1_000
+_GONE = " (gone)"
 
 
 class BlankFieldError(InvalidValueError):
@@ -53,8 +56,12 @@ class Field:
         if self.kind == "choices":
             return list(raw)
         if self.kind == "choice":
-            if not self.options:
+            if not self.options and raw is None:
                 raise BlankFieldError(f"There is nothing to choose under {self.label!r} yet.")
+            if raw not in (value for _, value in self.options):
+                raise InvalidValueError(
+                    f"What is chosen under {self.label!r} is no longer there. Choose again."
+                )
             return raw
         text = raw.strip()
         if not text:
@@ -86,9 +93,14 @@ def _exact(value: float) -> str:
     return str(value).removesuffix(".0")
 
 
-def choice(key: str, label: str, names: Any, value: Any = None, **options: Any) -> Field:
-    """A drop-down of names."""
-    return Field(key, label, "choice", value, [(name, name) for name in names], **options)
+def choice(
+    key: str, label: str, names: Collection[str], value: Any = None, none: str = "", **more: Any
+) -> Field:
+    """A drop-down of names, or a box to type one in. `none` is the caption of choosing none."""
+    if len(names) > MAX_OPTIONS:
+        return Field(key, label, "text", value, blank=none, **more)
+    options: list[tuple[str, Any]] = [(none, None)] if none else []
+    return Field(key, label, "choice", value, options + [(each, each) for each in names], **more)
 
 
 class Form:
@@ -100,12 +112,17 @@ class Form:
         self._on_change = on_change
         self._fields: dict[str, Field] = {}
         self._inputs: dict[str, Any] = {}
+        self._subject: object = None
         # Per thread, as a person's change may arrive on another while this one is redrawing.
         self._quiet_thread: int | None = None
 
-    def show(self, fields: Sequence[Field]) -> None:
-        """Bring the form up to date. What was typed stays unless its field's value has moved."""
-        before, inputs = self._fields, self._inputs
+    def show(self, fields: Sequence[Field], subject: object = None) -> None:
+        """Bring the form up to date. What was typed stays unless its field's value has moved.
+
+        A new `subject` gets new inputs, so that nothing typed for the last one can reach it.
+        """
+        before, inputs = self._fields if subject == self._subject else {}, self._inputs
+        self._subject = subject
         self._fields, self._inputs = {field.key: field for field in fields}, {}
         with self._quietly():
             for field in fields:
@@ -119,11 +136,12 @@ class Form:
         for widget in inputs.values():
             dispose(widget)
 
-    def revert(self) -> None:
-        """Forget what was typed."""
+    def revert(self, but: str = "") -> None:
+        """Forget what was typed, except in one field."""
         with self._quietly():
-            for key, field in self._fields.items():
+            for key, field in (each for each in self._fields.items() if each[0] != but):
                 _set(self._inputs[key], field.shown())
+                _update(self._inputs[key], field, field)
 
     def put(self, **values: Any) -> None:
         with self._quietly():
@@ -160,12 +178,13 @@ class Form:
         else:
             widget = ipywidgets.Text(placeholder=field.blank, continuous_update=False, **common)
         _set(widget, field.shown())
-        widget.observe(lambda _: self._changed(field.key), "value")
+        widget.observe(lambda _: self._changed(field.key, widget), "value")
         wide = field.wide or field.kind in ("series", "choices")
         return styled(widget, self._style, *["wide"] * wide)
 
-    def _changed(self, key: str) -> None:
-        if self._on_change and self._quiet_thread != get_ident():
+    def _changed(self, key: str, widget: Any) -> None:
+        is_current = self._inputs.get(key) is widget
+        if self._on_change and is_current and self._quiet_thread != get_ident():
             self._on_change(key)
 
 
@@ -182,14 +201,16 @@ def _set(widget: Any, value: Any) -> None:
 
 
 def _update(widget: Any, old: Field, new: Field) -> None:
-    if old.shown() == new.shown() and list(old.options) == list(new.options):
-        return
-    value = _get(widget) if old.shown() == new.shown() else new.shown()
-    if list(old.options) != list(new.options):
-        allowed = [each for _, each in new.options]
+    value = _get(widget) if old.value == new.value else new.shown()
+    if new.kind in ("choice", "choices"):
+        options, allowed = _options(new), [each for _, each in new.options]
         if new.kind == "choices":
             value = tuple(each for each in value if each in allowed)
-        elif value not in allowed:
+        elif value not in allowed and value in (old.shown(), None):
             value = new.shown()
-        widget.options = _options(new)
+        elif value not in allowed:
+            # To fall back on another choice would have the next click do what nobody asked for.
+            options.append((widget.label.removesuffix(_GONE) + _GONE, value))
+        if options != list(widget.options):
+            widget.options = options
     _set(widget, value)

@@ -4,22 +4,27 @@ A panel never calls the world directly. It writes ``WORLD.add_link("a", "b", rat
 only describes the call, so the script that it shows cannot drift from what it did.
 """
 
+import inspect
 import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import worldkit as wk
 from worldkit import governance
+from worldkit.widgets.history import recipes
+
+MODULES = {"engine": "engines", "route_choice": "route_choices", "rule": "rules"}
+MODULES |= {"strategy": "strategies"}
 
 
 class Call:
-    """An expression. Attributes, items and calls of it are longer expressions."""
+    """An expression. Attributes, items and calls of it are longer expressions.
+
+    `recipes` has the source of each function that its code needs.
+    """
 
     def __init__(
-        self,
-        code: str,
-        evaluate: Callable[[wk.World], Any],
-        recipes: Iterable[Callable[..., Any]] = (),
+        self, code: str, evaluate: Callable[[wk.World], Any], recipes: Iterable[str] = ()
     ) -> None:
         self._code, self._evaluate, self._recipes = code, evaluate, tuple(recipes)
 
@@ -46,16 +51,25 @@ class Call:
 
 def make(value: Any, world: wk.World) -> Any:
     """Carry out a call on `world`. Anything else stands for itself."""
+    if isinstance(value, dict):
+        return {key: make(each, world) for key, each in value.items()}
+    if isinstance(value, list):
+        return [make(each, world) for each in value]
     return value._evaluate(world) if isinstance(value, Call) else value
 
 
-def recipes_in(value: Any) -> tuple[Callable[..., Any], ...]:
-    return value._recipes if isinstance(value, Call) else ()
+def recipes_in(value: Any) -> list[str]:
+    if isinstance(value, list | dict):
+        inside = value.values() if isinstance(value, dict) else value
+        return [source for each in inside for source in recipes_in(each)]
+    return list(value._recipes) if isinstance(value, Call) else []
 
 
 def _write(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_write, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{key!r}: {_write(each)}' for key, each in value.items())}}}"
     if isinstance(value, float) and not math.isfinite(value):
         return f"float('{value}')"
     return repr(value)
@@ -68,12 +82,23 @@ GOVERNANCE = Call("governance", lambda _: governance)
 
 def recipe(function: Callable[..., Any]) -> Call:
     """A function of `recipes.py`, whose source goes into any script that uses it."""
-    return Call(function.__name__, lambda _: function, [function])
+    return Call(function.__name__, lambda _: function, _sources(function))
+
+
+def _sources(function: Callable[..., Any]) -> list[str]:
+    source = inspect.getsource(function)
+    others = [each for each in vars(recipes).values() if inspect.isfunction(each)]
+    used = [each for each in others if each is not function and f" {each.__name__}(" in source]
+    return [*(text for each in used for text in _sources(each)), source]
 
 
 def defined(definition: wk.Definition[Any]) -> Call:
-    """A strategy or engine by name."""
-    module = "engines" if definition.role == "engine" else "strategies"
+    """A strategy, engine, rule or route choice by name."""
     own = f"wk.catalogue({definition.role!r})[{definition.name!r}]"
-    code = f"{module}.{definition.name}" if definition.built_in else own
+    code = f"{MODULES[definition.role]}.{definition.name}" if definition.built_in else own
     return Call(code, lambda _: definition)
+
+
+def declared(state: Any) -> Call:
+    """A class of state by name."""
+    return Call(f"wk.catalogue('state')[{state.__name__!r}]", lambda _: state)

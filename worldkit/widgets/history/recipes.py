@@ -1,58 +1,109 @@
-"""Actions of more than one call. Scripts quote them, so they name nothing but `wk`."""
+"""Actions of more than one call. Scripts quote them, so they name nothing but `wk` and each other.
+
+Each says only what was changed, so that Reset can make the same edit to the world as it began.
+"""
 
 import worldkit as wk
 
 
-def set_engine_and_refill(world: wk.World, name: str, engine: wk.Engine) -> None:
-    arena = world.arenas[name]
+def with_parameters(chosen: object, name: str, /, **changes: object) -> object:
+    kinds = wk.Engine | wk.Strategy | wk.Rule | wk.RouteChoice
+    if not isinstance(chosen, kinds) or chosen.name != name:
+        raise wk.InvalidValueError(f"{chosen!r} is not {name}.")
+    kept = {key: value for key, value in chosen.parameters.items() if value != ()}
+    return chosen.definition(**{k: v for k, v in (kept | changes).items() if v is not None})
+
+
+def set_engine(arena: wk.Arena, engine: wk.Engine) -> None:
+    # An arena starts full, and should still do so when its capacity is raised.
+    starts_full = not arena.turn and arena.stock == arena.capacity
     arena.update(engine=engine)
-    if arena.stock < arena.capacity:
+    if starts_full and arena.stock < arena.capacity:
         arena.set_stock(arena.capacity)
 
 
-def set_group_strategy(world: wk.World, arena: str, label: str, strategy: wk.Strategy) -> None:
-    for player in list(world.arenas[arena].players.values()):
-        if player.label == label:
-            player.update(strategy=strategy)
+def strategies_of(player: wk.Player) -> str:
+    stages = {} if isinstance(player.stages, str) else player.stages
+    return ", ".join(
+        stage + (repr(each) if isinstance(each, wk.Strategy) else type(each).__name__)
+        for stage, each in [("", player.strategy), *((f"{k}: ", v) for k, v in stages.items())]
+    ) + " in every stage" * (player.stages == "all")
 
 
-def resize_group(world: wk.World, arena: str, label: str, n: int) -> None:
-    home = world.arenas[arena]
-    group = [player for player in home.players.values() if player.label == label]
-    if n > len(group):
-        stages = group[0].stages
-        if not isinstance(stages, str):
-            stages = {name: each for name, each in stages.items() if name in home.stages}
-        home.add_players(group[0].strategy, n - len(group), label=label, stages=stages)
-    else:
-        home.remove_players(group[n:])
+def group(arena: wk.Arena, label: str, playing: str) -> list[wk.Player]:
+    found = [p for p in arena.players.values() if p.label == label and strategies_of(p) == playing]
+    if not found:
+        raise wk.InvalidValueError(f"Nobody labelled {label} in {arena.name} plays {playing}.")
+    return found
 
 
-def replace_meta_agent(world: wk.World, index: int, agent: object) -> None:
-    # Meta-agents act in the order added, so the later ones go back in after it.
-    replaced, *later = world.meta_agents[index:]
-    for each in (replaced, *later):
-        world.remove_meta_agent(each)
-    for each in (agent, *later):
-        world.add_meta_agent(each)
+def set_limits(world: wk.World, limit: float | None, arenas: list[str]) -> None:
+    for name in arenas:
+        world.arenas[name].update(limit=limit)
 
 
-def play_round_as(world: wk.World, name: str, decision: wk.Decision) -> None:
-    class Person:
-        def decide(self, view: object) -> wk.Decision:
-            return decision
+def update_each(players: list[wk.Player], **changes: object) -> None:
+    for each in players:
+        each.update(**changes)  # type: ignore[arg-type]
 
-        def _for_newborn(self, stages: object) -> object:
-            return strategy, stages
 
+def resize(players: list[wk.Player], n: int, *states: type[wk.PlayerState]) -> None:
+    """Newcomers get the group's mean wealth, and the pacts and `states` of its first player."""
+    first, home = players[0], players[0].arena
+    if n <= len(players):
+        return home.remove_players(players[n:])
+    stages = first.stages
+    if not isinstance(stages, str):
+        stages = {name: each for name, each in stages.items() if name in home.stages}
+    wealth = sum(each.wealth for each in players) / len(players)
+    added = home.add_players(
+        first.strategy, n - len(players), label=first.label, wealth=wealth, stages=stages
+    )
+    for state in states:
+        added.set(first.get(state))
+    for pact in home.pacts.values():
+        for player in added if pact.signed and first in pact.members else ():
+            pact.sign(player)
+
+
+def set_state(holders: list[wk.Player], state: type[wk.PlayerState], /, **fields: object) -> None:
+    for each in holders:
+        each.set(state(**vars(each.get(state)) | fields))
+
+
+def set_party(world: wk.World, name: str, arena: str, is_party: bool) -> None:
+    treaty = world.treaties[name]
+    parties = [each.name for each in treaty.arenas if each.name != arena] + [arena] * is_party
+    settings, terms = treaty.settings, treaty.terms
+    world.remove_treaty(name)
+    world.add_treaty(parties, name=name, terms=terms, **settings)
+
+
+def stand_in(world: wk.World, name: str, answer: object) -> object:
+    """Have `answer(view)` play every stage for a player. Returns what gives them their own back."""
     player = world.players[name]
-    strategy = player.strategy
-    if player.stages == "all":
-        # The person plays the main stage only.
-        player.update(stages=dict.fromkeys(player.arena.stages, strategy))
-    player.update(strategy=Person())
+    strategy, stages = player.strategy, player.stages
+    own = {} if isinstance(stages, str) else dict.fromkeys(player.arena.stages) | dict(stages)
+
+    class Person:
+        decide = staticmethod(answer)  # type: ignore[arg-type, var-annotated]
+
+        def _for_newborn(self, every: object) -> object:
+            return strategy, every if isinstance(stages, str) else tuple(stages.items())
+
+    def release() -> None:
+        if name in world.players and world.status != "closed":
+            player.update(strategy=strategy, stages=own or None)
+
+    person = Person()
+    player.update(strategy=person, stages=dict.fromkeys(own, person) or None)
+    return release
+
+
+def play_round_as(world: wk.World, name: str, *decisions: wk.Decision) -> None:
+    left = iter(decisions)
+    release = stand_in(world, name, lambda view: next(left))
     try:
         world.tick()
     finally:
-        if name in world.players and world.status != "closed":
-            player.update(strategy=strategy)
+        release()  # type: ignore[operator]

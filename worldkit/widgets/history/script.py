@@ -1,54 +1,63 @@
 """Write a journal as the script behind "Show code"."""
 
-import inspect
 import re
 import textwrap
 import warnings
-from collections.abc import Sequence
-from itertools import takewhile
+from collections.abc import Iterator, Sequence
+from weakref import WeakKeyDictionary
 
 import worldkit as wk
-from worldkit.widgets.history.calls import make, recipes_in
-from worldkit.widgets.history.journal import Entry, world_at
+from worldkit.widgets.history.calls import MODULES, recipes_in
+from worldkit.widgets.history.journal import Entry, replay
 
-MODULES = ("engines", "governance", "route_choices", "rules", "strategies")
+# The script is written again for every frame while it is shown.
+_openings: WeakKeyDictionary[Entry, str] = WeakKeyDictionary()
 
 
 def write_script(world: wk.World, entries: Sequence[Entry]) -> str:
     """A script that builds the world, repeats the journal and leaves the dataset in `ds`."""
-    start, *steps = [entry for entry in entries if entry.call or entry.by_cell]
-    # What was composed before any play reads better as one world than as a string of edits.
-    composing = list(takewhile(lambda step: not (step.round or step.plays or step.by_cell), steps))
+    start = entries[0].round
+    first = max(at for at, each in enumerate(entries) if each.unwritten and each.round == start)
     try:
-        opening, steps = _opening(world, start, composing), steps[len(composing) :]
-    except wk.WorldkitError:
-        opening = _plain_opening(world, start)
-    recipes = dict.fromkeys(each for step in steps for each in recipes_in(step.call))
-    sources = [f"\n{inspect.getsource(each)}\n" for each in recipes]
-    body = "\n".join([opening, *sources, *_steps(steps, start.round, world.global_clock), ""])
-    used = [name for name in MODULES if re.search(rf"\b{name}\.", body)]
+        opening = _opening(world, entries[first])
+    except wk.WorldkitError as error:
+        advice = f"First build `world` as your notebook did, to round {start}. {error}"
+        opening, first = _comment(advice), 0
+    steps = [entry for entry in entries[first + 1 :] if not entry.is_checkpoint]
+    if world._holds_objects():
+        opening += _comment("What cells did directly to your own agents or components is not here.")
+    recipes = dict.fromkeys(f"\n{each}\n" for step in steps for each in recipes_in(step.call))
+    body = "\n".join([opening, *recipes, *_steps(steps, start, world.global_clock), ""])
+    modules = sorted([*MODULES.values(), "governance"])
+    used = [name for name in modules if re.search(rf"\b{name}\.", body)]
     imports = f"from worldkit import {', '.join(used)}\n" if used else ""
     return re.sub(r"\n{4,}", "\n\n\n", f"import worldkit as wk\n{imports}\n{body}")
 
 
-def _opening(world: wk.World, start: Entry, edits: Sequence[Entry]) -> str:
-    world = world_at(world, start)
-    for edit in edits:
-        make(edit.call, world)
-    with warnings.catch_warnings(record=True) as left_out:
-        warnings.simplefilter("always")
-        _imports, code = world.to_code().split("\n\n", 1)
-    played = f"world.run_rounds({start.round})\n" if start.round else ""
-    return "".join([code, *(_comment(str(each.message)) for each in left_out), played])
+def _opening(world: wk.World, start: Entry) -> str:
+    if start not in _openings:
+        # A fork brings the systems, which no saved state holds.
+        replay(world := world.fork(), [start], start.round)
+        with warnings.catch_warnings(record=True) as left_out:
+            warnings.simplefilter("always")
+            _imports, code = world.to_code().split("\n\n", 1)
+        notes = [_comment(str(each.message)) for each in left_out]
+        last = [f"world.run_rounds({start.round})\n"] if start.round else _used_numbers(world)
+        _openings[start] = "".join([code, *notes, *last])
+    return _openings[start]
 
 
-def _plain_opening(world: wk.World, start: Entry) -> str:
-    try:
-        return _opening(world, start, ())
-    except wk.WorldkitError as error:
-        return _comment(
-            f"First build `world` as your notebook did, to round {start.round}. {error}"
-        )
+def _used_numbers(world: wk.World) -> Iterator[str]:
+    """Newcomers are not given the names of players who were removed, and names decide luck."""
+    numbered = {name.rpartition("-")[::2] for name in world.players}
+    for name, arena in world.arenas.items():
+        last = arena._next_number - 1
+        if last >= 0 and arena.status == "running" and (name, str(last)) not in numbered:
+            home, lifted = f"world.arenas[{name!r}]", len(arena.players) == arena.max_players
+            added = f"{home}.add_player(strategies.constant(0), name={f'{name}-{last}'!r})"
+            yield f"{home}.update(max_players=None)\n" * lifted
+            yield f"{home}.remove_player({added})  # This name has been used.\n"
+            yield f"{home}.update(max_players={arena.max_players})\n" * lifted
 
 
 def _comment(text: str) -> str:
@@ -61,8 +70,8 @@ def _steps(steps: Sequence[Entry], clock: int, last_round: int) -> list[str]:
     for step in (*steps, Entry(last_round)):
         if step.round > clock:
             lines.append(f"world.run_rounds({step.round - clock})")
-        if step.by_cell:
-            lines.append("# A cell used the world here. Add whatever it did besides play.")
+        if step.unwritten:
+            lines.append(_comment(f"Put here what cannot be written as code: {step.note}.")[:-1])
         elif step.call:
             lines.append(repr(step.call))
         clock = step.round + step.plays

@@ -1,71 +1,137 @@
-"""What has been done to a world, kept so that it can be rewound, reset and written as code."""
+"""All that is done to a world, by panels and by cells, and the ways of going back in it."""
 
-import hashlib
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any
-from weakref import WeakValueDictionary
-
-import xarray as xr
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
 
 import worldkit as wk
 from worldkit.errors import InvalidValueError, StateError, WorldkitError
+from worldkit.widgets.controls import running_loop
+from worldkit.widgets.history import cell_calls
 from worldkit.widgets.history.calls import Call, make
-from worldkit.widgets.history.journal import Entry, world_at
+from worldkit.widgets.history.journal import CANNOT_GO_BACK, Entry, redo_edits, replay, up_to
+from worldkit.widgets.history.playback import Playback
 from worldkit.widgets.history.script import write_script
 from worldkit.widgets.reading import Reading
 
 # Rewinding replays from the last saved state, so one is saved after this much play.
 SECONDS_BETWEEN_CHECKPOINTS = 1.0
 MAX_CHECKPOINTS = 16
+MAX_UNDONE = 200
+MAX_UNDO_BYTES = 2**28
+MAX_FUTURES = 4
+_OPENED = "Opened another world"
+
+
+class Moment(NamedTuple):
+    """All that Undo and Redo put back. Nothing is replayed, so the past cannot change."""
+
+    note: str
+    state: Any
+    entries: tuple[Entry, ...]
+    abandoned: tuple[Reading, ...]
 
 
 class Timeline:
     """A world and its journal. Every panel on the same world shares one."""
 
-    entries: list[Entry]
-    """The first is always the start, as the user's cells left it."""
-    abandoned: xr.Dataset | None
-    _replaced: tuple[list[Entry], bytes] | None
-
     def __init__(self, world: wk.World) -> None:
         self.world = world
         self.watchers: list[Callable[[], None]] = []
-        self.last_run_seconds = 0.0
+        self.playback = Playback(self._tell)
+        self.undoable: list[Moment] = []
+        self.redoable: list[Moment] = []
+        self.last_run_seconds = self._unsaved_seconds = 0.0
+        self._is_acting = self._cell_is_at_work = self._is_running_on = False
+        self._unwritten: list[str] = []
         self._begin()
         self._settle()
+        world._listen(self)
 
     @property
     def start(self) -> int:
         return self.entries[0].round
 
-    def catch_up(self) -> None:
-        """Take in whatever a cell has done to the world since the last action."""
-        state = self._save()
-        if self._fingerprint(state) == self._seen:
-            return
-        clock = self.world.global_clock
-        if clock <= self.start or clock < self.now.round:
+    def __call__(self, on: Any, method: Callable[..., Any], args: Any, options: Any) -> Any:
+        """Make and journal a call that the world has been given."""
+        if self._is_acting:
+            return method(on, *args, **options)
+        name, world, heard = method.__name__, self.world, None
+        self._hear_cell(plays=name in cell_calls.PLAYING)
+        args = [cell_calls.settled(each) for each in args]
+        options = {key: cell_calls.settled(each) for key, each in options.items()}
+        with self._acting():
+            if name not in cell_calls.PLAYING:
+                with suppress(cell_calls.UnwritableError, WorldkitError):
+                    heard = cell_calls.CellCall(world, on, name, args, options)
+            result = method(on, *args, **options)
+        note = f"A cell called {name}"
+        if name == "restore":
             self._begin()
-        else:
-            self.entries.append(Entry(clock, by_cell=True, state=state))
-        self._settle()
-
-    def do(self, call: Call, note: str, *, lasting: bool = False) -> Any:
-        """Make a call and, unless it is refused, journal it."""
-        clock = self.world.global_clock
-        try:
-            result = make(call, self.world)
-            self.entries.append(Entry(clock, call, note, lasting, self.world.global_clock - clock))
-        finally:
-            self._settle()
+            self.undoable[-1:] = [each._replace(note=_OPENED) for each in self.undoable[-1:]]
+        elif heard:
+            lasting = cell_calls.is_edit(name, options, world.global_clock == self.start)
+            self.entries += [
+                Entry(world.global_clock, c, note, lasting) for c in heard.calls(result)
+            ]
+        elif name not in cell_calls.PLAYING:
+            self._unwritten.append(note)
         return result
 
-    def run(self, rounds: int) -> None:
-        began = time.perf_counter()
+    def _hear_cell(self, plays: bool) -> None:
+        if not self._cell_is_at_work:
+            self._notice_the_unheard()
+            self._remember(self._moment("What a cell did"))
+            self._cell_is_at_work = True
+            if loop := running_loop():
+                loop.call_soon(self.catch_up)
+        if plays:
+            self._keep_the_unwritten()
+
+    def _notice_the_unheard(self) -> None:
+        if self._fingerprint() != self._seen:
+            self._unwritten.append("A cell changed an agent or a component, or took an arena")
+            self.redoable.clear()
+
+    def _keep_the_unwritten(self) -> None:
+        if self._unwritten:
+            clock, note = self.world.global_clock, "; ".join(dict.fromkeys(self._unwritten))
+            self.entries.append(Entry(clock, None, note, True, unwritten=True, state=self._save()))
+            self._unwritten = []
+
+    def catch_up(self) -> None:
+        """Take in what cells have done since the panels last drew."""
         try:
-            self.world.run_rounds(rounds, progress=False)
+            self.world._check_between_rounds()
+        except StateError:  # A cell is awaiting a round.
+            return
+        if not self._cell_is_at_work:
+            self._notice_the_unheard()
+        if self._cell_is_at_work or self._unwritten or self.now.round != self.world.global_clock:
+            self._keep_the_unwritten()
+            if self.world.global_clock > self.now.round:
+                self._checkpoint()
+            self._cell_is_at_work = False
+            self._settle()
+
+    def do(self, call: Call, note: str, *, lasting: bool = False, outcome: Any = None) -> Any:
+        """Make a call and journal it. If a fork has made it already, `outcome` is its state."""
+        clock = self.world.global_clock
+        with self._action(note):
+            result = outcome.put_into(self.world) if outcome else make(call, self.world)
+            plays = self.world.global_clock - clock
+            self.entries.append(Entry(clock, call, note, lasting, plays, state=outcome))
+        return result
+
+    def run(self, rounds: int, *, goes_on: bool = False) -> None:
+        """Play rounds. If it `goes_on` from the last run, one Undo takes back both."""
+        if not (goes_on and self._is_running_on):
+            self._remember(self._moment(f"The rounds played after round {self.now.round}"))
+        self._is_running_on, began = True, time.perf_counter()
+        try:
+            with self._acting():
+                self.world.run_rounds(rounds, progress=False)
         finally:
             self.last_run_seconds = time.perf_counter() - began
             self._unsaved_seconds += self.last_run_seconds
@@ -74,143 +140,161 @@ class Timeline:
             self._settle()
 
     def open(self, other: wk.World) -> None:
-        """Turn the user's world into `other`. `undo` brings the old one back."""
-        replaced = (self.entries, self.world._snapshot())
-        self.world.restore(other._snapshot())
-        self._begin()
-        self._replaced = replaced
-        self._settle()
+        """Turn the user's world into `other`."""
+        self.playback.pause()
+        with self._action(_OPENED, needs_the_past=True):
+            self.world.restore(other._snapshot())
+            self._begin()
 
-    def rewind(self, round: int) -> bool:
-        """Go back to the end of `round`. Returns whether the replay matched the record."""
+    def rewind(self, round: int) -> tuple[bool, list[str]]:
+        """Go back to the end of `round`. Returns whether the past held, and the edits lost."""
         if not self.start <= round <= self.now.round:
             raise InvalidValueError(
                 f"Cannot rewind to round {round}. Choose one from {self.start} to {self.now.round}."
             )
-        fixed = max(i for i, e in enumerate(self.entries) if e.by_cell and e.round <= round) + 1
-        later = self.entries[fixed:]
-        kept = [e for e in later if e.round < round or (e.round == round and e.lasting)]
-        before = self.now.dataset
-        self._replay([*self.entries[:fixed], *kept], round)
-        self.abandoned = before
-        self._settle()
-        # A cell's changes, or an agent's whims, may not come out the same a second time.
-        past = {"round": slice(None, round - 1)}
-        totals = ["total_stock", "total_wealth"]
-        return self.now.dataset[totals].sel(past).equals(before[totals].sel(past))
+        self.playback.pause()
+        with self._action(f"Rewound to round {round}", needs_the_past=True):
+            future = Reading(self.world.fork())
+            self.entries, lost = self._go_back(self.world, round, every_edit=False)
+            if future.round > round:
+                self.abandoned = (*self.abandoned, future)[-MAX_FUTURES:]
+        # An agent's whims, or a function that has been changed, may not come out the same.
+        totals, past = ("total_stock", "total_wealth"), {"round": slice(round + bool(round))}
+        return self.now.read(*totals).isel(past).equals(future.read(*totals).isel(past)), lost
 
     def reset(self) -> list[str]:
         """Go back to the start, and make the edits again there. Returns those that were lost."""
-        since = self.entries[1:]
-        self._replay(self.entries[:1], self.start)
-        kept, lost = self._redo_edits(self.world, since)
-        self.entries += kept
-        self.abandoned = None
-        self._settle()
+        self.playback.pause()
+        with self._action("Reset", needs_the_past=True):
+            self.entries, lost = self._go_back(self.world, self.start, every_edit=True)
+            self.abandoned = ()
         return lost
 
-    def design(self) -> wk.World:
-        """The world that Reset would give, leaving this one where it is."""
-        if self.now.round == self.start:
-            return self.world
-        twin = world_at(self.world, self.entries[0])
-        self._redo_edits(twin, self.entries[1:])
+    def design(self) -> tuple[wk.World, list[str]]:
+        """A copy of the world that Reset would give, and all that was done but is not in it."""
+        twin = self.world.fork()
+        lost = self._go_back(twin, self.start, every_edit=True)[1]
+        shocks = [e.note for e in self.entries if e.call and not (e.lasting or e.plays)]
+        return twin, [*lost, *shocks]
+
+    def as_it_was(self, round: int) -> wk.World:
+        """A copy of the world at the end of an earlier round."""
+        replay(twin := self.world.fork(), up_to(self.entries, round)[0], round)
         return twin
 
-    @property
-    def can_undo(self) -> bool:
-        if len(self.entries) == 1 and self.now.round == self.start:
-            return self._replaced is not None
-        last = self.entries[-1]
-        return last.call is not None and last.round + last.plays == self.now.round
-
     def undo(self) -> str:
-        """Take back the last action, if no round has been played since. Returns its note."""
-        if not self.can_undo:
-            raise StateError("There is nothing to undo. To take back rounds, rewind.")
-        last = self.entries[-1]
-        if last.call is None and self._replaced:
-            self.world.restore(self._replaced[1])
-            self.entries = self._replaced[0]
-            self._replaced = None
-        else:
-            self._replay(self.entries[:-1], last.round)
-        self._settle()
-        return last.note or "Opened another world"
+        """Take back the last action, and return its note."""
+        return self._swap(self.undoable, self.redoable, "undo")
+
+    def redo(self) -> str:
+        return self._swap(self.redoable, self.undoable, "redo")
 
     def to_code(self) -> str:
         return write_script(self.world, self.entries)
 
+    def _swap(self, source: list[Moment], other: list[Moment], verb: str) -> str:
+        if not source:
+            raise StateError(f"There is nothing to {verb}.")
+        self.playback.pause()
+        present = self._moment(source[-1].note)
+        if present.state is None:
+            raise StateError(CANNOT_GO_BACK)
+        self._become(source[-1])
+        source.pop()
+        other.append(present)
+        self._is_running_on = False
+        self._settle()
+        return present.note
+
+    def _go_back(self, world: wk.World, to: int, every_edit: bool) -> tuple[list[Entry], list[str]]:
+        past, rest = up_to(self.entries, to)
+        replay(world, past, to)
+        kept, lost = redo_edits(world, (e for e in rest if every_edit or e.round == to))
+        return [*past, *kept], lost
+
+    @contextmanager
+    def _acting(self) -> Iterator[None]:
+        self._is_acting = True
+        try:
+            yield
+        finally:
+            self._is_acting = False
+
+    @contextmanager
+    def _action(self, note: str, needs_the_past: bool = False) -> Iterator[None]:
+        """What is done inside is done whole, and can be undone, or is not done at all."""
+        before = self._moment(note)
+        if needs_the_past and before.state is None:
+            raise StateError(CANNOT_GO_BACK)
+        try:
+            with self._acting():
+                yield
+        except BaseException:
+            # Going back replaces Python agents by copies, so it waits until there is a need.
+            if before.state and getattr(self._save(), "data", None) != before.state.data:
+                self._become(before)
+            raise
+        else:
+            self._remember(before)
+        finally:
+            self._settle()
+
+    def _moment(self, note: str) -> Moment:
+        return Moment(note, self._save(), tuple(self.entries), self.abandoned)
+
+    def _become(self, moment: Moment) -> None:
+        with self._acting():
+            moment.state.put_into(self.world)
+        self.entries, self.abandoned = list(moment.entries), moment.abandoned
+
+    def _remember(self, moment: Moment) -> None:
+        self._is_running_on, self.redoable = False, []
+        kept = self.undoable = [*self.undoable, moment] if moment.state else []
+        is_full = len(kept) > MAX_UNDONE or sum(len(m.state.data) for m in kept) > MAX_UNDO_BYTES
+        # A world that was replaced is never forgotten, since there may be no other copy of it.
+        spare = [place for place, each in enumerate(kept[:-1]) if each.note != _OPENED]
+        if is_full and spare:
+            del kept[spare[0]]
+
     def _begin(self) -> None:
-        self.entries = [Entry(self.world.global_clock, by_cell=True, state=self._save())]
-        self.abandoned = None
-        self._replaced = None
-        self._unsaved_seconds = 0.0
+        self.entries = [Entry(self.world.global_clock, unwritten=True, state=self._save())]
+        self.abandoned: tuple[Reading, ...] = ()
+        self._unwritten = []
 
     def _settle(self) -> None:
         self.now = Reading(self.world)
+        try:
+            self.now.read()  # The first reading records round 0, which is no change by a cell.
+            self._tell()
+        finally:
+            self._seen = self._fingerprint()
+
+    def _tell(self) -> None:
         for watcher in list(self.watchers):
             watcher()
-        self._seen = self._fingerprint(self._save())
 
-    def _save(self) -> bytes | None:
+    def _save(self) -> Any:
         try:
-            return self.world._snapshot()
-        except WorldkitError as error:
+            return self.world._saved()
+        except WorldkitError:
             # A world whose agents cannot be pickled still plays; it only cannot go back.
-            self._unsaveable = str(error)
             return None
 
-    def _fingerprint(self, state: bytes | None) -> object:
-        return hashlib.sha1(state).digest() if state else self.world.summary()
-
-    def _redo_edits(self, world: wk.World, entries: list[Entry]) -> tuple[list[Entry], list[str]]:
-        """Make the edits on a world that is at the start. Returns those kept and those lost."""
-        kept, lost = [], []
-        for entry in entries:
-            if entry.by_cell:
-                lost.append(f"Whatever a cell changed by round {entry.round}")
-            elif entry.lasting:
-                try:
-                    make(entry.call, world)
-                except (WorldkitError, IndexError):
-                    lost.append(entry.note)
-                else:
-                    kept.append(replace(entry, round=self.start))
-        return kept, lost
+    def _fingerprint(self) -> object:
+        """Of what can change with no call on the world."""
+        state = self._save() if self.world._holds_objects() else None
+        return hash(state.data) if state else len(self.world.arenas)
 
     def _checkpoint(self) -> None:
         self._unsaved_seconds = 0.0
-        saved = [i for i, entry in enumerate(self.entries) if entry.state and not entry.by_cell]
+        saved = [each for each in self.entries if each.is_checkpoint]
         if len(saved) >= MAX_CHECKPOINTS:
-            self.entries = [e for i, e in enumerate(self.entries) if i not in saved[::2]]
+            self.entries = [each for each in self.entries if each not in saved[::2]]
         if state := self._save():
             self.entries.append(Entry(self.world.global_clock, state=state))
 
-    def _replay(self, entries: Sequence[Entry], round: int) -> None:
-        first = max(i for i, entry in enumerate(entries) if entry.state or entry.by_cell)
-        state, present = entries[first].state, self._save()
-        if not state or not present:
-            raise StateError(f"This world cannot go back to an earlier state. {self._unsaveable}")
-        self.world.restore(state)
-        try:
-            for entry in (*entries[first + 1 :], Entry(round)):
-                if entry.round > self.world.global_clock:
-                    self.world.run_rounds(entry.round - self.world.global_clock, progress=False)
-                make(entry.call, self.world)
-        except BaseException:
-            self.world.restore(present)
-            self._settle()
-            raise
-        self.entries = list(entries)
-
-
-# A timeline holds its world, so an id cannot be reused while it is a key here.
-_timelines: WeakValueDictionary[int, Timeline] = WeakValueDictionary()
-
 
 def timeline_of(world: wk.World) -> Timeline:
-    timeline = _timelines.get(id(world)) or Timeline(world)
-    _timelines[id(world)] = timeline
+    timeline = world._listener if isinstance(world._listener, Timeline) else Timeline(world)
     timeline.catch_up()
     return timeline

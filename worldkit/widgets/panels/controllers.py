@@ -24,8 +24,8 @@ class _Controller(WorldPanel):
     def to_code(self) -> str:
         """The script behind "Show code".
 
-        It builds `world`, repeats every round and action of the panels, and leaves the dataset
-        in `ds`. A comment marks any place where a cell changed the world in between.
+        It builds `world`, repeats every round and all that panels and cells did to it, and leaves
+        the dataset in `ds`. A comment marks whatever cannot be written as code.
         """
         self._timeline.catch_up()
         return self._timeline.to_code()
@@ -34,14 +34,11 @@ class _Controller(WorldPanel):
 class _Playing(_Controller):
     """A controller that plays rounds."""
 
+    _can_pause = True
+
     def __init__(self, world: wk.World) -> None:
         super().__init__(world)
         self._transport = Transport(self._context)
-
-    def close(self) -> None:
-        if self.comm is not None:
-            self._transport.pause()
-        super().close()
 
 
 class Composer(_Controller):
@@ -58,7 +55,9 @@ class Composer(_Controller):
         context = self._context
         editor, files = EditorBox(context), Files(context)
         hint = "Drag one arena onto another to link."
-        world_map = WorldMap(context, hint, select=editor.select, link=editor.link)
+        world_map = WorldMap(
+            context, hint, select=editor.select, link=editor.link, paint=editor.paint
+        )
         tabs = controls.tabs({"Build": editor.box, "World": files.box})
         editor.show_on(world_map, tabs)
         body = controls.split(world_map.box, tabs)
@@ -133,7 +132,9 @@ class Studio(_Playing):
             (moves.choose if moving else editor.select)(kind, name)
 
         hint = "Drag onto an arena to link or move."
-        world_map = WorldMap(context, hint, select=select, link=editor.link, move=moves.move)
+        world_map = WorldMap(
+            context, hint, select=select, link=editor.link, paint=editor.paint, move=moves.move
+        )
         editor.show_on(world_map, tabs)
         side: list[PanelPart] = [editor, moves, perturb, feed, files]
         self._assemble(

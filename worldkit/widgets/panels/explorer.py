@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+from bisect import insort
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
@@ -10,13 +11,14 @@ import ipywidgets
 import xarray as xr
 
 import worldkit as wk
-from worldkit.errors import InvalidTypeError, InvalidValueError
+from worldkit.errors import InvalidTypeError, InvalidValueError, LimitError
+from worldkit.telling.words import count
 from worldkit.widgets import controls
 from worldkit.widgets.drawing import figures, markup
 from worldkit.widgets.drawing.picture import ensemble_picture
-from worldkit.widgets.drawing.views import ChartsView
-from worldkit.widgets.panel import Panel, running_loop
-from worldkit.widgets.panels.sliders import start_of, stops_of
+from worldkit.widgets.drawing.views import ChartsView, ViewSlot
+from worldkit.widgets.panel import Panel
+from worldkit.widgets.panels.sliders import caption, start_of, stops_of, typed_value
 
 VARIABLES = ("arena_stock", "total_wealth")
 # Slider moves that arrive within this time of each other are one request.
@@ -69,23 +71,30 @@ class Explorer(Panel):
         self._variables = [variables] if isinstance(variables, str) else [*(variables or VARIABLES)]
         defaults = {name: p.default for name, p in inspect.signature(build).parameters.items()}
         self._stops = {name: stops_of(name, params[name], defaults.get(name)) for name in params}
-        starts = {name: start_of(self._stops[name], defaults.get(name)) for name in params}
+        starts = {n: start_of(self._stops[n], defaults.get(n), params[n]) for n in params}
+        self._params = dict(params)
         self._labelled = {name: v for name, v in params.items() if isinstance(v, Mapping)}
         # A mistake in the arguments belongs in the cell's output, so this run is not guarded.
         self._values = {name: self._stops[name][index] for name, index in starts.items()}
-        runs = self._sweep(self._values, self._variables)
-        self._dataset: xr.Dataset | None = None
+        runs = self._sweep(self._values)
         self._first: list[figures.Drawing] = []
         self._first_values = self._values
+        self._is_setting = False
         self._pending: asyncio.TimerHandle | None = None
 
         super().__init__()
-        self._sliders = {name: self._slider(name, index) for name, index in starts.items()}
-        self._charts = ChartsView(height=220, columns=3 if len(self._variables) == 3 else 2)
-        size = f"{markup.count(runs.sizes['seed'], 'seed')} × {markup.count(rounds, 'round')}"
-        self.children = (
-            controls.bar(ipywidgets.HTML(markup.title(self._name, size)), self._notice),
-            controls.styled(ipywidgets.Box(list(self._sliders.values())), "sliders"),
+        self._sliders: dict[str, Any] = {}
+        self._boxes: dict[str, Any] = {}
+        rows = [self._slider(name, index) for name, index in starts.items()]
+        columns = 3 if len(self._variables) == 3 else 2
+        self._charts, self._title = (
+            ViewSlot(ChartsView(height=220, columns=columns)),
+            ipywidgets.HTML(),
+        )
+        self._size = f"{count(runs.sizes['seed'], 'seed')} × {count(rounds, 'round')}"
+        self._lay_out(
+            controls.bar(self._title, self._notice),
+            controls.styled(ipywidgets.Box(rows), "sliders"),
             self._charts,
         )
         self._show(runs)
@@ -106,10 +115,8 @@ class Explorer(Panel):
 
     @property
     def dataset(self) -> xr.Dataset:
-        """Every variable of the ensemble that is drawn, by seed and round."""
-        if self._dataset is None:
-            self._dataset = self._sweep(self._values, None)
-        return self._dataset
+        """The very runs that are drawn, with every variable unless that is past a limit."""
+        return self._runs
 
     def refresh(self) -> None:
         """Run the ensemble again, for when a cell has changed something that `build` uses."""
@@ -123,13 +130,46 @@ class Explorer(Panel):
         return getattr(getattr(self._build, "func", self._build), "__name__", "build")
 
     def _slider(self, name: str, index: int) -> Any:
-        options = [(_caption(value), at) for at, value in enumerate(self._stops[name])]
-        slider = ipywidgets.SelectionSlider(options=options, value=index, description=name)
+        slider = self._sliders[name] = ipywidgets.SelectionSlider(
+            options=self._options(name), value=index, description=name, readout=False
+        )
+        box = self._boxes[name] = ipywidgets.Text(
+            slider.label, description=f"{name} value", continuous_update=False
+        )
         slider.observe(lambda _: self._guard(self._request)(), "value")
-        return slider
+        box.observe(lambda _: self._guard(self._typed)(name), "value")
+        return controls.styled(ipywidgets.HBox([slider, box]), "slider")
+
+    def _options(self, name: str) -> list[tuple[str, int]]:
+        return [(caption(value), at) for at, value in enumerate(self._stops[name])]
+
+    def _typed(self, name: str) -> None:
+        slider, box, stops = self._sliders[name], self._boxes[name], self._stops[name]
+        if box.value == slider.label:
+            return
+        try:
+            value = typed_value(name, box.value, self._params[name], stops)
+            self._is_setting = True
+            if value not in stops:
+                insort(stops, value)
+                slider.options = self._options(name)
+            slider.index, self._is_setting = stops.index(value), False
+            self._request()
+        finally:
+            self._is_setting = False
+            box.value = slider.label
+
+    def _mark(self, state: str) -> None:
+        self._title.value = markup.title(self._name, " · ".join(filter(None, [self._size, state])))
+        (self._charts.add_class if state else self._charts.remove_class)("wk-stale")
 
     def _request(self) -> None:
-        loop = running_loop()
+        if self._is_setting:
+            return
+        for name, slider in self._sliders.items():
+            self._boxes[name].value = slider.label
+        self._mark("running…")
+        loop = controls.running_loop()
         if loop is None:
             self._update()
         elif self._pending is None:
@@ -139,20 +179,27 @@ class Explorer(Panel):
     def _update(self) -> None:
         self._pending = None
         values = {name: self._stops[name][each.value] for name, each in self._sliders.items()}
+        self._mark("running…")
         try:
-            runs = self._sweep(values, self._variables)
-        except Exception:
-            controls.styled(self._charts, "stale")
+            runs = self._sweep(values)
+        except BaseException:
+            self._mark("out of date")
             raise
-        self._values, self._dataset = values, None
+        self._values = values
+        self._notice.forgive()
         self._show(runs)
 
-    def _sweep(self, values: dict[str, Any], variables: list[str] | None) -> xr.Dataset:
+    def _sweep(self, values: dict[str, Any]) -> xr.Dataset:
         grid: dict[str, Any] = {name: [value] for name, value in values.items()}
         grid |= {name: {values[name]: v[values[name]]} for name, v in self._labelled.items()}
         size: dict[str, Any] = {"seeds": self._seeds, "rounds": self._rounds}
-        runs = wk.sweep(self._build, grid, **size, variables=variables, progress=False)
-        for name in variables or ():
+        try:
+            runs = wk.sweep(self._build, grid, **size, progress=False)
+        except LimitError:
+            runs = xr.Dataset()
+        if not runs.keys() >= set(self._variables):
+            runs = wk.sweep(self._build, grid, **size, variables=self._variables, progress=False)
+        for name in self._variables:
             if "round" not in runs[name].dims:
                 raise InvalidValueError(
                     f"Explorer charts variables by round, and {name!r} has one value a run. "
@@ -162,28 +209,21 @@ class Explorer(Panel):
 
     def _show(self, runs: xr.Dataset) -> None:
         self._runs = runs
-        charts = [figures.band_chart(_title(runs[name]), runs[name]) for name in self._variables]
+        charts = [figures.band_chart(figures.title_of(runs[n]), runs[n]) for n in self._variables]
         keys = [("line", "mean of the runs"), ("band", "middle 95% of the runs")]
         self._first = self._first or charts
         if self._values != self._first_values:
             keys.append(("faint", "mean at the starting values"))
             charts = [
-                chart
-                | {"abandoned": [{"colour": x["colour"], "y": x["y"]} for x in first["lines"]]}
+                chart | {"abandoned": [x | {"rounds": first["rounds"]} for x in _means(first)]}
                 for chart, first in zip(charts, self._first, strict=True)
             ]
-        rounds = runs["round"].values
-        self._charts.remove_class("wk-stale")
-        self._charts.figure = figures.figure(charts, rounds, until=0, abandoned=rounds, keys=keys)
+        self._charts.view.figure = figures.figure(charts, until=0, keys=keys)
+        self._mark("")
 
     def _picture(self) -> bytes:
         return ensemble_picture(self._runs[self._variables[0]], repr(self))
 
 
-def _title(data: xr.DataArray) -> str:
-    name = str(data.attrs.get("long_name", data.name))
-    return name[:1].upper() + name[1:]
-
-
-def _caption(value: object) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
+def _means(chart: figures.Drawing) -> list[figures.Drawing]:
+    return [{"colour": line["colour"], "y": line["y"]} for line in chart["lines"]]

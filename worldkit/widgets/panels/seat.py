@@ -1,31 +1,45 @@
 """A person in the game."""
 
-from typing import Any
+from typing import NamedTuple
 from uuid import UUID
+from weakref import WeakKeyDictionary
 
 import ipywidgets
 import numpy as np
-import xarray as xr
+import pandas as pd
 
 import worldkit as wk
 from worldkit.errors import InvalidValueError, StateError
+from worldkit.telling.events import describe_event
+from worldkit.telling.question import Question
+from worldkit.telling.rules import rules_in_words, standing
+from worldkit.telling.words import count, number
 from worldkit.widgets import controls
 from worldkit.widgets.drawing import figures, markup
-from worldkit.widgets.drawing.views import ChartsView
-from worldkit.widgets.forms.form import Field, Form
-from worldkit.widgets.history import recipes
-from worldkit.widgets.history.calls import WK, WORLD, recipe
-from worldkit.widgets.panel import WorldPanel, require_world
-from worldkit.widgets.parts.feed import describe_event
+from worldkit.widgets.drawing.views import ChartsView, ViewSlot
+from worldkit.widgets.forms.answer import answer_fields, answer_in
+from worldkit.widgets.forms.form import Form
+from worldkit.widgets.history.calls import WK
+from worldkit.widgets.history.journal import Entry
+from worldkit.widgets.panel import WorldPanel, in_words, require_world
+from worldkit.widgets.panels.turn import Turn
 from worldkit.widgets.reading import Reading
 
-MAX_LISTED = 200
 RANKED = 12
 INBOX = 30
 
 
+class Ending(NamedTuple):
+    """How the game stood when it ended. Later rounds do not change it."""
+
+    round: int
+    reason: str
+    comparison: str
+    subject: object
+
+
 class Seat(WorldPanel):
-    """Play one player yourself, a round at a time, and see at the end how you compare.
+    """Play one player yourself, a stage at a time, and see at the end how you compare.
 
     Parameters
     ----------
@@ -45,95 +59,146 @@ class Seat(WorldPanel):
         if rounds is not None and (isinstance(rounds, bool) or rounds != int(rounds) or rounds < 1):
             raise InvalidValueError(f"Seat got rounds={rounds!r}. Pass a whole number from 1 up.")
         super().__init__(world)
-        self._first, self._rounds, self._ended_at = world.global_clock, rounds, -1
-        self._gains: dict[int, float] = {}
-        self._opening_wealth = self._context.now.players["wealth"].copy()
+        self._rounds = rounds
+        self._turn: Turn | None = None
+        self._ending: Ending | None = None
+        self._begin(self._context.now)
+        # The person's gain in each round that they played, and the mean of all who played it there.
+        self._gains: WeakKeyDictionary[Entry, tuple[float, float]] = WeakKeyDictionary()
         self._heading, self._tiles, self._news, self._result = (ipywidgets.HTML() for _ in range(4))
-        self._chart, self._form = ChartsView(height=225), Form()
-        play = self._context.button("Play round", self._play, icon="play", button_style="primary")
-        buttons = controls.bar(play, self._context.button("End the game", self._end))
-        self._turn = controls.stack(self._form.box, buttons, self._news)
-        main = controls.stack(self._tiles, self._chart)
-        side = controls.stack(self._turn, self._result)
+        self._asking, self._form = ipywidgets.HTML(), Form()
+        self._chart = ViewSlot(ChartsView(height=225))
+        self._go = self._context.button(
+            "Play round", self._play, icon="play", button_style="primary"
+        )
+        buttons = controls.bar(self._go, self._context.button("End the game", self._end))
+        self._playing = controls.stack(self._asking, self._form.box, buttons)
+        main = controls.stack(self._tiles, self._chart, self._news)
+        side = controls.stack(self._playing, self._result)
         self._assemble([], controls.bar(self._heading, self._notice), controls.split(main, side))
 
     def __repr__(self) -> str:
         return f"Seat({self.world.name!r}, {self._name!r})"
 
+    def _begin(self, now: Reading) -> None:
+        self._first, self._subject = now.round, self._context.subject
+        self._opening_wealth = now.players["wealth"].copy()
+
     def _draw(self) -> None:
         now = self._context.now
-        over = self._over(now)
-        self._gains = {round: gain for round, gain in self._gains.items() if round <= now.round}
-        played = max(now.round - self._first, 0)
+        if now.round < self._first or self._subject is not self._context.subject:
+            self._begin(now)
+        ending = self._ending = self._ending_by(now)
+        played = (ending or now).round - self._first
         length = f" of {self._rounds}" if self._rounds else ""
-        ended = f"{over} after {markup.count(played, 'round')}"
-        status = ended if over else f"round {played + 1}{length}"
+        status = (
+            f"{ending.reason} after {count(played, 'round')}"
+            if ending
+            else f"round {played + 1}{length}"
+        )
         player = now.world.players.get(self._name)
-        place = f" in {player.arena.name}" if player else ""
+        place = f" in {player.arena.name}" if player and not ending else ""
         self._heading.value = markup.title(f"You are {self._name}{place}", status)
-        self._result.value = self._comparison(now) if over else ""
-        controls.set_visible(self._turn, not over)
-        controls.set_visible(self._result, bool(over))
-        if player:
-            view = now.world.views()[self._name]
-            self._tiles.value = markup.tiles(_standing(player, view))
-            self._news.value = _rules(view, player.arena.settings["limit"]) + _inbox(view)
-            self._form.show(_fields(view))
-            self._chart.figure = self._figure(now, player.arena.name)
+        self._result.value = ending.comparison if ending else ""
+        for part in (self._playing, self._news, self._tiles):
+            controls.set_visible(part, not ending)
+        controls.set_visible(self._result, bool(ending))
+        if player and now.round == self._first + played:
+            self._chart.view.figure = self._figure(now, player.arena.name)
+        if not ending:
+            self._ask(now)
 
-    def _over(self, now: Reading) -> str:
-        """Why the game is over, or nothing if it is not."""
+    def _ask(self, now: Reading) -> None:
+        try:
+            if self._turn is None or self._turn.began is not now:
+                self._turn = Turn(now, self._name)
+        except wk.WorldkitError as error:
+            self._turn = None
+            return self._notice.refuse(in_words(error))
+        if view := self._turn.view:
+            has_stages = bool(view._surroundings.stages)
+            question = Question.of(view)
+            self._tiles.value = markup.tiles(standing(view))
+            rules = "".join(map(markup.paragraph, rules_in_words(view)))
+            self._news.value = f'{markup.heading("Rules")}<div class="wk-rules">{rules}</div>'
+            self._news.value += _inbox(view)
+            most = "" if question.most is None else f", from 0 to {number(question.most)}"
+            stage = markup.heading(f"Stage: {view.stage}") * has_stages
+            self._asking.value = stage + markup.hint(f"{question.label or 'You may speak'}{most}.")
+            self._go.description = "Play stage" if has_stages else "Play round"
+            self._form.show(answer_fields(view, question), (view.stage, question.kind))
+
+    def _ending_by(self, now: Reading) -> Ending | None:
+        kept = self._ending
+        if kept and kept.round <= now.round and kept.subject is self._subject:
+            was_fate = kept.reason != "game over"
+            if not (was_fate and kept.round == now.round):
+                return kept
+        last = self._first + self._rounds if self._rounds else now.round + 1
+        if now.round > last:
+            now = Reading(self._timeline.as_it_was(last))
         player = now.world.players.get(self._name)
         if player is None:
-            return "you left the world"
+            return self._ended(now, "you left the world")
         if player.arena.status == "closed":
             collapsed = player.arena.close_reason == "collapsed"
-            return "the stock collapsed" if collapsed else "the arena closed"
-        last = self._first + self._rounds if self._rounds else float("inf")
-        over = now.world.status == "closed" or now.round >= last or now.round == self._ended_at
-        return "game over" if over else ""
+            return self._ended(now, "the stock collapsed" if collapsed else "the arena closed")
+        is_over = now.world.status == "closed" or now.round == last
+        return self._ended(now, "game over") if is_over else None
+
+    def _ended(self, now: Reading, reason: str) -> Ending:
+        return Ending(now.round, reason, self._comparison(now), self._subject)
 
     def _figure(self, now: Reading, arena: str) -> figures.Drawing:
-        here = now.dataset.sel(arena=arena)
-        rounds, heads = here["round"].values, here["arena_players"]
-        mean = (here["arena_payoff"] / heads.where(heads > 0)).where(here["round"] > 0)
-        mine = [self._gains.get(round, np.nan) for round in rounds.tolist()]
-        payoffs = xr.DataArray(
-            [mine, mean.values], {"label": ["you", "mean here"], "round": rounds}
-        )
-        charts = [figures.chart("Stock", here["arena_stock"]), figures.chart("Payoff", payoffs)]
+        stock = figures.as_table(now.read("arena_stock")["arena_stock"]).reindex(columns=[arena])
+        played = {e.round + 1: self._gains[e] for e in self._timeline.entries if e in self._gains}
+        rows = [played.get(round, (np.nan, np.nan)) for round in stock.index]
+        gains = pd.DataFrame(rows, stock.index, pd.Index(["you", "mean here"], name="label"))
+        charts = [figures.chart("Stock", stock), figures.chart("Gain", gains)]
         until = self._first + self._rounds if self._rounds else figures.roomy(now.round)
-        return figures.figure(charts, rounds, until=until)
+        return figures.figure(charts, until=until)
 
     def _play(self) -> None:
-        if over := self._over(self._context.now):
-            raise StateError(f"No round can be played: {over}.")
-        form, player = self._form, self.world.players[self._name]
-        action, text, wealth = form["action"], form["text"], player.wealth
-        if not 0 <= action < float("inf"):
-            raise InvalidValueError(f"Your action is {action:g}, but it must be 0 or more.")
-        options: dict[str, Any] = {}
-        if text:
-            options = {"whisper": {form["to"]: text}} if form["to"] else {"say": text}
-        for key in ("pact", "move_to"):
-            if form.raw().get(key):
-                options.update([form[key]] if key == "pact" else {key: form[key]})
-        call = recipe(recipes.play_round_as)(WORLD, self._name, WK.Decision(action, **options))
-        note = f"{self._name} played {markup.number(action)}"
-        logged = len(self._context.now.events)
-        self._timeline.do(call, note)
-        form.put(text="", **{key: None for key in ("pact", "move_to") if key in form.raw()})
-        if self._name in self.world.players:
-            self._gains[self._context.now.round] = player.wealth - wealth
+        if self._ending:
+            raise StateError(f"No round can be played: {self._ending.reason}.")
+        now = self._context.now
+        turn = self._turn = self._turn or Turn(now, self._name)
+        played = "nothing"
+        if turn.view:
+            question = Question.of(turn.view)
+            answer = question.checked(answer_in(self._form, question))
+            action = answer.pop("action")
+            played = number(sum(action.values()) if isinstance(action, dict) else action)
+            try:
+                turn.answer(WK.Decision(action, **answer))
+            except wk.RoundError:
+                self._turn = None
+                self._draw()
+                raise
+            self._form.revert(but="action")
+        if turn.view:
+            self._notice.say(f"You played {played}.")
+            return self._draw()
+        self._turn = None
+        self._finish(turn, played)
+
+    def _finish(self, turn: Turn, played: str) -> None:
+        before, (call, outcome) = turn.began.players, turn.finished()
+        logged = self.world._count("events")
+        self._timeline.do(call, f"The round that {self._name} played", outcome=outcome)
+        here = before[before["arena"] == before.at[self._name, "arena"]]
+        gains = (self._context.now.players["wealth"] - here["wealth"]).dropna()
+        if self._name in gains:
+            self._gains[self._timeline.entries[-1]] = gains[self._name], gains.mean()
             self._draw()
-            gain = markup.number(player.wealth - wealth)
-            events = self._context.now.events.iloc[logged:]
+            events = self.world._events_at(slice(logged, None))
             mine = events[events["player"] == self._name].itertuples()
             news = "".join(f" {describe_event(event)}." for event in mine)
-            self._notice.say(f"You played {markup.number(action)} and gained {gain}.{news}")
+            gain = number(gains[self._name])
+            self._notice.say(f"You played {played} and gained {gain}.{news}", stays=True)
 
     def _end(self) -> None:
-        self._ended_at = self._context.now.round
+        self._ending = self._ending or self._ended(self._context.now, "game over")
         self._draw()
 
     def _comparison(self, now: Reading) -> str:
@@ -148,9 +213,9 @@ class Seat(WorldPanel):
         labels = table["label"].to_dict() | {self._name: "you"}
         rows = [(ranks[name], name, labels[name], gains[name]) for name in shown]
         others = gains.drop(self._name)
-        verdict = f"You gained {markup.number(gains[self._name])}"
+        verdict = f"You gained {number(gains[self._name])}"
         if len(others):
-            verdict += f", against a mean of {markup.number(others.mean())} for the others here"
+            verdict += f", against a mean of {number(others.mean())} for the others here"
         return (
             markup.heading(f"You came number {ranks[self._name]:,} of {len(gains):,}")
             + markup.paragraph(f"{verdict}.")
@@ -160,51 +225,9 @@ class Seat(WorldPanel):
         )
 
 
-def _standing(player: wk.Player, view: wk.View) -> dict[str, str]:
-    arena = player.arena
-    standing = {"Stock": markup.number(arena.stock)} if arena.capacity else {}
-    standing |= {
-        "Players here": f"{len(arena.players):,}",
-        "Your wealth": markup.number(player.wealth),
-    }
-    if arena.turn:
-        standing["Others' last mean"] = markup.number(view.me.others_last_mean)
-    if view.pacts:
-        standing |= {"Reputation": f"{player.reputation:.2f}", "Offences": str(player.offences)}
-    return standing
-
-
-def _rules(view: wk.View, limit: float | None) -> str:
-    rows = [
-        (p.name, p.quota, f"{p.monitoring:.0%}", p.fine, "yes" if p.binds_me else "no")
-        for p in view.pacts
-    ]
-    columns = ("Pact", "Quota", "Watched", "Fine", "Binds you")
-    pacts = markup.table(columns, rows, empty="No pact is in force here.")
-    cap = "" if limit is None else markup.hint(f"Actions are capped at {markup.number(limit)}.")
-    return markup.heading("Rules") + pacts + cap
-
-
 def _inbox(view: wk.View) -> str:
     rows = [
         (f"{each.sender or 'Announcement'}{' (private)' * bool(each.recipient)}", each.text)
         for each in view.inbox[-INBOX:]
     ]
     return markup.heading("Inbox") + markup.table(("From", "Message"), rows, empty="No messages.")
-
-
-def _fields(view: wk.View) -> list[Field]:
-    others = [(other.name, other.name) for other in view.others[:MAX_LISTED]]
-    fields = [
-        Field("action", "Your action", tooltip="How much you ask for this round"),
-        Field("to", "Speak to", "choice", None, [("everyone here", None), *others]),
-        Field("text", "Say", "text", blank="nothing", wide=True),
-    ]
-    changes = [("leave" if p.binds_me else "sign", p.name) for p in view.pacts if p.signed]
-    if changes:
-        options = [("no change", None), *((" ".join(change), change) for change in changes)]
-        fields.append(Field("pact", "Pact", "choice", None, options))
-    if view.routes:
-        routes = [(route.target, route.target) for route in view.routes]
-        fields.append(Field("move_to", "Move to", "choice", None, [("stay here", None), *routes]))
-    return fields

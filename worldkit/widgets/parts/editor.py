@@ -1,20 +1,24 @@
 """One form that adds, edits and removes whatever a world is made of."""
 
+from itertools import islice
 from typing import Any
 
 import ipywidgets
 
 from worldkit.errors import StateError
+from worldkit.telling.words import count
 from worldkit.widgets import controls
 from worldkit.widgets.drawing import markup
-from worldkit.widgets.forms.editors import EDITORS, Editor
-from worldkit.widgets.forms.form import BlankFieldError, Field, Form
-from worldkit.widgets.history.calls import WORLD
+from worldkit.widgets.forms.editors import EDITORS
+from worldkit.widgets.forms.editors.base import Editor
+from worldkit.widgets.forms.editors.players import groups_in
+from worldkit.widgets.forms.form import MAX_OPTIONS, BlankFieldError, Field, Form
+from worldkit.widgets.history import recipes
+from worldkit.widgets.history.calls import WORLD, recipe
 from worldkit.widgets.panel import Context
 from worldkit.widgets.parts.world_map import WorldMap
 from worldkit.widgets.reading import Reading
 
-MAX_LISTED = 1_000
 DRAGGED_LINK_RATE = 0.05
 
 
@@ -24,13 +28,16 @@ class EditorBox:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._kind, self._which = "arena", next(iter(context.now.world.arenas), None)
-        self._shown: tuple[str, Any] | None = None
+        self._subject: object = None
         self._picker = Form(context.guard(self._picked))
         self._form = Form(context.guard(self._changed))
         self._about = ipywidgets.HTML()
         self._add = context.button("Add", self._add_new, icon="plus", button_style="primary")
         self._new = context.button("New", lambda: self.select(self._kind, None), icon="plus")
         self._remove = context.button("Remove", self._remove_selected, button_style="danger")
+        controls.styled(self._picker.box, "picker")
+        for button in (self._new, self._remove):
+            controls.styled(button, "vanishes")
         actions = controls.styled(controls.row(self._add, self._new, self._remove), "actions")
         self.box = controls.stack(self._picker.box, self._about, self._form.box, actions)
 
@@ -44,8 +51,8 @@ class EditorBox:
 
     def select(self, kind: str, which: Any) -> None:
         if kind == "player":
-            player = self._context.now.world.players[which]
-            kind, which = "group", (player.arena.name, player.label)
+            groups = groups_in(self._context.now).items()
+            kind, which = "group", next((key for key, each in groups if which in each.names), None)
         self._kind, self._which = kind, which
         self._tabs.selected_index = self._tabs.children.index(self.box)
         self.draw(self._context.now)
@@ -54,34 +61,49 @@ class EditorBox:
         call = WORLD.add_link(source, target, rate=DRAGGED_LINK_RATE)
         self.select("link", self._context.do(call, f"Linked {source} to {target}", lasting=True).id)
 
+    def paint(self, arenas: list[str], protect: bool) -> None:
+        limits = self._context.now.arenas["limit"]
+        if changing := [name for name in arenas if (limits[name] == 0) != protect]:
+            call = recipe(recipes.set_limits)(WORLD, 0 if protect else None, changing)
+            note = f"{'Protected' if protect else 'Reopened'} {count(len(changing), 'cell')}"
+            self._context.do(call, note, lasting=True)
+
     def draw(self, now: Reading) -> None:
         editor = self._editor
         existing = editor.existing(now)
         if self._which not in existing:
             self._which = None
-        listed = dict(list(existing.items())[:MAX_LISTED])
+        listed = dict(islice(existing.items(), MAX_OPTIONS))
         if self._which is not None:
             listed[self._which] = existing[self._which]
         kinds = [(each.plural, kind) for kind, each in EDITORS.items()]
         options = [(f"New {editor.noun}…", None), *((text, key) for key, text in listed.items())]
         kind = Field("kind", "Edit", "choice", self._kind, kinds)
         self._picker.show([kind, Field("which", "Which", "choice", self._which, options)])
-        fresh = self._shown != (self._kind, self._which)
-        self._shown = (self._kind, self._which)
-        self._form.show(editor.fields(now, self._which, {} if fresh else self._form.raw()))
+        subject = self._context.subject, self._kind, self._which
+        fresh, self._subject = subject != self._subject, subject
+        self._form.show(editor.fields(now, self._which, {} if fresh else self._form.raw()), subject)
         if fresh:
             self._picker.revert()
-            self._form.revert()
-        self._about.value = markup.hint(editor.about)
+        self._about.value = self._describe(now)
         adding = self._which is None
         self._add.description, self._new.description = f"Add {editor.noun}", f"New {editor.noun}"
         for button, visible in (
             (self._add, adding),
             (self._new, not adding),
-            (self._remove, not adding),
+            (self._remove, not adding and self._kind != "state"),
         ):
             controls.set_visible(button, visible)
         self._map.highlight(self._kind, self._which)
+
+    def _describe(self, now: Reading) -> str:
+        editor, which = self._editor, self._which
+        if which is None:
+            return markup.hint(editor.about)
+        about = markup.hint(f"{editor.about} {editor.details(now, which)}")
+        if any(each.is_pending(self._form) for each in editor.pickers(now, which)):
+            about += markup.paragraph("Not applied until every field is filled in.", "wk-pending")
+        return about
 
     def _picked(self, key: str) -> None:
         kind = self._picker["kind"]
@@ -93,19 +115,21 @@ class EditorBox:
         self.draw(self._context.now)
         if self._which is None or key not in self._form.raw():
             return
-        editor, context = self._editor, self._context
+        editor, context, which = self._editor, self._context, self._which
+        note = f"Changed {self._form.label(key).lower()} of {editor.existing(context.now)[which]}"
+        lasting = not editor.is_starting_value(key) or context.now.round == context.timeline.start
+        pickers, stays = editor.pickers(context.now, which), False
         try:
-            call = editor.change(context.now, self._which, key, self._form)
-            name = editor.existing(context.now)[self._which]
-            # A stock set in the middle of a run is a shock, not part of the design.
-            lasting = key != "stock" or context.now.round == context.timeline.start
-            context.do(call, f"Changed {self._form.label(key).lower()} of {name}", lasting=lasting)
+            if call := editor.change(context.now, which, key, self._form):
+                context.do(call, note, lasting=lasting)
+            stays = call is None
         except BlankFieldError:
+            stays = any(each.owns(key) and each.is_pending(self._form) for each in pickers)
             raise
-        except Exception:
-            self._shown = None
-            self.draw(context.now)
-            raise
+        finally:
+            if not stays:
+                self._form.revert(but="of")
+                self.draw(context.now)
 
     def _add_new(self) -> None:
         editor, context = self._editor, self._context
@@ -117,5 +141,17 @@ class EditorBox:
         if self._which is None:
             raise StateError(f"That {editor.noun} is no longer in the world.")
         note = f"Removed {editor.noun} {editor.existing(context.now)[self._which]}"
-        context.do(editor.remove(self._which), note, lasting=True)
+        before = _census(context.now)
+        context.timeline.do(editor.remove(context.now, self._which), note, lasting=True)
+        after = _census(context.now)
+        gone = {k: n - after[k] - (k == editor.noun) for k, n in before.items()}
+        went = ", ".join(count(n, noun) for noun, n in gone.items() if n > 0)
+        context.say(f"{note}{went and f', with {went}'}.", stays=bool(went))
         self.select(self._kind, None)
+
+
+def _census(now: Reading) -> dict[str, int]:
+    world = now.world
+    counts = {"player": len(world.players), "link": len(world.links), "route": len(world.routes)}
+    counts |= {kind: len(EDITORS[kind].existing(now)) for kind in ("stage", "pact", "treaty")}
+    return counts | {"meta-agent": len(world.meta_agents)}

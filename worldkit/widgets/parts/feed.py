@@ -1,16 +1,21 @@
 """The latest events and messages, newest first."""
 
-import re
+from collections.abc import Iterator
 from typing import Any
 
 import ipywidgets
-import pandas as pd
+import numpy as np
 
-from worldkit.results.schema import EVENTS
+from worldkit.telling.events import describe_event, given, quoted
+from worldkit.telling.words import count
 from worldkit.widgets.drawing import markup
-from worldkit.widgets.reading import Reading
+from worldkit.widgets.reading import KINDS, Reading
 
 LENGTH = 40
+# What may happen in every round is counted, once there are more than a few in a row.
+ROUTINE = {"migrated": "move", "caught": "fine", "spawned": "arrival", "retired": "retirement"}
+ROUTINE |= {"transfer": "payment", "redistributed": "redistribution", "refused": "refusal"}
+FEW = 3
 
 
 class Feed:
@@ -18,45 +23,54 @@ class Feed:
         self.box = ipywidgets.HTML()
 
     def draw(self, now: Reading) -> None:
-        items: list[tuple[Any, str]] = [
-            *((row.round, describe_event(row)) for row in now.events.tail(LENGTH).itertuples()),
-            *((row.round, _message(row)) for row in now.messages.tail(LENGTH).itertuples()),
-        ]
-        latest = sorted(items, key=lambda item: item[0])[::-1][:LENGTH]
+        sent = now.world._count("messages")
+        messages = now.world._page("messages", max(sent - LENGTH, 0), LENGTH).itertuples()
+        items = [*_events(now), *((row.round, row.round, _message(row)) for row in messages)]
+        latest = [item[1:] for item in sorted(items, key=lambda item: item[0])[::-1][:LENGTH]]
+        closings = now.latest_events(["closed"], FEW)[0].itertuples()
+        pinned = [(each.round, describe_event(each)) for each in closings]
         self.box.value = markup.table(
-            ("Round", "What happened"), latest, empty="Events and messages will appear here."
+            ("Round", "What happened"),
+            latest + [each for each in pinned[::-1] if each not in latest],
+            empty="Events and messages will appear here.",
         )
 
 
-def given(value: Any) -> bool:
-    return not pd.isna(value) and value != ""
+def _events(now: Reading) -> Iterator[tuple[int, int | str, str]]:
+    """For each line: the round to sort it by, the rounds to show, and its text."""
+    rounds, kinds = now.event_codes["round"], now.event_codes["kind"]
+    if not len(kinds):
+        return
+    is_routine = np.isin(kinds, [KINDS.index(each) for each in ROUTINE])
+    notable = np.flatnonzero(~is_routine)[-LENGTH - 1 :]
+    edges = np.unique([*notable, *(notable + 1), len(kinds), *[0] * (len(notable) <= LENGTH)])
+    spans = [(int(edges[at]), int(edges[at + 1])) for at in range(len(edges) - 1)]
+    singles = [at for a, b in spans if b - a <= FEW for at in range(a, b)]
+    events = now.world._events_at(np.array(singles, int)).itertuples()
+    for first, end in spans:
+        if end - first <= FEW:
+            for event in (next(events) for _ in range(first, end)):
+                yield event.round, event.round, describe_event(event, _capacity(now, event))
+        else:
+            counts = np.bincount(kinds[first:end])
+            text = ", ".join(count(int(n), ROUTINE[KINDS[k]]) for k, n in enumerate(counts) if n)
+            began, ended = int(rounds[first]), int(rounds[end - 1])
+            yield ended, ended if began == ended else f"{began}–{ended}", text
 
 
-def cause_of(event: Any) -> str:
-    """An event's cause, with a meta-agent's arguments left out."""
-    return re.sub(r"(?<=\w)\(.*\)", "", event.cause) if given(event.cause) else ""
-
-
-def describe_event(event: Any) -> str:
-    if event.kind == "note":
-        return (
-            f"{event.player if given(event.player) else 'Governance'} noted: {_quoted(event.cause)}"
-        )
-    words = {name: getattr(event, name) for name in ("arena", "player", "target", "cause")}
-    words = {name: word if given(word) else "" for name, word in words.items()}
-    value = markup.number(event.value) if abs(event.value) < float("inf") else "none"
-    subject = words["player"] or words["arena"] or "The world"
-    text = " ".join(EVENTS[event.kind].format(**words, value=value, subject=subject).split())
-    # What was done by hand needs no explanation, and a pact or treaty is already named.
-    explained = words["cause"] not in ("", "manual", words["target"])
-    return f"{text} ({cause_of(event)})" if explained else text
+def _capacity(now: Reading, event: Any) -> float:
+    """Its arena's at the time, if it matters. That of the round or the one after, so the larger."""
+    if event.kind != "set_stock":
+        return np.inf
+    recorded = now.read("arena_capacity")["arena_capacity"].to_pandas()
+    around = recorded.get(event.arena, recorded.iloc[:0, :0]).loc[event.round : event.round + 1]
+    latest = [now.arenas["capacity"].get(event.arena, np.nan)] * (event.round == now.round)
+    return max(
+        (each for each in (*np.ravel(around), *latest) if not np.isnan(each)), default=np.inf
+    )
 
 
 def _message(message: Any) -> str:
     sender = message.sender if given(message.sender) else "Announcement"
     audience = f"to {message.recipient}" if given(message.recipient) else f"in {message.arena}"
-    return f"{sender} {audience}: {_quoted(message.text)}"
-
-
-def _quoted(text: str) -> str:
-    return f"“{text[:300]}{'…' * (len(text) > 300)}”"
+    return f"{sender} {audience}: {quoted(message.text)}"

@@ -1,5 +1,6 @@
 """Example worlds, scenario files and the seed."""
 
+import warnings
 from pathlib import Path
 
 import ipywidgets
@@ -12,15 +13,20 @@ from worldkit.widgets.drawing import markup
 from worldkit.widgets.forms.form import Field, Form, choice
 from worldkit.widgets.history.calls import WORLD
 from worldkit.widgets.panel import Context
+from worldkit.widgets.parts.transport import not_kept
 from worldkit.widgets.reading import Reading
 
 
 class Files:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._may_replace: Path | None = None
+        # The file that this world came from or went to, and when that was written.
+        self._own: tuple[object, Path, int] | None = None
+        self._replace = context.button("Replace file", self._write, button_style="danger")
+        controls.styled(self._replace, "hidden")
         self._example = Form(context.guard(lambda _: self._describe()))
-        self._file, self._seed = Form(), Form(context.guard(self._reseed))
+        self._file = Form(lambda _: controls.set_visible(self._replace, False))
+        self._seed = Form(context.guard(self._reseed))
         self._example.show([choice("name", "Example world", scenarios.EXAMPLES, wide=True)])
         self._file.show([Field("path", "Scenario file", "text", "scenario.toml", wide=True)])
         self._about = ipywidgets.HTML()
@@ -36,6 +42,7 @@ class Files:
             controls.row(
                 context.button("Open file", self._open_file, icon="folder-open"),
                 context.button("Save file", self._save, icon="save"),
+                self._replace,
             ),
             self._seed.box,
         )
@@ -49,6 +56,7 @@ class Files:
 
     def _open(self, world: wk.World, what: str) -> None:
         self._context.timeline.open(world)
+        controls.set_visible(self._replace, False)
         self._context.say(f"Opened {what}. Undo brings the last world back.")
 
     def _open_example(self) -> None:
@@ -58,16 +66,29 @@ class Files:
     def _open_file(self) -> None:
         path = self._path()
         self._open(wk.load_scenario(path), str(path))
-        self._may_replace = path
+        self._own = self._version(path)
 
     def _save(self) -> None:
         path = self._path()
-        unconfirmed = path.exists() and path != self._may_replace
-        self._may_replace = path
-        if unconfirmed:
-            raise StateError(f"{path} already exists. Press Save file again to replace it.")
-        wk.save_scenario(self._context.timeline.design(), path)
-        self._context.say(f"Saved {path}.")
+        if path.exists() and self._version(path) != self._own:
+            controls.set_visible(self._replace, True)
+            raise StateError(f"{path} already exists. Press Replace file, or type another name.")
+        self._write()
+
+    def _write(self) -> None:
+        path, (world, left_out) = self._path(), self._context.timeline.design()
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            wk.save_scenario(world, path)
+        self._own = self._version(path)
+        controls.set_visible(self._replace, False)
+        self._context.forgive()
+        start = " as the world starts" * (self._context.now.round > 0)
+        notes = not_kept(left_out, "Left out") + "".join(f" {each.message}" for each in caught)
+        self._context.say(f"Saved {path}{start}.{notes}", stays=bool(notes))
+
+    def _version(self, path: Path) -> tuple[object, Path, int]:
+        return self._context.subject, path.resolve(), path.stat().st_mtime_ns
 
     def _path(self) -> Path:
         return Path(self._file["path"]).expanduser()

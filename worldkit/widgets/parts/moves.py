@@ -3,13 +3,16 @@
 import ipywidgets
 import pandas as pd
 
+import worldkit as wk
 from worldkit.errors import InvalidValueError, LimitError
+from worldkit.telling import words
+from worldkit.telling.events import cause_of
 from worldkit.widgets import controls
 from worldkit.widgets.drawing import markup
 from worldkit.widgets.forms.form import Field, Form, choice
 from worldkit.widgets.history.calls import WK, WORLD
 from worldkit.widgets.panel import Context
-from worldkit.widgets.parts.feed import cause_of
+from worldkit.widgets.parts.schedule import Schedule
 from worldkit.widgets.reading import Reading
 
 MAX_LISTED = 200
@@ -29,27 +32,31 @@ class Moves:
         later = context.button("Schedule", self._move_later, tooltip="Move them in a later round")
         self._when.show([Field("at", "in round", "integer", blank="next")])
         buttons = controls.bar(now, controls.row(later, self._when.box))
-        self.box = controls.stack(self._filters.box, self._form.box, self._preview, buttons)
+        self._waiting = Schedule(context, wk.Migrate)
+        forms = self._filters.box, self._form.box
+        self.box = controls.stack(*forms, self._preview, buttons, self._waiting.box)
 
     def draw(self, now: Reading) -> None:
-        arenas = [(name, name) for name in now.world.arenas]
-        labels = list(dict.fromkeys((label, label) for _, label in now.groups))[:MAX_LISTED]
+        subject, arenas = self._context.subject, now.arenas.index
         filters = [
-            Field("arena", "From", "choice", None, [("any arena", None), *arenas]),
-            Field("label", "With label", "choice", None, [("any label", None), *labels]),
+            choice("arena", "From", arenas, none="any arena"),
+            choice("label", "With label", now.players["label"].unique(), none="any label"),
             Field("least", "Wealth at least", blank="any"),
             Field("most", "Wealth at most", blank="any"),
         ]
         # The filters go first, since who can be picked depends on what they hold by then.
-        self._filters.show(filters)
+        self._filters.show(filters, subject)
         try:
-            matches, problem = self._matches(now), ""
+            names = self._matches(now).index[:MAX_LISTED].tolist()
+        except InvalidValueError:
+            names = []
+        who = choice("who", "Who", names, none="all who match")
+        self._form.show([who, choice("to", "To", arenas)], subject)
+        try:
+            self._preview.value = self._describe(now)
         except InvalidValueError as error:
-            matches, problem = now.players.iloc[:0], str(error)
-        names = [(name, name) for name in matches.index[:MAX_LISTED]]
-        who = Field("who", "Who", "choice", None, [("all who match", None), *names])
-        self._form.show([who, choice("to", "To", now.world.arenas)])
-        self._preview.value = markup.hint(problem) if problem else self._describe(now)
+            self._preview.value = markup.hint(str(error))
+        self._waiting.draw(now)
         self.past.value = _past_moves(now)
 
     def choose(self, kind: str, name: str) -> None:
@@ -62,7 +69,7 @@ class Moves:
         self._filters.put(arena=home)
         self.draw(now)
         self._form.put(who=name if kind == "player" else None)
-        if self._form["to"] == home:
+        if self._form.raw()["to"] in (home, ""):
             self._form.put(to=next((each for each in now.world.arenas if each != home), home))
         self.draw(now)
 
@@ -100,15 +107,15 @@ class Moves:
         if chosen.empty:
             return markup.hint("Nobody outside the destination matches.")
         record = (
-            f"reputation (mean {markup.number(chosen['reputation'].mean())}) and "
-            f"{markup.count(int(chosen['offences'].sum()), 'offence')}"
+            f"reputation (mean {words.number(chosen['reputation'].mean())}) and "
+            f"{words.count(int(chosen['offences'].sum()), 'offence')}"
         )
-        travels = [f"wealth of {markup.number(chosen['wealth'].sum())}", "strategy", "memory"]
+        travels = [f"wealth of {words.number(chosen['wealth'].sum())}", "strategy", "memory"]
         stays = ["signed pacts", "inbox"]
         (travels if now.world.portable_reputation else stays).append(record)
         who = ", ".join(chosen.index[:4]) + (", …" if len(chosen) > 4 else "")
         rows = [("Travels", ", ".join(travels)), ("Stays", ", ".join(stays))]
-        return markup.table((), [(markup.count(len(chosen), "player"), who), *rows])
+        return markup.table((), [(words.count(len(chosen), "player"), who), *rows])
 
     def _movers(self) -> tuple[list[str], str, str]:
         to = self._form["to"]
@@ -120,31 +127,31 @@ class Moves:
                 f"That is {len(names):,} players, and the panel moves at most {MAX_MOVED:,} at "
                 "once. Narrow the choice, or call world.migrate_agent in a loop."
             )
-        return names, to, names[0] if len(names) == 1 else markup.count(len(names), "player")
+        return names, to, names[0] if len(names) == 1 else words.count(len(names), "player")
 
     def _move_now(self) -> None:
         names, to, who = self._movers()
         if len(names) == 1:
             return self.move(who, to)
-        call = WORLD.perturb(*(WK.Migrate(name, to) for name in names))
+        call = WORLD.perturb(WK.Migrate(names, to))
         self._context.do(call, f"Moved {who} to {to}", lasting=self._composing())
 
     def _move_later(self) -> None:
         names, to, who = self._movers()
         at = self._when["at"]
         at = self._context.now.round + 1 if at is None else at
-        call = WORLD.schedule(*(WK.Migrate(name, to) for name in names), at=at)
+        call = WORLD.schedule(WK.Migrate(names if names[1:] else who, to), at=at)
         self._context.do(call, f"Scheduled {who} to move to {to} in round {at}", lasting=True)
 
 
 def _past_moves(now: Reading) -> str:
-    moves = now.events[now.events["kind"].isin(["migrated", "excluded"])]
+    moves, n = now.latest_events(["migrated", "excluded"], PAST_MOVES)
     rows = [
         (move.round, move.player, move.arena, move.target, cause_of(move))
-        for move in moves.tail(PAST_MOVES).itertuples()
+        for move in moves.itertuples()
     ]
     table = markup.table(
         ("Round", "Player", "From", "To", "Cause"), rows[::-1], empty="Nobody has moved yet."
     )
-    total = f" ({len(moves):,})" if rows else ""
+    total = f" ({n:,})" if rows else ""
     return f'{markup.heading(f"Past moves{total}")}<div class="wk-scroll">{table}</div>'

@@ -5,14 +5,17 @@ from typing import Any
 
 import ipywidgets
 
+import worldkit as wk
 from worldkit.definitions.perturbations import PERTURBATIONS
+from worldkit.telling.words import number
 from worldkit.widgets import controls
 from worldkit.widgets.drawing import markup
 from worldkit.widgets.forms.definitions import setting_fields
 from worldkit.widgets.forms.form import Field, Form, choice
-from worldkit.widgets.history.calls import WK, WORLD, Call
+from worldkit.widgets.history.calls import WK, WORLD, Call, make
 from worldkit.widgets.panel import Context
 from worldkit.widgets.parts.moves import MAX_LISTED
+from worldkit.widgets.parts.schedule import Schedule, in_brief
 from worldkit.widgets.reading import Reading
 
 
@@ -20,30 +23,23 @@ class Perturb:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._form = Form(context.guard(lambda _: self.draw(context.now)))
-        self._when, self._pending = Form(inline=True), Form()
+        self._when, self._waiting = Form(inline=True), Schedule(context)
         self._when.show([Field("at", "in round", "integer", blank="next")])
         now = context.button("Apply now", self._apply, button_style="primary")
         later = context.button("Schedule", self._schedule, tooltip="Apply it in a later round")
-        cancel = context.button("Unschedule", self._cancel)
-        self._waiting = controls.stack(self._pending.box, controls.row(cancel))
         self._about = ipywidgets.HTML()
         buttons = controls.bar(now, controls.row(later, self._when.box))
-        self.box = controls.stack(self._form.box, self._about, buttons, self._waiting)
+        self.box = controls.stack(self._form.box, self._about, buttons, self._waiting.box)
 
     def draw(self, now: Reading) -> None:
         chosen = self._form.raw()
         kind: Any = PERTURBATIONS[chosen.get("kind", next(iter(PERTURBATIONS)))]
         kinds = [(each._caption, name) for name, each in PERTURBATIONS.items() if each._caption]
         fields = [_field(kind, key, now, chosen.get("arena")) for key in kind.__match_args__]
-        self._form.show([Field("kind", "Perturbation", "choice", None, kinds, wide=True), *fields])
+        picker = Field("kind", "Perturbation", "choice", kind.__name__, kinds, wide=True)
+        self._form.show([picker, *fields], self._context.subject)
         self._about.value = markup.hint((kind.__doc__ or "").split("\n\n")[0].replace("`", ""))
-        waiting = [
-            (f"Round {at}: {perturbation!r}", index)
-            for index, (at, perturbation) in enumerate(now.world.scheduled)
-            if at > now.round
-        ][:MAX_LISTED]
-        self._pending.show([Field("which", "Scheduled", "choice", None, waiting, wide=True)])
-        controls.set_visible(self._waiting, bool(waiting))
+        self._waiting.draw(now)
 
     def _perturbation(self) -> Call:
         kind, *arguments = self._form.values().values()
@@ -51,23 +47,18 @@ class Perturb:
 
     def _apply(self) -> None:
         call = self._perturbation()
-        self._context.do(WORLD.perturb(call), f"Applied {_short(call)}")
+        change = make(call, world := self._context.now.world)
+        self._context.do(WORLD.perturb(call), f"Applied: {in_brief(change)}")
+        if isinstance(change, wk.SetStock | wk.ScaleStock):
+            arena = world.arenas[change.arena]
+            full = ", which is all that it holds" * (arena.stock == arena.capacity)
+            self._context.say(f"The stock of {arena.name} is now {number(arena.stock)}{full}.")
 
     def _schedule(self) -> None:
         call, at = self._perturbation(), self._when["at"]
         at = self._context.now.round + 1 if at is None else at
-        note = f"Scheduled {_short(call)} for round {at}"
+        note = f"Scheduled for round {at}: {in_brief(make(call, self._context.now.world))}"
         self._context.do(WORLD.schedule(call, at=at), note, lasting=True)
-
-    def _cancel(self) -> None:
-        at, perturbation = self._context.now.world.scheduled[self._pending["which"]]
-        call = Call(f"wk.{perturbation!r}", lambda _: perturbation)
-        note = f"Unscheduled {perturbation!r} from round {at}"
-        self._context.do(WORLD.unschedule(call, at=at), note, lasting=True)
-
-
-def _short(call: Call) -> str:
-    return repr(call).removeprefix("wk.")
 
 
 def _field(kind: Any, key: str, now: Reading, arena: Any) -> Field:

@@ -1,70 +1,55 @@
 """Play, pause, step, run, rewind and reset."""
 
-import asyncio
 import math
-import time
 
 from worldkit.errors import InvalidValueError, LimitError, StateError
+from worldkit.telling.words import count
 from worldkit.widgets import controls
-from worldkit.widgets.drawing import markup
 from worldkit.widgets.forms.form import Field, Form
-from worldkit.widgets.panel import Context, running_loop
+from worldkit.widgets.panel import Context
 from worldkit.widgets.reading import Reading
 
 MAX_RUN = 100_000
 SPEEDS = (1, 2, 5, 10, 20, 50, 100, 500)
-# The rounds of one frame take about this long at most, which is how long Pause can be kept waiting.
-FRAME_SECONDS = 0.05
-# Long enough for the kernel to take in a click between frames.
-BREATH_SECONDS = 0.01
 
 
 class Transport:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._task: asyncio.Task[None] | None = None
+        self._playback = context.timeline.playback
         self._play = context.button("Play", self._toggle, icon="play", button_style="primary")
         step = context.button("Step", self._step, icon="step-forward", tooltip="Play one round")
         run = context.button("Run", self._run, icon="fast-forward", tooltip="Run at full speed")
         rewind = context.button("Rewind", self._rewind, icon="backward")
         reset = context.button("Reset", self._reset, tooltip="Go back to the start, keeping edits")
-        self._speed, self._rounds, self._target = (Form(inline=True) for _ in range(3))
-        speeds = [(f"{speed}/s", speed) for speed in SPEEDS]
-        self._speed.show([Field("speed", "Speed", "choice", 10, speeds, tooltip="Rounds a second")])
+        self._speed = Form(context.guard(self._set_speed), inline=True)
+        self._rounds, self._target = Form(inline=True), Form(inline=True)
         self._rounds.show([Field("rounds", "rounds", "integer", 50)])
-        self._target.show([Field("round", "to round", "integer", context.timeline.start)])
+        controls.styled(step, "repeats")
         self.box = controls.bar(
             controls.row(controls.styled(self._play, "play"), step, self._speed.box),
             controls.row(run, controls.styled(self._rounds.box, "unit")),
             controls.row(rewind, self._target.box, reset),
         )
         controls.styled(self.box, "transport")
-        self._drawn = context.now.round
 
     def draw(self, now: Reading) -> None:
-        # Whichever panel took the world back, playing on unasked would hide where it landed.
-        if now.round < self._drawn or now.world.status == "closed":
-            self.pause()
-        self._drawn = now.round
-
-    def pause(self) -> None:
-        if self._task:
-            self._task.cancel()
-        self._show(None)
-
-    def _show(self, task: "asyncio.Task[None] | None") -> None:
-        self._task = task
+        speeds, speed = [(f"{each}/s", each) for each in SPEEDS], self._playback.speed
+        self._speed.show([Field("speed", "Speed", "choice", speed, speeds, "", "Rounds a second")])
+        self._target.show([Field("round", "to round", "integer", self._context.timeline.start)])
+        word = "Pause" if self._playback.is_playing else "Play"
         with self._play.hold_sync():
-            self._play.description, self._play.icon = (
-                ("Pause", "pause") if task else ("Play", "play")
-            )
+            self._play.description, self._play.icon = word, word.lower()
+
+    def _set_speed(self, key: str) -> None:
+        self._playback.set_speed(self._speed[key])
 
     def _toggle(self) -> None:
-        if self._task:
-            self.pause()
+        if self._playback.is_playing:
+            self._playback.pause()
         else:
             self._check_playable()
-            self._start(math.inf)
+            self._playback.start(math.inf, self._frame)
 
     def _check_playable(self) -> None:
         world = self._context.now.world
@@ -73,9 +58,10 @@ class Transport:
         # A round with no arena would close the world, and with it the way to add one.
         if not world.arenas:
             raise StateError("There is nothing to play yet. Add an arena first.")
+        self._context.say("")
 
     def _step(self) -> None:
-        self.pause()
+        self._playback.pause()
         self._check_playable()
         self._context.timeline.run(1)
 
@@ -89,54 +75,36 @@ class Transport:
                 f"Cannot run {rounds:,} rounds from the panel, whose limit is {MAX_RUN:,}. "
                 "Call world.run_rounds in a cell."
             )
-        if running_loop():
-            self._start(rounds)
+        if controls.running_loop():
+            self._playback.start(rounds, self._frame)
         else:
             self._context.timeline.run(rounds)
 
-    def _start(self, rounds: float) -> None:
-        loop = running_loop()
-        if loop is None:
-            raise StateError("Play needs a notebook's event loop. Use Step or Run here.")
-        self.pause()
-        self._show(loop.create_task(self._frames(rounds)))
-
-    async def _frames(self, left: float) -> None:
-        """Play `left` rounds at full speed or, if that is endless, at the chosen speed."""
-        batch = 1
-        while left:
-            speed = self._speed["speed"] if left == math.inf else math.inf
-            rounds = int(min(batch, left, max(1, speed * FRAME_SECONDS)))
-            began = time.perf_counter()
-            if not self._context.attempt(self._context.timeline.run, rounds):
-                break
-            left -= rounds
-            spent = time.perf_counter() - began
-            batch = _next_batch(rounds, self._context.timeline.last_run_seconds)
-            await asyncio.sleep(max(BREATH_SECONDS, rounds / speed - spent))
-        self._show(None)
+    def _frame(self, rounds: int, is_first: bool) -> float | None:
+        timeline = self._context.timeline
+        played = self._context.attempt(lambda: timeline.run(rounds, goes_on=not is_first))
+        return timeline.last_run_seconds if played and timeline.world.status != "closed" else None
 
     def _rewind(self) -> None:
-        self.pause()
         round = self._target["round"]
-        if self._context.timeline.rewind(round):
-            self._context.say(f"Rewound to round {round}. The abandoned future is drawn faintly.")
+        held, lost = self._context.timeline.rewind(round)
+        if held:
+            text = f"Rewound to round {round}. The abandoned future is drawn faintly."
+            self._context.say(text + not_kept(lost), stays=bool(lost))
         else:
-            self._context.say(
-                f"Rewound to round {round}, but the replayed rounds differ from the first time: "
-                "a cell changed the world, or an agent does not repeat itself.",
-                refused=True,
+            self._context.warn(
+                f"Rewound to round {round}, but the replayed rounds differ from the first time, "
+                "because an agent or a function does not repeat itself. Undo brings them back."
             )
 
     def _reset(self) -> None:
-        self.pause()
         timeline = self._context.timeline
         lost = timeline.reset()
-        kept = markup.count(len(timeline.entries) - 1, "edit")
-        note = f" Not kept: {'; '.join(lost)}." if lost else ""
-        self._context.say(f"Back at round {timeline.start}, with {kept} kept.{note}")
+        kept = count(sum(each.lasting for each in timeline.entries), "edit")
+        text = f"Back at round {timeline.start}, with {kept} kept."
+        self._context.say(text + not_kept(lost), stays=bool(lost))
 
 
-def _next_batch(rounds: int, seconds: float) -> int:
-    """As many rounds as fit a frame, growing with care since one timing can mislead."""
-    return max(1, min(rounds * 8, int(rounds * FRAME_SECONDS / max(seconds, 1e-6))))
+def not_kept(notes: list[str], heading: str = "Not kept") -> str:
+    more = f"; and {len(notes) - 5:,} more" * (len(notes) > 5)
+    return f" {heading}: {'; '.join(notes[:5])}{more}." * bool(notes)

@@ -1,7 +1,7 @@
 // Live charts over rounds: lines, bands, faint abandoned futures and event marks.
 import { clamp, h, keepDrawn, key, number, patch } from "./svg.js";
 
-const MARGIN = { left: 42, right: 12, top: 8, bottom: 29 };
+const MARGIN = { left: 42, right: 18, top: 8, bottom: 29 };
 
 /** A step of 1, 2 or 5 times a power of ten that cuts `span` into at most `count` parts. */
 function tickStep(span, count) {
@@ -50,23 +50,24 @@ function bandShape(rounds, line, x, y) {
 }
 
 function nearest(rounds, round) {
-  return rounds.reduce((best, each, i) => (Math.abs(each - round) < Math.abs(rounds[best] - round) ? i : best), 0);
+  return rounds.reduce((best, each, i) => (Math.abs(each - round) <= Math.abs(rounds[best] - round) ? i : best), 0);
 }
 
 function readout(chart, figure, index, onLeft) {
-  const round = figure.rounds[index];
+  const round = chart.rounds[index];
+  const isNow = index > 0 && chart.rounds[index - 1] === round;
   const rows = chart.lines.filter((line) => line.y[index] !== null);
   return h(
     "div",
     { class: `wk-readout ${onLeft ? "wk-readout-left" : ""}` },
-    h("b", {}, `Round ${round}`),
+    h("b", {}, isNow ? "Now" : `Round ${round}`),
     rows.map((line) => h("div", {}, key(line.name, line.colour, "line"), number(line.y[index]))),
     figure.marks.filter((mark) => mark.round === round).map((mark) => h("div", { class: "wk-hint" }, mark.text)),
   );
 }
 
 function chartShape(chart, figure, width, height, hover) {
-  const { rounds, pastRounds, marks, span } = figure;
+  const [{ rounds }, { marks, span }] = [chart, figure];
   const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
   const range = valueRange([...chart.lines, ...chart.abandoned], height > 150 ? 5 : 4);
   const x = (round) => left + ((round - span[0]) / (span[1] - span[0])) * (right - left);
@@ -94,7 +95,7 @@ function chartShape(chart, figure, width, height, hover) {
       ),
     )),
     h("g", {}, chart.lines.filter((line) => line.low).map((line) => bandShape(rounds, line, x, y))),
-    h("g", {}, chart.abandoned.map((line) => lineShape(pastRounds, line, x, y, "wk-abandoned"))),
+    h("g", {}, chart.abandoned.map((line) => lineShape(line.rounds, line, x, y, "wk-abandoned"))),
     h("g", {}, chart.lines.map((line) => lineShape(rounds, line, x, y, "wk-line"))),
     index !== null && rule(rounds[index], "wk-cursor"),
   );
@@ -107,7 +108,7 @@ function legend(lines) {
 
 /** A guess at whether a legend fits beside its title. Those that do not share one below. */
 function legendFits(chart, width) {
-  return chart.lines.reduce((used, line) => used + 26 + 6 * line.name.length, 7.5 * chart.title.length) <= width;
+  return chart.lines.reduce((used, line) => used + 26 + 6 * Math.min(28, line.name.length), 7.5 * chart.title.length) <= width;
 }
 
 function render({ model, el }) {

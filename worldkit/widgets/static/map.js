@@ -81,7 +81,7 @@ function render({ model, el }) {
     const element = event.target.closest("[data-arena], [data-edge]");
     if (event.button !== 0 || !element) return;
     const { arena } = element.dataset;
-    if (arena === undefined) return select(element);
+    if (arena === undefined) return;
     const start = pointer(event);
     const grip = { x: start.x - spots.get(arena).x, y: start.y - spots.get(arena).y };
     const { player } = event.target.dataset;
@@ -109,6 +109,12 @@ function render({ model, el }) {
     else if (over) model.send({ gesture: "link", source: arena, target: over });
     else if (!player) put(arena, dropped);
     draw();
+  });
+
+  // Not on pointerdown, which comes before the field that is being left sends what was typed.
+  canvas.addEventListener("click", (event) => {
+    const edge = event.target.closest("[data-edge]");
+    if (edge) select(edge);
   });
 
   canvas.addEventListener("pointercancel", () => {

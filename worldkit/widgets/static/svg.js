@@ -1,7 +1,7 @@
 // Drawing shared by the map and the charts.
 
 const SVG = "http://www.w3.org/2000/svg";
-const HTML_TAGS = new Set(["div", "span", "b", "i"]);
+const HTML_TAGS = new Set(["div", "span", "b", "i", "button"]);
 
 /** Describe an element. String children become text nodes, so names are never parsed as markup. */
 export function h(tag, attributes = {}, ...children) {
@@ -53,6 +53,7 @@ export function keepDrawn(model, el, traits, draw) {
   observer.observe(el);
   for (const trait of traits) model.on(`change:${trait}`, draw);
   draw();
+  model.send({ appeared: true });
   return () => {
     observer.disconnect();
     cancelAnimationFrame(frame);
@@ -79,7 +80,7 @@ export function clamp(value, low, high) {
 }
 
 /** One entry of a legend. `shape` is a class that the stylesheet draws. */
-export function key(name, colour, shape = "dot", length = 18) {
+export function key(name, colour, shape = "dot", length = 28) {
   const swatch = h("i", { class: `wk-swatch wk-swatch-${shape} ${colour}` });
   return h("span", { class: "wk-key", title: name }, swatch, shorten(name, length));
 }

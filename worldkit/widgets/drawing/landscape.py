@@ -1,0 +1,64 @@
+"""Turn a world whose arenas lie on a grid into the image that stands for its map."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from worldkit.widgets.drawing.figures import Drawing
+from worldkit.widgets.reading import Reading
+
+# Fewer arenas are clearer as circles.
+MIN_CELLS = 25
+MAX_CELLS = 250_000
+_PRESENT, _RESERVE, _CLOSED = 1, 2, 4
+
+
+class Raster(NamedTuple):
+    """`cells` has each arena's place in the image, row by row from the top."""
+
+    rows: int
+    columns: int
+    cells: Any
+
+
+def _steps(values: Any) -> Any:
+    """Each value's place on an evenly spaced axis, or None if there is no such axis."""
+    step = np.diff(np.unique(values)).min(initial=np.inf)
+    places = (values - values.min()) / step
+    is_even = places.max() < MAX_CELLS and np.allclose(places, places.round(), rtol=0, atol=1e-3)
+    return places.round().astype(int) if is_even else None
+
+
+def raster_of(now: Reading) -> Raster | None:
+    x, y = now.arenas["x"].to_numpy(), now.arenas["y"].to_numpy()
+    if len(x) < MIN_CELLS or np.isnan(x).any():
+        return None
+    column, row = _steps(x), _steps(-y)
+    if column is None or row is None:
+        return None
+    rows, columns = int(row.max()) + 1, int(column.max()) + 1
+    cells = row * columns + column
+    is_grid = rows * columns <= min(10 * len(x), MAX_CELLS) and len(np.unique(cells)) == len(x)
+    return Raster(rows, columns, cells) if is_grid else None
+
+
+def image(now: Reading, raster: Raster) -> Drawing:
+    """A byte for each cell in each of three layers."""
+
+    def layer(values: Any) -> bytes:
+        laid = np.zeros(raster.rows * raster.columns, np.uint8)
+        laid[raster.cells] = np.clip(values, 0, 255)
+        return laid.tobytes()
+
+    arenas = now.arenas
+    top, crowd = float(arenas["capacity"].max()), int(arenas["players"].max())
+    flags = _PRESENT + _RESERVE * (arenas["limit"] == 0) + _CLOSED * (arenas["running"] == 0)
+    return {
+        "rows": raster.rows,
+        "columns": raster.columns,
+        "top": top,
+        "crowd": crowd,
+        "stock": layer(np.round(255 * arenas["stock"] / (top or 1))),
+        "players": layer(np.ceil(255 * arenas["players"] / (crowd or 1))),
+        "flags": layer(flags),
+    }

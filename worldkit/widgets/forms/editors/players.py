@@ -1,0 +1,195 @@
+"""Editors for groups of players, and for named state."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+from weakref import ref
+
+import numpy as np
+
+import worldkit as wk
+from worldkit.definitions.state import is_built_in
+from worldkit.errors import InvalidValueError, StateError
+from worldkit.widgets.forms.definitions import YES_OR_NO, Picker, caption
+from worldkit.widgets.forms.editors.base import Chosen, Editor
+from worldkit.widgets.forms.form import MAX_OPTIONS, Field, Form, Kind, choice
+from worldkit.widgets.history import recipes
+from worldkit.widgets.history.calls import WORLD, Call, declared, recipe
+from worldkit.widgets.reading import Reading
+
+_ABSTAINS = [("does not play it", None)]
+MAX_NUMBERS_IN_FIELD = 100
+
+
+class Members(NamedTuple):
+    """The players of an arena who have one label and the same strategies."""
+
+    caption: str
+    names: list[str]
+    call: Call
+
+
+def groups_in(now: Reading) -> dict[tuple[str, str, int], Members]:
+    """By arena, label and their place among the groups that share those."""
+    return _groups_in(ref(now))
+
+
+@lru_cache(maxsize=1)
+def _groups_in(reading: "ref[Any]") -> dict[tuple[str, str, int], Members]:
+    table, world = reading().players, reading().world
+    _, firsts, kinds = np.unique(world._strategy_rows(), return_index=True, return_inverse=True)
+    playing = [recipes.strategies_of(world.players[name]) for name in table.index[firsts]]
+    names: dict[tuple[str, str, str], list[str]] = {}
+    for name, arena, label, kind in zip(table.index, table.arena, table.label, kinds, strict=True):
+        names.setdefault((arena, label, playing[kind]), []).append(name)
+    sharing, seen, groups = Counter(key[:2] for key in names), Counter[Any](), {}
+    find = recipe(recipes.group)
+    for (arena, label, plays), members in names.items():
+        text = f"{label} in {arena}" + f": {plays}" * (sharing[arena, label] > 1)
+        groups[arena, label, seen[arena, label]] = Members(
+            text, members, find(WORLD.arenas[arena], label, plays)
+        )
+        seen[arena, label] += 1
+    return groups
+
+
+def _own_states(now: Reading) -> dict[str, Any]:
+    return {name: cls for name, cls in now.world._state_classes().items() if not is_built_in(cls)}
+
+
+class GroupEditor(Editor):
+    noun, plural = "group", "Players"
+    about = "The players of one arena who have the same label and strategies."
+
+    def existing(self, now: Reading) -> dict[Any, str]:
+        return {key: each.caption for key, each in groups_in(now).items()}
+
+    def pickers(self, now: Reading, which: Any) -> list[Picker]:
+        if which is None:
+            return [Picker("strategy")]
+        first = now.world.players[groups_in(now)[which].names[0]]
+        own = first.stages
+        own = dict.fromkeys(first.arena.stages, first.strategy) if isinstance(own, str) else own
+        return [Picker("strategy", first.strategy), *_for_stages(first.arena, own)]
+
+    def fields(self, now: Reading, which: Any, chosen: Chosen) -> list[Field]:
+        strategies, arenas = self._picked(now, which, chosen), now.world.arenas
+        if which is not None:
+            size = Field("n", "How many", "integer", len(groups_in(now)[which].names))
+            return [size, *strategies]
+        arena = choice("arena", "Arena", arenas)
+        home = arenas.get(chosen.get("arena") or arena.shown() or "")
+        return [
+            arena,
+            Field("n", "How many", "integer", 4),
+            Field("label", "Label", "text", blank="the strategy's name"),
+            Field("wealth", "Starting wealth", value=0),
+            *strategies,
+            *(field for each in _for_stages(home, {}) for field in each.fields(chosen, arenas)),
+        ]
+
+    def add(self, now: Reading, form: Form) -> tuple[Call, str]:
+        arena, label, n = form["arena"], form["label"] or form["strategy"], form["n"]
+        if n < 1:
+            raise InvalidValueError(f"A group cannot have {n} players. Ask for 1 or more.")
+        options = {"wealth": form["wealth"], "label": label}
+        pickers = _for_stages(now.world.arenas[arena], {})
+        if stages := {each.stage: each.call(form) for each in pickers if each.is_pending(form)}:
+            options["stages"] = stages
+        call = WORLD.arenas[arena].add_players(Picker("strategy").call(form), n, **options)
+        return call, f"{label} in {arena}"
+
+    def change(self, now: Reading, which: Any, key: str, form: Form) -> Call:
+        members = groups_in(now)[which]
+        if key == "n":
+            if form["n"] < 1:
+                raise InvalidValueError(
+                    f"A group cannot have {form['n']} players. To be rid of it, press Remove."
+                )
+            states = (
+                each for each in _own_states(now).values() if issubclass(each, wk.PlayerState)
+            )
+            return recipe(recipes.resize)(members.call, form["n"], *map(declared, states))
+        # The call names the group's strategies, so the new one can be written whole.
+        picker = next(each for each in self.pickers(now, which) if each.owns(key))
+        chosen = picker.call(form)
+        change = {"stages": {picker.stage: chosen}} if picker.stage else {"strategy": chosen}
+        return recipe(recipes.update_each)(members.call, **change)
+
+    def remove(self, now: Reading, which: Any) -> Call:
+        return WORLD.arenas[which[0]].remove_players(groups_in(now)[which].call)
+
+
+def _for_stages(arena: wk.Arena | None, own: Chosen) -> Iterator[Picker]:
+    for name, stage in arena.stages.items() if arena else ():
+        aimed = stage.engine.definition.targeted
+        yield Picker("strategy", own.get(name), f"stage {name}", aimed, _ABSTAINS, name)
+
+
+class StateEditor(Editor):
+    noun, plural = "state", "State"
+    about = "Numbers that a class of yours gives to the world, each arena or each player."
+
+    def existing(self, now: Reading) -> dict[Any, str]:
+        return {name: name for name in _own_states(now)}
+
+    def _unused(self, now: Reading) -> dict[str, Any]:
+        used, known = now.world._state_classes(), wk.catalogue("state").items()
+        return {name: cls for name, cls in known if name not in used and not is_built_in(cls)}
+
+    def _holders(self, now: Reading, state: Any) -> dict[Any, tuple[str, list[str], Any]]:
+        """For each choice: its caption, the names of those in it, and the call that lists them."""
+        if issubclass(state, wk.PlayerState):
+            return dict(groups_in(now))
+        if issubclass(state, wk.ArenaState):
+            return {at: (at, [at], [WORLD.arenas[at]]) for at in now.arenas.index[:MAX_OPTIONS]}
+        return {"world": ("the world", [""], [WORLD])}
+
+    def fields(self, now: Reading, which: Any, chosen: Chosen) -> list[Field]:
+        if which is None:
+            return [choice("kind", "Class", self._unused(now), wide=True)]
+        state, world = _own_states(now)[which], now.world
+        holders = self._holders(now, state)
+        options = [(each[0], key) for key, each in holders.items()][:MAX_OPTIONS]
+        fields = [Field("of", "Of", "choice", None, options, wide=True)]
+        if (key := chosen.get("of") or fields[0].shown()) not in holders:
+            return fields
+        by_name: Any = {"player": world.players, "arena": world.arenas}.get(state._of, {"": world})
+        held = [by_name[name].get(state) for name in holders[key][1]]
+        for each in state._declaration.shape.fields:
+            first, *rest = (getattr(one, each.name) for one in held)
+            varies = not all(np.array_equal(first, other, equal_nan=True) for other in rest)
+            kinds: dict[str, Kind] = {"f8": "number", "i8": "integer", "?": "choice"}
+            kind = "series" if each.shape else kinds[each.kind]
+            value = np.ravel(first).astype(float).tolist() if each.shape else first
+            choices = [("varies", None)] * varies + YES_OR_NO
+            if np.size(first) <= MAX_NUMBERS_IN_FIELD:
+                shown, name = None if varies else value, f"{key}\0{each.name}"
+                fields.append(Field(name, caption(each.name), kind, shown, choices, "varies"))
+        return fields
+
+    def add(self, now: Reading, form: Form) -> tuple[Call, str]:
+        state = self._unused(now)[form["kind"]]
+        for _, _, holders in self._holders(now, state).values():
+            return recipe(recipes.set_state)(holders, declared(state)), form["kind"]
+        raise StateError(f"There is no {state._of} to give it to yet.")
+
+    def is_starting_value(self, key: str) -> bool:
+        return True
+
+    def change(self, now: Reading, which: Any, key: str, form: Form) -> Call | None:
+        if key == "of":
+            return None
+        state, name, value = _own_states(now)[which], key.rpartition("\0")[2], form[key]
+        if value is None:
+            raise InvalidValueError(f"Fill in {form.label(key)!r}.")
+        if shape := state._declaration.shape.by_name[name].shape:
+            if len(value) != np.prod(shape):
+                raise InvalidValueError(f"{form.label(key)!r} needs {np.prod(shape)} numbers.")
+            value = np.reshape(value, shape).tolist()
+        holders = self._holders(now, state)[form["of"]][2]
+        return recipe(recipes.set_state)(holders, declared(state), **{name: value})
+
+    def remove(self, now: Reading, which: Any) -> Call:
+        raise StateError("State stays in a world once it is there. Undo takes back adding it.")
