@@ -5,9 +5,11 @@ worldkit would check a number it takes a *mark* instead: a float found nowhere e
 afterwards where in the world the number went.
 """
 
+import dis
 import math
 import operator
 import random
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple, NoReturn
@@ -199,6 +201,18 @@ def _reflected(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda self, other: self._trace.apply(function, other, self)
 
 
+def _adding(add: Callable[..., Any]) -> Callable[..., Any]:
+    """From Python 3.12, `sum` rounds floats more carefully than a chain of `+` does."""
+
+    def checked(self: StandIn, other: Any) -> Any:
+        caller = sys._getframe(1)
+        if caller.f_code.co_code[caller.f_lasti] != dis.opmap["BINARY_OP"]:
+            self._refuse("adds {} with `sum`, and not with +")
+        return add(self, other)
+
+    return checked
+
+
 def _refusing(what: str) -> Callable[..., Any]:
     return lambda self, *_: self._refuse(what)
 
@@ -206,6 +220,8 @@ def _refusing(what: str) -> Callable[..., Any]:
 for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow"):
     setattr(StandIn, f"__{_name}__", _forward(getattr(operator, _name)))
     setattr(StandIn, f"__r{_name}__", _reflected(getattr(operator, _name)))
+for _name in ("__add__", "__radd__"):
+    setattr(StandIn, _name, _adding(getattr(StandIn, _name)))
 for _function in (operator.neg, operator.pos, abs, round):
     setattr(StandIn, f"__{_function.__name__}__", _forward(_function))
 for _what, _names in {

@@ -101,7 +101,7 @@ SMOOTH = [
     lambda x, y: (7 * x) % 1,
     lambda x, y: (x // 0.25) / 5,
     lambda x, y: round(x, 1),
-    lambda x, y: sum([x, y, 0.1]) / 3,
+    lambda x, y: (0.1 + x + y) / 3,
     lambda x, y: np.exp(-x),
     lambda x, y: np.sqrt(x) * np.float32(0.3),
     lambda x, y: np.float64(0.9) * np.maximum(x, y),
@@ -127,6 +127,7 @@ TELLING = [
     lambda x, y: {0.5: 0.1}.get(x, y),
     lambda x, y: swallowing(x),
     lambda x, y: x or 0.4,
+    lambda x, y: sum([x, y, 0.1]) / 3,
 ]
 
 

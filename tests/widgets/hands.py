@@ -41,6 +41,9 @@ class Hands:
             each.description for each in visible(self.panel) if getattr(each, "description", "")
         ]
 
+    def control(self, label):
+        return self.find(ipywidgets.ValueWidget, label)
+
     def tab(self, title):
         tabs = self.find(ipywidgets.Tab)
         tabs.selected_index = tabs.titles.index(title)
@@ -56,7 +59,7 @@ class Hands:
         """Type in, or choose from, each labelled control in turn."""
         for label, value in entries.items():
             self._refusals = self.find(Notice).refusals
-            control = self.find(ipywidgets.ValueWidget, label)
+            control = self.control(label)
             if isinstance(control, ipywidgets.Text):
                 control.value = str(value)
             else:
@@ -87,7 +90,7 @@ class Hands:
         self._check(None)
 
     def shown(self, label):
-        control = self.find(ipywidgets.ValueWidget, label)
+        control = self.control(label)
         return getattr(control, "label", control.value)
 
     def options(self, label):

@@ -9,10 +9,11 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.widgets.lab import Notebook, jupyterlab
 
+WINDOW = {"width": 1280, "height": 1000}
 IMPORTS = """
 import worldkit as wk
 from worldkit import engines, strategies
-from worldkit.scenarios import river
+from worldkit.scenarios import river, seascape
 from worldkit.widgets import *
 river().run_rounds(1);
 """
@@ -28,7 +29,7 @@ def lab(tmp_path_factory):
     expect.set_options(timeout=60_000)
     with jupyterlab(folder) as (address, token), sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=browser)
-        page = chromium.new_page(viewport={"width": 1280, "height": 1000})
+        page = chromium.new_page(viewport=WINDOW, permissions=["clipboard-read"])
         notebook = Notebook(page, folder, address, token)
         notebook.run(IMPORTS)
         yield notebook
@@ -38,6 +39,7 @@ def lab(tmp_path_factory):
 def notebook(lab):
     lab.clear()
     lab.problems.clear()
+    lab.page.set_viewport_size(WINDOW)
     yield lab
     assert lab.problems == []
 
@@ -225,3 +227,111 @@ def test_a_person_plays_a_seat_to_the_end(notebook):
     press(panel, "Play round", "You played 25")
     expect(panel).to_contain_text("You gained 35, against a mean of 20")
     assert notebook.printed("print(world.messages().text.iloc[-1])") == "We shall see"
+
+
+def test_a_double_click_acts_once(notebook, tmp_path):
+    (path := tmp_path / "notes.toml").write_text("my notes", "utf-8")
+    panel = notebook.panel("studio = Studio(river()); studio")
+    button(panel, "New arena").dblclick(delay=150)
+    button(panel, "Add arena").dblclick(delay=150)
+    panel.get_by_role("tab", name="Move").click()
+    choose(panel, "Who", "middle-1")
+    button(panel, "Move now").dblclick()
+    panel.get_by_role("tab", name="World").click()
+    control(panel, "Scenario file").fill(str(path))
+    button(panel, "Save file").dblclick(delay=150)
+    expect(button(panel, "Replace file")).to_be_visible()
+    button(panel, "Step").dblclick()
+    expect(panel.locator(".wk-status")).to_have_text("round 2")
+    assert notebook.printed("studio.world.arenas_frame().players.tolist()") == "[9, 7, 8, 0]"
+    assert path.read_text("utf-8") == "my notes"
+
+    seat = notebook.panel("world = river(); Seat(world, 'upper-0')")
+    control(seat, "Your action").fill("3")
+    button(seat, "Play round").dblclick(delay=150)
+    expect(seat).to_contain_text("You played 3")
+    assert notebook.printed("world.global_clock") == "1"
+
+
+def test_a_field_left_by_a_click_changes_what_it_was_typed_for(notebook):
+    panel = notebook.panel("world = river(); Studio(world)")
+    panel.locator("[data-edge='upper->middle'] text").click()
+    control(panel, "Rate (0 to 1)").fill("0.3")
+    panel.locator("[data-edge='middle->lower'] text").click(delay=300)
+    expect(control(panel, "Rate (0 to 1)")).to_have_value("0.05")
+    assert notebook.printed("[link.rate for link in world.links.values()]") == "[0.3, 0.05]"
+    control(panel, "Rate (0 to 1)").fill("fast")
+    press(panel, "Step")
+    expect(panel.locator(".wk-status")).to_have_text("round 1")
+    expect(panel.locator(".wk-refused")).to_contain_text("needs a number")
+
+
+def test_keys_go_to_the_control_except_those_that_save_and_run(notebook):
+    panel = notebook.panel("world = river(); Studio(world)")
+    page, keyboard = notebook.page, notebook.page.keyboard
+    control(panel, "Which").focus()
+    keyboard.press("m")
+    expect(panel.locator(".wk-selected")).to_have_attribute("data-arena", "middle")
+    keyboard.press("ArrowDown")
+    expect(panel.locator(".wk-selected")).to_have_attribute("data-arena", "lower")
+    for label in ("Remove", "New arena"):
+        choose(panel, "Which", "upper")
+        button(panel, label).press("Enter")
+        expect(control(panel, "Which")).to_be_focused()
+        expect(button(panel, "Add arena")).to_be_visible()
+        press(panel, "Undo" if label == "Remove" else "Show code")
+        expect(panel.locator("[data-arena]")).to_have_count(3)
+    press(panel, "Copy")
+    assert page.evaluate("navigator.clipboard.readText()").startswith("import worldkit as wk")
+    is_dirty = "jupyterapp.shell.currentWidget.context.model.dirty"
+    assert page.evaluate(is_dirty)
+    control(panel, "Name").press("Control+s")
+    page.wait_for_function(f"!{is_dirty}")
+
+    seat = notebook.panel(
+        "world = globals().get('kept') or river(); kept = world; Seat(world, 'upper-0')"
+    )
+    control(seat, "Your action").fill("3")
+    prompt = page.locator(".jp-Cell", has=page.locator(".wk-seat")).locator(".jp-InputPrompt")
+    before = prompt.inner_text()
+    button(seat, "Play round").press("Shift+Enter")
+    expect(prompt).not_to_have_text(before)
+    assert notebook.printed("kept.global_clock") == "0"
+
+
+def test_play_stops_when_its_cell_is_run_again(notebook):
+    notebook.run("worlds = []")
+    panel = notebook.panel("worlds.append(river()); Studio(worlds[-1])")
+    press(panel, "Play")
+    expect(panel.locator(".wk-status")).to_have_text(re.compile(r"round \d\d"))
+    notebook.command("notebook:run-cell")
+    expect(panel.locator(".wk-status")).to_have_text("round 0")
+    source = "import asyncio; a = worlds[0].global_clock; await asyncio.sleep(1); worlds[0].global_clock - a"
+    assert notebook.printed(source) == "0"
+
+
+def test_a_refusal_comes_into_sight_in_a_narrow_window(notebook):
+    notebook.page.set_viewport_size({"width": 600, "height": 700})
+    panel = notebook.panel("Studio(river())")
+    fill(panel, "Max turns", "soon")
+    expect(panel.locator(".wk-title")).not_to_be_in_viewport()
+    expect(panel.locator(".wk-refused")).to_be_in_viewport(ratio=1)
+    assert panel.evaluate("panel => panel.scrollWidth <= panel.clientWidth")
+
+
+def test_a_reserve_is_painted_with_the_mouse_and_the_keyboard(notebook):
+    panel = notebook.panel("world = seascape(10, 0); Studio(world)")
+    press(panel, "Paint reserve")
+    box = panel.locator("canvas").bounding_box()
+    x, y, cell = box["x"], box["y"], box["width"] / 10
+    mouse = notebook.page.mouse
+    mouse.move(x + 1.5 * cell, y + 0.5 * cell)
+    mouse.down()
+    mouse.move(x + 3.5 * cell, y + 0.5 * cell)
+    mouse.up()
+    expect(panel.get_by_role("status")).to_contain_text("Protected 3 cells")
+    for key in ("ArrowUp", "Enter"):
+        notebook.page.keyboard.press(key)
+    expect(panel.get_by_role("status")).to_contain_text("Protected 1 cell.")
+    reserve = "print(*(name for name, arena in world.arenas.items() if arena.limit == 0))"
+    assert notebook.printed(reserve) == "1,0 9,1 9,2 9,3"

@@ -233,7 +233,7 @@ def test_a_scenario_file_is_saved_and_opened(use, tmp_path):
     assert_plays_alike(hands.world, river().fork(seed=3))
 
 
-def test_saving_over_a_strangers_file_takes_a_second_press(use, tmp_path):
+def test_saving_over_a_strangers_file_takes_another_button(use, tmp_path):
     hands, path = use(Composer(river())), tmp_path / "notes.toml"
     path.write_text("my notes", "utf-8")
     hands.tab("World")
@@ -241,7 +241,8 @@ def test_saving_over_a_strangers_file_takes_a_second_press(use, tmp_path):
     hands.press("Open file", refused="notes.toml")
     hands.press("Save file", refused="already exists")
     assert path.read_text("utf-8") == "my notes"
-    hands.press("Save file")
+    hands.press("Save file", refused="already exists")
+    hands.press("Replace file")
     assert_plays_alike(wk.load_scenario(path), river())
 
 

@@ -91,6 +91,7 @@ def test_a_slider_may_run_over_labelled_objects(use):
         ((-0.3, 0.1, 0.1), [-0.3, -0.2, -0.1, 0, 0.1]),
         ((0.0, 0.2), [n / 100 for n in range(21)]),
         (np.array([3, 1]), [3, 1]),
+        ((1, 250), [*range(1, 250, 10), 250]),
         (range(3), [0, 1, 2]),
     ],
 )
@@ -118,3 +119,48 @@ def test_a_default_between_the_stops_of_a_range_is_offered_too(use):
 def test_mistakes_in_the_arguments_are_raised_in_the_cell(arguments, reason):
     with pytest.raises(wk.WorldkitError, match=reason):
         Explorer(**{"build": river, "params": {"rate": [0.1]}} | arguments, seeds=2, rounds=2)
+
+
+def test_a_value_typed_beside_a_slider_is_run_or_refused(use):
+    hands = use(Explorer(river, {"rate": (0.0, 0.2), "greedy": [2, 3, 4]}, seeds=2, rounds=2))
+    hands.fill({"rate value": "0.123", "greedy value": "4.0"})
+    assert hands.panel.values == {"rate": 0.123, "greedy": 4}
+    assert (hands.shown("rate"), hands.shown("greedy value")) == ("0.123", "4")
+    hands.fill({"rate value": "0.3"}, refused="from 0 to 0.2")
+    hands.fill({"greedy value": "5"}, refused="one of the slider's values")
+    hands.fill({"rate": 0.2})
+    assert (hands.shown("rate value"), hands.panel.values["rate"]) == ("0.2", 0.2)
+
+
+def test_a_chart_says_when_it_is_busy_or_out_of_date(use):
+    async def session():
+        hands = use(Explorer(river, {"rate": [0.05, 0.1, 7]}, seeds=2, rounds=2))
+        hands.fill({"rate": 7})
+        assert "running" in hands.text
+        await until(lambda: "out of date" in hands.text)
+        assert "wk-stale" in hands.panel._charts._dom_classes
+        hands.fill({"rate": 0.1})
+        await until(lambda: "wk-stale" not in hands.panel._charts._dom_classes)
+        assert not hands.notice
+
+    asyncio.run(session())
+
+
+def test_a_slider_of_labelled_objects_starts_at_the_builders_default(use):
+    half = strategies.share(0.5)
+
+    def build(rule=half):
+        world = wk.World()
+        world.add_arena(wk.Arena("lake")).add_player(rule)
+        return world
+
+    rules = {"little": strategies.constant(1), "half": strategies.share(0.5)}
+    assert use(Explorer(build, {"rule": rules}, seeds=1, rounds=1)).panel.values == {"rule": "half"}
+
+
+def test_the_dataset_is_the_run_that_was_drawn_whatever_has_changed_since(use):
+    greedy = [3]
+    hands = use(Explorer(lambda rate: river(rate, greedy[0]), {"rate": [0.1]}, seeds=2, rounds=9))
+    greedy[0] = 8
+    drawn = hands.figure["charts"][1]["lines"][0]["y"]
+    np.testing.assert_allclose(hands.panel.dataset.total_wealth.mean("seed"), drawn)

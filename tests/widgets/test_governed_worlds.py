@@ -19,7 +19,7 @@ def test_a_steered_run_with_births_is_rewound_and_reproduced(use):
     hands = use(Studio(governed()))
     hands.run(10)
     hands.tab("Feed")
-    assert "joined" in hands.text
+    assert "1–10 1 move, 71 arrivals, 1 retirement" in hands.text
     hands.tab("Perturb")
     for kind in ("Add a player like another", "Retire a player"):
         hands.fill({"Perturbation": kind})
@@ -34,7 +34,7 @@ def test_a_steered_run_with_births_is_rewound_and_reproduced(use):
 def test_a_route_keeps_its_choice_until_a_condition_is_picked(use):
     hands = use(Studio(world := governed()))
     hands.gesture("select", kind="route", id="upper->lower")
-    assert hands.shown("When") == "expected_catch(margin=0.0)"
+    assert (hands.shown("When"), hands.shown("Margin")) == ("expected_catch", "0")
     hands.fill({"Cost": 2})
     assert world.routes["upper->lower"].when == route_choices.expected_catch()
     hands.fill({"When": "richer"})

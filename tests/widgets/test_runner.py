@@ -77,7 +77,7 @@ def test_a_failing_agent_stops_play_and_is_named(use):
         hands.run(10)
         await until(lambda: "Play" in hands.labels)
         assert "glass" in hands.notice
-        assert hands.figure["rounds"] == [0, 1, 2]
+        assert hands.figure["charts"][0]["rounds"] == [0, 1, 2]
 
     asyncio.run(session())
 
@@ -139,7 +139,7 @@ def test_rewinding_undoes_what_came_later_and_keeps_it_faintly(use, monkeypatch,
     xr.testing.assert_identical(hands.panel.dataset, expected.run_rounds(13))
     xr.testing.assert_identical(dataset_of(hands.panel.to_code()), hands.panel.dataset)
     faint = hands.figure["charts"][0]["abandoned"][0]
-    assert faint["y"] == abandoned.arena_stock.sel(arena="upper").values.tolist()
+    assert faint["y"][:-1] == abandoned.arena_stock.sel(arena="upper").values.tolist()
     hands.rewind(24, refused="from 0 to 23")
     hands.rewind(-1, refused="from 0 to 23")
 
@@ -205,8 +205,8 @@ def test_the_feed_quotes_a_note_whole_and_tells_of_merges(use):
 def test_a_long_run_is_thinned_for_the_charts_but_keeps_its_last_round(use):
     hands = use(Runner(river()))
     hands.run(2001)
-    rounds = hands.figure["rounds"]
-    assert (rounds[0], rounds[-1], len(rounds) <= 401) == (0, 2001, True)
+    rounds = hands.figure["charts"][0]["rounds"]
+    assert (rounds[0], rounds[-1], len(rounds) <= 602) == (0, 2001, True)
 
 
 @pytest.mark.parametrize(

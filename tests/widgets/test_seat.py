@@ -2,8 +2,8 @@ import pytest
 import xarray as xr
 
 import worldkit as wk
-from tests.widgets.worlds import dataset_of
-from worldkit import engines, strategies
+from tests.widgets.worlds import Whimsical, dataset_of
+from worldkit import engines, scenarios, strategies
 from worldkit.widgets import Runner, Seat
 
 
@@ -67,10 +67,10 @@ def test_the_person_signs_breaks_and_leaves_a_pact_then_takes_a_route(use):
     world.arenas["lake"].add_pact(4, members=[], fine=3, name="rule")
     world.add_route("lake", world.add_arena(wk.Arena("marsh")), probability=0)
     hands, runner = use(Seat(world, "ada")), use(Runner(world))
-    assert "rule 4 100% 3 no" in hands.text
+    assert "“rule” would bind you if you signed" in hands.text
     hands.fill({"Pact": "sign rule"})
     play(hands, 5)
-    assert "rule 4 100% 3 yes" in hands.text
+    assert "“rule” binds you" in hands.text
     hands.fill({"Pact": "leave rule", "Move to": "marsh"})
     play(hands, 5)
     assert hands.notice.startswith("You played 5 and gained 2.")
@@ -113,10 +113,105 @@ def test_mistakes_in_the_arguments_are_raised_in_the_cell():
         Seat(lake(), "ada", rounds=0)
 
 
-def test_the_person_plays_the_main_stage_only(use):
+def test_the_person_punishes_having_seen_what_each_neighbour_played(use):
+    hands = use(Seat(world := scenarios.punishment(), "lab-0"))
+    runner, own = use(Runner(world)), dict(world.players["lab-0"].stages)
+    hands.fill({"Your action": 4})
+    hands.press("Play stage")
+    assert world.global_clock == 0
+    hands.fill({"Points for lab-3, who played 20": 11})
+    hands.press("Play stage", refused="from 0 to 10")
+    hands.fill({"Points for lab-3, who played 20": 5})
+    hands.press("Play stage")
+    assert world.to_dataset().arena_punish_action[1] == pytest.approx(5 + 2 * 0.15 * 16)
+    assert world.players["lab-0"].stages == own
+    xr.testing.assert_identical(dataset_of(runner.panel.to_code()), world.to_dataset())
+
+
+def test_the_person_votes_and_then_plays_under_the_result(use):
+    world = lake()
+    world.arenas["lake"].add_stage("vote", engines.vote(), before=True, every=2)
+    hands = use(Seat(world, "ada"))
+    hands.fill({"Your action": 3})
+    hands.press("Play stage")
+    assert "Actions are capped at 3." in hands.text
+    hands.fill({"Your action": 3})
+    hands.press("Play stage")
+    assert "Stage: main" in hands.text
+    assert world.to_dataset().total_harvest[1] == 15
+
+
+def test_other_agents_are_asked_once_and_what_was_shown_is_what_happened(use):
     world = lake()
     world.arenas["lake"].add_stage("punish", engines.punishment())
-    world.players["ada"].update(stages="all")
+    world.players["lake-0"].update(strategy=Whimsical())
+    hands = use(Seat(world, "ada"))
+    hands.fill({"Your action": 0})
+    hands.press("Play stage")
+    (label,) = (each for each in hands.labels if "lake-0" in each)
+    hands.press("Play stage")
+    assert label == f"Points for lake-0, who played {world.players['lake-0'].wealth:g}"
+
+
+def test_a_cell_that_plays_in_mid_turn_starts_the_persons_round_again(use):
+    hands = use(Seat(world := scenarios.punishment(), "lab-0"))
+    hands.fill({"Your action": 4})
+    hands.press("Play stage")
+    world.tick()
+    hands.panel.refresh()
+    assert "Stage: main" in hands.text
+
+
+def test_the_rules_give_the_next_fine_and_every_price(use):
+    world = lake()
+    arena = world.arenas["lake"]
+    arena.update(limit=9)
+    arena.add_pact(4, fine=3, escalation=2, fee=0.5)
+    world.add_route(arena, world.add_arena(wk.Arena("marsh")), probability=0, cost=7)
+    world.add_meta_agent(wk.governance.Moratorium(below=1, reopen=1))
+    world.arenas["lake"].update(engine=engines.logistic())
     hands = use(Seat(world, "ada"))
     play(hands, 5)
-    assert hands.panel.dataset.arena_punish_action[1] == 4 * 1
+    for words in ("next fine is 6", "fee is 0.5", "marsh for 7", "capped at 9", "is in force"):
+        assert words in hands.text
+
+
+def test_the_mean_is_of_those_who_played_even_if_some_then_moved(use):
+    world = wk.World()
+    world.add_arena(wk.Arena("lake")).add_players(strategies.constant(2), 2)
+    world.add_arena(wk.Arena("marsh")).add_players(strategies.constant(2), 2)
+    world.schedule(wk.Migrate(["marsh-0", "marsh-1"], "lake"), at=2)
+    hands = use(Seat(world, "lake-0"))
+    for _ in range(3):
+        play(hands, 2)
+    assert hands.figure["charts"][1]["lines"][1]["y"] == [None, 2, 2, 2]
+
+
+@pytest.mark.parametrize("rounds", [None, 1, 3])
+def test_a_finished_game_stays_as_it_ended_when_a_cell_plays_on(use, rounds):
+    hands = use(Seat(world := lake(), "ada", rounds=rounds))
+    play(hands, 2)
+    if rounds is None:
+        hands.press("End the game")
+    world.run_rounds(5)
+    hands.panel.refresh()
+    assert f"You gained {4 if rounds == 3 else 2}," in hands.text
+    assert "Play round" not in hands.labels
+
+
+def test_a_whisper_is_not_broadcast_when_its_recipient_has_moved_away(use):
+    hands = use(Seat(world := lake(), "ada"))
+    hands.fill({"Speak to": "lake-0", "Say": "Between us"})
+    world.migrate_agent("lake-0", world.add_arena(wk.Arena("marsh")))
+    play(hands, 1, refused="no longer there")
+    assert (hands.shown("Speak to"), len(world.messages())) == ("lake-0 (gone)", 0)
+
+
+def test_a_person_who_moves_keeps_their_strategy_for_a_stage_that_they_left_behind(use):
+    world = scenarios.punishment()
+    world.add_route("lab", world.add_arena(wk.Arena("marsh")), probability=0)
+    hands, own = use(Seat(world, "lab-0")), dict(world.players["lab-0"].stages)
+    hands.fill({"Your action": 4, "Move to": "marsh"})
+    hands.press("Play stage")
+    hands.press("Play stage")
+    assert (world.players["lab-0"].arena.name, world.players["lab-0"].stages) == ("marsh", own)

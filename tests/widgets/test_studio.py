@@ -4,14 +4,13 @@ import gc
 import json
 import threading
 import weakref
-from itertools import count
 
 import pytest
 import xarray as xr
 from ipywidgets.widgets.widget import _instances
 
 import worldkit as wk
-from tests.widgets.worlds import dataset_of, river
+from tests.widgets.worlds import Whimsical, dataset_of, river
 from worldkit import strategies
 from worldkit.components import Wealth
 from worldkit.ecs import system
@@ -128,7 +127,7 @@ def test_what_a_cell_does_before_play_becomes_the_start(use):
     assert "ponds" in world.to_dataset()
 
 
-def test_what_a_cell_does_mid_run_is_kept_by_rewind_and_owned_up_to_in_the_script(use):
+def test_what_a_cell_does_mid_run_is_kept_by_rewind_and_written_in_the_script(use):
     world = river()
     hands = use(Studio(world))
     hands.run(5)
@@ -137,9 +136,9 @@ def test_what_a_cell_does_mid_run_is_kept_by_rewind_and_owned_up_to_in_the_scrip
     before = world.to_dataset()
     hands.rewind(8)
     xr.testing.assert_identical(world.run_rounds(7), before)
-    assert "world.run_rounds(5)\n# A cell used the world here" in hands.panel.to_code()
+    xr.testing.assert_identical(dataset_of(hands.panel.to_code()), before)
     hands.press("Reset")
-    assert "Not kept: Whatever a cell changed by round 5" in hands.notice
+    xr.testing.assert_identical(world.run_rounds(3), river().run_rounds(3))
 
 
 def test_a_world_that_has_already_played_resets_to_where_the_panel_found_it(use):
@@ -151,14 +150,6 @@ def test_a_world_that_has_already_played_resets_to_where_the_panel_found_it(use)
     hands.run(3)
     xr.testing.assert_identical(world.to_dataset(), river().run_rounds(23))
     xr.testing.assert_identical(dataset_of(hands.panel.to_code()), world.to_dataset())
-
-
-WHIMS = count()
-
-
-class Whimsical:
-    def decide(self, view):
-        return next(WHIMS)
 
 
 def test_rewind_warns_when_an_agent_does_not_repeat_itself(use, monkeypatch):

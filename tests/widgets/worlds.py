@@ -1,7 +1,18 @@
 """A world to steer, and a way to run the script that steering leaves."""
 
+from itertools import count
+
 import worldkit as wk
 from worldkit import engines, strategies
+
+WHIMS = count()
+
+
+class Whimsical:
+    """An agent that never repeats itself."""
+
+    def decide(self, view):
+        return 1 + next(WHIMS) % 997 / 100
 
 
 def river(rate=0.05, greedy=3):

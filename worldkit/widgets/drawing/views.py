@@ -78,9 +78,11 @@ class ViewSlot(ipywidgets.Box):  # type: ignore[misc]
 
     def revive(self) -> None:
         if not self._has_appeared:
-            old = self.view
-            own = type(old).class_own_traits().keys() - {"_esm"}
-            self._hold(type(old)(**{name: getattr(old, name) for name in own}))
+            # anywidget gives each instance a class of its own.
+            old, classes = self.view, type(self.view).__mro__
+            ours: Any = classes[classes.index(anywidget.AnyWidget) - 1]
+            own = ours.class_own_traits().keys() - {"_esm"}
+            self._hold(ours(**{name: getattr(old, name) for name in own}))
             controls.dispose(old)
 
     def _hold(self, view: Any) -> None:

@@ -1,6 +1,5 @@
 """Turn a call that a cell makes on a world into the calls that a journal keeps."""
 
-import dataclasses
 import pickle
 import textwrap
 import warnings
@@ -74,7 +73,9 @@ def written(value: Any, world: wk.World) -> Any:
     elif PERTURBATIONS.get(name := type(value).__name__) is type(value):
         return getattr(WK, name)(**each_of(value._given()))
     elif META_AGENTS.get(name) is type(value):
-        return getattr(GOVERNANCE, name)(**each_of(dataclasses.asdict(value)))
+        return getattr(GOVERNANCE, name)(
+            **each_of({key: getattr(value, key) for key in value._settings})
+        )
     elif isinstance(value, Mapping) and all(type(key) is str for key in value):
         return each_of(value)
     elif isinstance(value, Sequence) and not (isinstance(value, str | bytes) or is_record):

@@ -36,6 +36,9 @@ class Moment(NamedTuple):
 class Timeline:
     """A world and its journal. Every panel on the same world shares one."""
 
+    entries: list[Entry]
+    abandoned: tuple[Reading, ...]
+
     def __init__(self, world: wk.World) -> None:
         self.world = world
         self.watchers: list[Callable[[], None]] = []
@@ -258,7 +261,7 @@ class Timeline:
 
     def _begin(self) -> None:
         self.entries = [Entry(self.world.global_clock, unwritten=True, state=self._save())]
-        self.abandoned: tuple[Reading, ...] = ()
+        self.abandoned = ()
         self._unwritten = []
 
     def _settle(self) -> None:

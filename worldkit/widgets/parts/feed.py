@@ -9,6 +9,7 @@ import numpy as np
 from worldkit.telling.events import describe_event, given, quoted
 from worldkit.telling.words import count
 from worldkit.widgets.drawing import markup
+from worldkit.widgets.drawing.figures import as_table
 from worldkit.widgets.reading import KINDS, Reading
 
 LENGTH = 40
@@ -25,7 +26,10 @@ class Feed:
     def draw(self, now: Reading) -> None:
         sent = now.world._count("messages")
         messages = now.world._page("messages", max(sent - LENGTH, 0), LENGTH).itertuples()
-        items = [*_events(now), *((row.round, row.round, _message(row)) for row in messages)]
+        items: list[Any] = [
+            *_events(now),
+            *((row.round, row.round, _message(row)) for row in messages),
+        ]
         latest = [item[1:] for item in sorted(items, key=lambda item: item[0])[::-1][:LENGTH]]
         closings = now.latest_events(["closed"], FEW)[0].itertuples()
         pinned = [(each.round, describe_event(each)) for each in closings]
@@ -46,7 +50,7 @@ def _events(now: Reading) -> Iterator[tuple[int, int | str, str]]:
     edges = np.unique([*notable, *(notable + 1), len(kinds), *[0] * (len(notable) <= LENGTH)])
     spans = [(int(edges[at]), int(edges[at + 1])) for at in range(len(edges) - 1)]
     singles = [at for a, b in spans if b - a <= FEW for at in range(a, b)]
-    events = now.world._events_at(np.array(singles, int)).itertuples()
+    events: Any = now.world._events_at(np.array(singles, int)).itertuples()
     for first, end in spans:
         if end - first <= FEW:
             for event in (next(events) for _ in range(first, end)):
@@ -59,15 +63,14 @@ def _events(now: Reading) -> Iterator[tuple[int, int | str, str]]:
 
 
 def _capacity(now: Reading, event: Any) -> float:
-    """Its arena's at the time, if it matters. That of the round or the one after, so the larger."""
+    """Its arena's, if it matters. The event may lie between two rounds, so it is their larger."""
     if event.kind != "set_stock":
         return np.inf
-    recorded = now.read("arena_capacity")["arena_capacity"].to_pandas()
-    around = recorded.get(event.arena, recorded.iloc[:0, :0]).loc[event.round : event.round + 1]
-    latest = [now.arenas["capacity"].get(event.arena, np.nan)] * (event.round == now.round)
-    return max(
-        (each for each in (*np.ravel(around), *latest) if not np.isnan(each)), default=np.inf
-    )
+    recorded = as_table(now.read("arena_capacity")["arena_capacity"]).reindex(columns=[event.arena])
+    around = recorded.iloc[event.round : event.round + 2, 0].dropna().tolist()
+    if event.round == now.round and event.arena in now.arenas.index:
+        around.append(now.arenas.at[event.arena, "capacity"])
+    return float(max(around, default=np.inf))
 
 
 def _message(message: Any) -> str:

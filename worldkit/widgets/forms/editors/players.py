@@ -36,7 +36,7 @@ def groups_in(now: Reading) -> dict[tuple[str, str, int], Members]:
 
 
 @lru_cache(maxsize=1)
-def _groups_in(reading: "ref[Any]") -> dict[tuple[str, str, int], Members]:
+def _groups_in(reading: Any) -> dict[tuple[str, str, int], Members]:
     table, world = reading().players, reading().world
     _, firsts, kinds = np.unique(world._strategy_rows(), return_index=True, return_inverse=True)
     playing = [recipes.strategies_of(world.players[name]) for name in table.index[firsts]]
