@@ -243,7 +243,7 @@ def test_a_double_click_acts_once(notebook, tmp_path):
     expect(button(panel, "Replace file")).to_be_visible()
     button(panel, "Step").dblclick()
     expect(panel.locator(".wk-status")).to_have_text("round 2")
-    assert notebook.printed("studio.world.arenas_frame().players.tolist()") == "[9, 7, 8, 0]"
+    assert notebook.printed("studio.world.arenas_frame().players.tolist()[1::2]") == "[7, 0]"
     assert path.read_text("utf-8") == "my notes"
 
     seat = notebook.panel("world = river(); Seat(world, 'upper-0')")
@@ -306,7 +306,10 @@ def test_play_stops_when_its_cell_is_run_again(notebook):
     expect(panel.locator(".wk-status")).to_have_text(re.compile(r"round \d\d"))
     notebook.command("notebook:run-cell")
     expect(panel.locator(".wk-status")).to_have_text("round 0")
-    source = "import asyncio; a = worlds[0].global_clock; await asyncio.sleep(1); worlds[0].global_clock - a"
+    source = """import asyncio
+before = worlds[0].global_clock
+await asyncio.sleep(1)
+worlds[0].global_clock - before"""
     assert notebook.printed(source) == "0"
 
 

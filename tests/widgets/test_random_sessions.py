@@ -1,7 +1,6 @@
 """Whatever a person does in the Studio and in cells, in whatever order, its history is true."""
 
 import json
-import os
 import random
 import re
 from contextlib import suppress
@@ -95,7 +94,7 @@ def assert_reset_is_the_edits_alone(hands, build):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SESSIONS", 6))))
+@pytest.mark.parametrize("seed", range(6))
 def test_history_is_true_after_every_step(use, seed):
     luck, build = random.Random(seed), scenarios.EXAMPLES[EXAMPLES[seed % len(EXAMPLES)]]
     hands = use(Studio(build()))

@@ -67,6 +67,12 @@ def test_an_engine_that_is_not_applied_says_so_and_gives_way_to_the_next_edit(ha
     assert (hands.shown("Engine"), "Not applied" in hands.text) == ("logistic", False)
 
 
+def test_undoing_a_change_of_engine_brings_its_fields_back(hands):
+    hands.fill({"Engine": "geometric"})
+    hands.press("Undo")
+    assert (hands.shown("Growth"), "Factor" in hands.labels) == ("0.4", False)
+
+
 def test_two_groups_with_one_label_are_edited_apart(hands):
     hands.world.arenas["upper"].add_players(strategies.share(0.3), 2, label="greedy")
     hands.fill({"Edit": "Players", "Which": "greedy in upper: share(fraction=0.3)"})

@@ -82,7 +82,11 @@ class EditorBox:
         self._picker.show([kind, Field("which", "Which", "choice", self._which, options)])
         subject = self._context.subject, self._kind, self._which
         fresh, self._subject = subject != self._subject, subject
-        self._form.show(editor.fields(now, self._which, {} if fresh else self._form.raw()), subject)
+        chosen = {} if fresh else self._form.raw()
+        self._form.show(editor.fields(now, self._which, chosen), subject)
+        if any(self._form.raw().get(key, each) != each for key, each in chosen.items()):
+            # The world has changed a choice, which brings other fields with it.
+            self._form.show(editor.fields(now, self._which, self._form.raw()), subject)
         if fresh:
             self._picker.revert()
         self._about.value = self._describe(now)

@@ -8,6 +8,8 @@ function onKey(event) {
   const isNotebooks = runsCell || ((ctrlKey || metaKey) && !EDITING_KEYS.test(key));
   // JupyterLab looks for this on the focused element before it tries its own shortcuts there.
   target.toggleAttribute("data-lm-suppress-shortcuts", !isNotebooks);
+  // A text box would keep every key to itself.
+  if (isNotebooks) event.stopPropagation = () => {};
   const repeats = event.repeat && target.matches("button:not(.wk-repeats)") && key !== "Tab";
   if (repeats) event.preventDefault();
 }
