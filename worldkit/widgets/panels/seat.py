@@ -154,7 +154,8 @@ class Seat(WorldPanel):
         played = {e.round + 1: self._gains[e] for e in self._timeline.entries if e in self._gains}
         rows = [played.get(round, (np.nan, np.nan)) for round in stock.index]
         gains = pd.DataFrame(rows, stock.index, pd.Index(["you", "mean here"], name="label"))
-        charts = [figures.chart("Stock", stock), figures.chart("Gain", gains)]
+        charts = [figures.chart("Stock", stock)] * bool(now.arenas.at[arena, "capacity"])
+        charts.append(figures.chart("Gain", gains))
         until = self._first + self._rounds if self._rounds else figures.roomy(now.round)
         return figures.figure(charts, until=until)
 

@@ -103,9 +103,7 @@ const BOW = { link: 14, route: -48, treaty: 78, draft: 0 };
 
 export function edgeShape(edge, source, target, selected) {
   const length = Math.hypot(target.x - source.x, target.y - source.y) || 1;
-  // Further treaties of a pair go to either side in turn, each further out.
-  const rank = edge.rank ?? 0;
-  const spread = (-1) ** rank * (1 + 0.5 * Math.floor(rank / 2) + 0.2 * (rank % 2));
+  const spread = 1 + 0.45 * (edge.rank ?? 0); // Further treaties of a pair lie further out.
   const bow = (spread * (edge.kind === "route" && !edge.besideLink ? BOW.link : BOW[edge.kind])) / length;
   const bend = {
     x: (source.x + target.x) / 2 + (target.y - source.y) * bow,
