@@ -22,7 +22,8 @@ class Firefox:
     def __init__(self, socket):
         self._socket = socket
         self.ask("session.new", capabilities={})
-        self.page = self.ask("browsingContext.getTree")["contexts"][0]["context"]
+        # The first tab has the focus in its address bar.
+        self.page = self.ask("browsingContext.create", type="tab")["context"]
 
     def ask(self, method, **params):
         self._socket.send(json.dumps({"id": 1, "method": method, "params": params}))
@@ -38,7 +39,7 @@ class Firefox:
             if value := reply.get("result", {}).get("value"):
                 return value
             time.sleep(0.1)
-        raise TimeoutError(script)
+        raise TimeoutError(f"{script} gave {reply}")
 
     def find(self, selector, text=""):
         every = f"[...document.querySelectorAll({selector!r})]"
@@ -66,11 +67,11 @@ def firefox(tmp_path):
     if program is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("This needs Firefox on PATH.")
     (profile := tmp_path / "profile").mkdir()
-    # With no names to look up, it reaches nothing but the test's own server.
-    (profile / "user.js").write_text('user_pref("network.dns.disabled", true);', "utf-8")
     command = [program, "--headless", "--remote-debugging-port=0", "--profile", profile]
     with (log := tmp_path / "firefox.log").open("w") as output:
-        browser = subprocess.Popen(command, stderr=output, env=os.environ | {"HOME": str(tmp_path)})
+        # Lets remote control turn off Firefox's own downloads.
+        own = {"HOME": str(tmp_path), "MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"}
+        browser = subprocess.Popen(command, stderr=output, env=os.environ | own)
     try:
         while not (found := re.search(r"ws://127\S+(?=\n)", log.read_text("utf-8"))):
             assert browser.poll() is None, log.read_text("utf-8")
