@@ -62,6 +62,7 @@ if TYPE_CHECKING:
     from worldkit import ecs, landscapes, plot, scenarios, widgets
     from worldkit.experiments import sweep, what_if
     from worldkit.inference import calibrate, optimize, replay, sample, sensitivity
+    from worldkit.interop.classroom.room import host
     from worldkit.scenarios import from_tables, load_scenario, save_scenario
 
 _moved.keep_old_paths("kernel", "model")
@@ -69,7 +70,7 @@ _moved.keep_old_paths("kernel", "model")
 # These load when first used, so that `import worldkit` stays quick and needs no extras.
 _LAZY_MODULES = ("components", "ecs", "interop", "landscapes", "plot", "scenarios", "widgets")
 _LAZY_NAMES = dict.fromkeys(("from_tables", "load_scenario", "save_scenario"), "scenarios")
-_LAZY_NAMES |= dict.fromkeys(("sweep", "what_if"), "experiments")
+_LAZY_NAMES |= dict.fromkeys(("sweep", "what_if"), "experiments") | {"host": "interop"}
 _LAZY_NAMES |= dict.fromkeys(
     ("calibrate", "optimize", "replay", "sample", "sensitivity"), "inference"
 )
@@ -139,6 +140,7 @@ __all__ = [
     "engines",
     "from_tables",
     "governance",
+    "host",
     "landscapes",
     "limits",
     "load",

@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 import traceback
 import warnings
 from collections.abc import Callable, Sequence
@@ -44,20 +45,14 @@ def _whole(low: int) -> Callable[[str], int]:
     return read
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="worldkit", description=wk.__doc__)
-    parser.add_argument("--version", action="version", version=f"worldkit {wk.__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-
-    run = commands.add_parser("run", help="run a scenario and print what became of each arena")
-    run.set_defaults(command=_run)
-    run.add_argument(
+def _add_scenario(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
         "scenario",
         nargs="?",
         metavar="SCENARIO",
         help=f"a TOML file, or an example: {', '.join(wk.scenarios.EXAMPLES)} (default: river)",
     )
-    run.add_argument(
+    command.add_argument(
         "--import",
         dest="imports",
         action="append",
@@ -65,6 +60,16 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FILE.py",
         help="run this file first, for the strategies and engines that it defines",
     )
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="worldkit", description=wk.__doc__)
+    parser.add_argument("--version", action="version", version=f"worldkit {wk.__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+
+    run = commands.add_parser("run", help="run a scenario and print what became of each arena")
+    run.set_defaults(command=_run)
+    _add_scenario(run)
     run.add_argument("--rounds", type=_whole(0), default=100, metavar="N", help="default: 100")
     run.add_argument("--seed", type=_whole(0), metavar="S", help="in place of the scenario's seed")
     run.add_argument(
@@ -94,6 +99,25 @@ def _parser() -> argparse.ArgumentParser:
         "--port", type=_whole(0), default=8000, help="0 picks a free one (default: %(default)s)"
     )
     serve.add_argument("--log-dir", metavar="FOLDER", help="keep the worlds' turn logs here")
+
+    host = commands.add_parser("host", help="let a class play a scenario from their phones")
+    host.set_defaults(command=_host)
+    _add_scenario(host)
+    option = host.add_argument
+    option("--players", nargs="+", metavar="NAME", help="a label, or names (default: everybody)")
+    option("--timeout", type=float, default=60, metavar="S", help="for a decision (default: 60)")
+    option("--path", metavar="FILE.sqlite", help="keep the game here, or resume it from here")
+    option("--rounds", type=_whole(1), metavar="N", help="default: until the teacher ends it")
+    option(
+        "--share",
+        nargs="?",
+        const=True,
+        default=False,
+        metavar="ADDRESS",
+        help="let others on the network join",
+    )
+    option("--port", type=_whole(0), help="default: the game's last, or a free one")
+    option("--public-url", metavar="URL", help="the address that students see, behind a proxy")
     return parser
 
 
@@ -305,6 +329,27 @@ def _serve(given: argparse.Namespace) -> int:
     _say("Worlds live in memory and are lost when the server stops. The API is shown at /docs.")
     serve(app, given.host, given.port)
     return 0
+
+
+def _host(given: argparse.Namespace) -> int:
+    for name in given.imports:
+        _import(name)
+    players = given.players[0] if len(given.players or ()) == 1 else given.players
+    names = "timeout", "path", "rounds", "share", "port", "public_url"
+    room = wk.host(
+        _world(given.scenario), players, **{name: getattr(given, name) for name in names}
+    )
+    print(
+        f"Your panel, for you alone: {room.teacher_url}\nStudents join at: {room.url}\n"
+        f"{room._reach}\n"
+        f"Ctrl-C stops. To resume, run this again with --path {room._lesson.record.path}",
+        flush=True,
+    )
+    try:
+        while True:
+            time.sleep(60)
+    finally:
+        room.close()
 
 
 def _explain(error: Exception) -> str:

@@ -19,6 +19,7 @@ _HOMES = {
     "HttpAgent": ("http_agent", "http", ("httpx",)),
     "HttpMetaAgent": ("http_agent", "http", ("httpx",)),
     "create_app": ("server", "server", ("fastapi", "uvicorn")),
+    "host": ("classroom.room", "server", ("fastapi", "segno", "uvicorn")),
     "parallel_env": ("parallel", "pettingzoo", ("pettingzoo",)),
 }
 

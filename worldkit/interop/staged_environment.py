@@ -42,7 +42,7 @@ class _Asked(Driven):
             self.question = _Question(view)
             return self.question.postponed
         policy = self.strategy if self._own is None else self._own.get(view.stage)
-        return 0.0 if policy is None else policy.decide(view)
+        return view._abstain() if policy is None else policy.decide(view)
 
     def _for_newborn(self, stages: Any) -> tuple[Any, Any]:
         if self._own is None:

@@ -134,6 +134,14 @@ class Player(Handle, Holder):
                 extras.stage_rows(store, name, "memories")["memory"][self._row] = 0.0
         store.edited(replan=changed)
 
+    def _restore_policies(self, strategy: Any, stages: Mapping[str, Any] | str) -> None:
+        """Give back what a stand-in replaced, with the memory, and stages that are not here."""
+        store, record = self._store, self._record
+        own = PLAYS_ALL if isinstance(stages, str) else tuple(sorted(stages.items()))
+        population.release_policy(store, int(record["strategy"]))
+        record["strategy"] = store.strategy_row(strategy, int(record["label"]), own)
+        store.edited()
+
     def _describe(self) -> str:
         policy = name_of_policy(self.strategy)
         return f"{policy} in {self.arena.name!r}, wealth {self.wealth:.4g}"

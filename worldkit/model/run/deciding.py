@@ -15,7 +15,14 @@ from worldkit.errors import WorldkitError
 from worldkit.kernel.columns import Array
 from worldkit.kernel.machine import Machine
 from worldkit.model.changes.orders import Order, as_table
-from worldkit.model.run.decisions import Decision, Postponed, aimed_actions, carry_out, move_request
+from worldkit.model.run.decisions import (
+    Abstention,
+    Decision,
+    Postponed,
+    aimed_actions,
+    carry_out,
+    move_request,
+)
 from worldkit.model.run.failures import bad_action, player_title, round_error
 from worldkit.model.run.player_view import Briefing, Opening, View
 from worldkit.model.state import extras, stages
@@ -129,6 +136,8 @@ def _actions(
     actions, moves = [], dict[int, Order]()
     listed = briefs[["row", "seat", "arena", "stage"]].tolist()
     for place, ((row, seat, arena, stage), answer) in enumerate(zip(listed, answers, strict=True)):
+        if isinstance(answer, Abstention) and stage >= 0:
+            machine.tables["plays"][seat] = -1
         action: Any = answer.action if isinstance(answer, Decision) else answer
         if getattr(action, "shape", None) == ():
             action = action.item()

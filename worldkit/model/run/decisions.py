@@ -50,6 +50,10 @@ class Decision:
     note: str | None = None
 
 
+class Abstention(float):
+    """The answer of an agent that stands in for a player who has no strategy for a stage."""
+
+
 class Postponed:
     """An agent's answer that is filled in while the round stands still."""
 

@@ -112,9 +112,11 @@ def run_engine(store: Store, machine: Machine, arena: int, start: int) -> Any:
     arguments = engine._arguments
     if engine.definition._staged:
         orders = Orders._for(machine.tables, arena)
-        arguments = engine._supplied(
-            partial(Scene(store, arena, stage).supply, "engine", given=orders)
-        )
+        scene = Scene(store, arena, stage)
+        if stage >= 0:
+            plays = machine.tables["plays"][machine.tables["turns"]["start"][arena] :]
+            scene.acted = (plays[: len(scene.rows)] >= 0).tolist()
+        arguments = engine._supplied(partial(scene.supply, "engine", given=orders))
     return stock_after(
         engine.definition._as_python(view, *arrays, rng, *arguments), record, arrays[1]
     )

@@ -88,6 +88,8 @@ class Scene:
     def __init__(self, store: Store, arena: int, stage: int) -> None:
         self.store, self.arena, self.stage = store, arena, stage
         self.rows = store.residents(arena)
+        # Known once the actions are in, since a stand-in may abstain.
+        self.acted: list[bool] | None = None
 
     @cached_property
     def players(self) -> Players:
@@ -106,7 +108,7 @@ class Scene:
             acted = [name in each or ALL in each for each in own]
         columns = [players["wealth"], standing["reputation"], standing["offences"], last]
         columns += [players["harvest"], players["payoff"], players["action"], np.arange(len(rows))]
-        return [*(each.tolist() for each in columns), acted]
+        return [*(each.tolist() for each in columns), self.acted or acted]
 
     @cached_property
     def ties(self) -> Ties:

@@ -21,7 +21,7 @@ from worldkit.kernel.tables import ArenaSettings
 from worldkit.kernel.views import ArenaView, Me
 from worldkit.model.handles.holding import get_state
 from worldkit.model.handles.pact import pact_name
-from worldkit.model.run.decisions import Decision, Postponed, check_decision
+from worldkit.model.run.decisions import Abstention, Decision, Postponed, check_decision
 from worldkit.model.run.needs import Scene
 from worldkit.model.run.plan import Plan
 from worldkit.model.state import extras, stages
@@ -270,6 +270,9 @@ class View(_Seen):
             [store.configured_at(each) for each in store.rules.rows],
             [agent for agent, _ in store.meta_agents],
         )
+
+    def _abstain(self) -> Abstention:
+        return Abstention()
 
     def _postpone(self) -> Postponed:
         return Postponed()

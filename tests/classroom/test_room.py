@@ -1,0 +1,265 @@
+import csv
+import shutil
+import sqlite3
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import httpx
+import pytest
+import xarray as xr
+
+import worldkit as wk
+from tests.classroom.people import Person, Pupil, Teacher, hosting
+from worldkit import engines, scenarios, strategies
+from worldkit.interop.classroom import limits
+
+
+@pytest.fixture
+def host(tmp_path):
+    rooms = []
+
+    def open_room(world, **options):
+        rooms.append(wk.host(world, **{"path": tmp_path / "class.sqlite"} | options))
+        return rooms[-1]
+
+    yield open_room
+    for room in rooms:
+        room.close()
+
+
+def lake(*actions):
+    world = wk.World("lake", seed=3)
+    arena = world.add_arena(wk.Arena("lake", engines.logistic(noise=0.1)))
+    for own in actions or [[1]] * 2:
+        arena.add_player(strategies.replay(own * 9), label="students")
+    arena.add_player(strategies.hill_climber(2, 0.5), label="students")
+    return world
+
+
+def started(room, *names):
+    teacher, pupils = Teacher(room.teacher_url), [Pupil(room.url, name) for name in names]
+    teacher.steer(phase="playing")
+    return teacher, *pupils
+
+
+def test_a_class_gives_the_dataset_of_the_same_choices_in_code(host):
+    room = host(world := lake(), players="students", rounds=3)
+    _, ada, ben = started(room, "Ada", "Ben")
+    for step, (a, b) in enumerate([(3, 4), (5, 6), (7, 0)]):
+        ada.play(step, a)
+        ben.play(step, b)
+    assert ada.page(9)["result"].startswith("You gained 15.")
+    xr.testing.assert_equal(room.dataset, lake([3, 5, 7], [4, 6, 0]).run_rounds(3))
+    table = room.decisions
+    assert table.query("nickname == 'Ada'").action.tolist() == [3, 5, 7]
+    assert (table.stand_in == (table.player == "lake-2")).all()
+    assert (table.seconds.isna() == table.stand_in).all()
+    assert world.global_clock == 0
+
+    room.close()
+    xr.testing.assert_identical(host(world, players="students", rounds=3).dataset, room.dataset)
+    xr.testing.assert_identical(room.replay().to_dataset(), room.dataset)
+    futures = wk.what_if(room.replay(1), {}, seeds=[3], rounds=4).sel(branch="baseline", seed=3)
+    expected = lake([3, 1, 1, 1, 1], [4, 1, 1, 1, 1]).run_rounds(5)
+    assert futures.total_wealth[-1] == expected.total_wealth[-1]
+
+
+@pytest.mark.parametrize("name", ["irrigation", "punishment", "vote", "market", "roving"])
+def test_stand_ins_play_as_the_world_would_have_alone(host, name):
+    room = host(scenarios.EXAMPLES[name](), timeout=0.001, rounds=6)
+    started(room, "Asleep")[1].page(999)
+    xr.testing.assert_equal(room.dataset, scenarios.EXAMPLES[name]().run_rounds(6))
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+def test_an_empty_seat_with_no_strategy_for_a_vote_abstains(host, compiled):
+    @wk.engine(compiled=compiled)
+    def poll(arena, actions, harvest, payoff, rng, players: wk.Players):
+        for each in players:
+            payoff[0] += each.acted
+
+    world = lake()
+    world.arenas["lake"].add_stage("vote", poll(), before=True)
+    _, ada = started(host(world), "Ada")
+    ada.play(0, 4)
+    assert ada.page(1)["facts"]["Your wealth"] == "1"
+
+
+def test_an_answer_counts_once_and_only_for_its_own_stage(host):
+    teacher, ada, ben = started(room := host(lake(), rounds=2), "Ada", "Ben")
+    assert [ada.play(0, each).status_code for each in (-1, "3", 3, 9)] == [422, 422, 200, 200]
+    assert ben.request("decide", {"step": 1, "action": 8}).status_code == 409
+    teacher.steer(phase="paused")
+    assert "paused" in ben.play(0, 8).text
+    teacher.steer(phase="playing")
+    teacher.ok("student", {"seat": "lake-1", "remove": True})
+    assert ben.request("seat").status_code == 401
+    ada.page(1)
+    late = Pupil(room.url, "Cy")
+    assert late.play(0, 8).status_code == 409
+    assert (ada.play(0, 9).status_code, ada.page()["answered"]) == (200, False)
+    ada.play(1, 2)
+    late.play(1, 6)
+    ada.page(2)
+    assert room.decisions.query("player != 'lake-2'").action.tolist() == [3, 1, 2, 6]
+
+
+def test_the_clock_stops_in_a_pause_and_takes_more_time(host):
+    teacher, _ = started(host(lake(), timeout=500), "Ada")
+    left = teacher.steer(phase="paused")["secondsLeft"]
+    assert teacher.steer(more=30)["secondsLeft"] == pytest.approx(left + 30, abs=1e-9)
+
+
+def test_nobody_sees_or_does_what_is_not_theirs(host):
+    teacher, ada, ben, cy = started(room := host(lake()), "Ada", "Ben", "Cy")
+    before = ben.page()
+    ada.play(0, 7.125, whisper={"lake-1": "psst"})
+    assert ben.page() | {"secondsLeft": 0} == before | {"secondsLeft": 0}
+    assert ben.play(0, 1, player="lake-2").status_code == 422
+    ben.play(0, 1, say="loud")
+    teacher.ok("student", {"seat": "lake-1", "muted": True})
+    cy.play(0, 1)
+    assert [each["text"] for each in ben.page(1)["inbox"]] == ["psst"]
+    seen = str(cy.page())
+    assert [word in seen for word in ("psst", "loud", "Ada", "7.125")] == [False] * 3 + [True]
+    teacher.steer(shows="nothing")
+    assert "7.125" not in str(cy.page())
+    teacher.steer(shows="names")
+    assert "Ada" in str(cy.page())
+
+    projector = Person(room.url, teacher.ok("teacher")["projector"])
+    assert "Ada" not in str(projector.ok("projector") | {"qr": "", "code": ""})
+    for who in (ada, projector, Person(room.url)):
+        for route in ("teacher", "decisions.csv", "dataset.nc"):
+            assert who.request(route).status_code == 401
+        for route in ("steer", "student"):
+            assert who.request(route, {"phase": "over"}).status_code == 401
+    assert ada.request("projector").status_code == teacher.request("seat").status_code == 401
+    assert teacher.key not in str(room._repr_mimebundle_())
+
+
+def test_guessing_flooding_and_large_bodies_meet_their_limits(host, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_SUBMISSIONS", 4)
+    _, ada, _ = started(room := host(lake()), "Ada", "Ben")
+    assert ada.play(0, 1, say="x" * 281).status_code == 422
+    assert ada.play(0, 1, say="x" * 20_000).status_code == 413
+    assert [ada.play(0, 1).status_code for _ in range(3)] == [200, 200, 429]
+    code, stranger = room.url[-6:], Person(room.url)
+    for nickname in (" ada ", "", "a\u202eb", "x" * 25):
+        assert stranger.request("join", {"code": code, "nickname": nickname}).status_code == 422
+    guesses = [*"é" * limits.MAX_WRONG_CODES, code]
+    replies = [stranger.request("join", {"code": each, "nickname": "Z"}) for each in guesses]
+    assert [each.status_code for each in replies] == [403] * limits.MAX_WRONG_CODES + [429]
+
+
+def test_perturbations_reach_the_game_its_replay_its_debrief_and_its_exports(host, tmp_path):
+    teacher, ada = started(room := host(lake(), rounds=2), "=1+1")
+    wrong = {"kind": "SetParameter", "arena": "", "name": "growth", "value": -1}
+    assert teacher.request("steer", {"perturb": wrong}).status_code == 422
+    teacher.steer(perturb={"kind": "ScaleStock", "arena": "", "factor": 0.1})
+    ada.play(0, 1, say="@SUM(A1)")
+    ada.play(1, 1)
+    ada.page(2)
+    expected = lake()
+    expected.tick()
+    expected.perturb(wk.ScaleStock("lake", 0.1))
+    xr.testing.assert_equal(room.replay().to_dataset(), expected.run_rounds(1))
+    assert all(line.get_ydata()[-1] < 20 for line in room.debrief(seeds=3).axes[0].lines)
+    assert teacher.request("debrief.png").content.startswith(b"\x89PNG")
+    row = next(csv.DictReader(teacher.request("decisions.csv").text.splitlines()))
+    assert (row["nickname"], row["say"]) == ("'=1+1", "'@SUM(A1)")
+    (tmp_path / "a.nc").write_bytes(teacher.request("dataset.nc").content)
+    xr.testing.assert_equal(wk.load(tmp_path / "a.nc"), room.dataset)
+
+
+def test_ending_the_game_drops_the_round_under_way(host):
+    teacher, ada = started(room := host(scenarios.punishment()), "Ada")
+    for step, action in enumerate([4, {"lab-3": 2}, 4]):
+        ada.play(step, action)
+    ada.page(3)
+    teacher.steer(phase="over")
+    assert (room.decisions["round"].max(), room.dataset.sizes["round"]) == (1, 2)
+    assert room.decisions.aimed[4] == '{"lab-3": 2.0}'
+    again = host(scenarios.punishment())
+    assert "over" in repr(again)
+    xr.testing.assert_identical(again.dataset, room.dataset)
+
+
+def test_a_killed_server_resumes_the_same_stage_with_the_same_seats(tmp_path):
+    arguments = "punishment", "--path", tmp_path / "a.sqlite", "--players", "lab-0", "lab-1"
+    with hosting(*arguments) as links:
+        teacher, ada, ben = Teacher(links[0]), Pupil(links[1], "Ada"), Pupil(links[1], "Ben")
+        teacher.steer(phase="playing")
+        for pupil in (ada, ben):
+            pupil.play(0, 5)
+        assert ada.play(1, {"lab-3": 3}).status_code == 200
+        with pytest.raises(wk.StateError, match="Another program"):
+            wk.host(scenarios.punishment(), path=tmp_path / "a.sqlite")
+    with hosting(*arguments) as again:
+        assert again == links
+        assert (ada.page()["answered"], ben.page()["question"]["stage"]) == (True, "punish")
+        ben.play(1, {})
+        ben.page(2)
+        assert "lab-0,Ada,1,punish,3.0" in teacher.request("decisions.csv").text
+
+
+def test_a_file_of_another_world_or_of_something_else_is_refused_and_left_alone(host, tmp_path):
+    _, ada = started(room := host(lake()), "Ada")
+    ada.play(0, 2)
+    ada.page(1)
+    room.close()
+    dearer, path = lake(), tmp_path / "class.sqlite"
+    dearer.arenas["lake"].update(engine=engines.logistic(noise=0.1, price=2))
+    (notes := tmp_path / "notes.txt").write_text("my notes, which are no database", "utf-8")
+    before = path.read_bytes(), notes.read_bytes()
+    for world, file, reason in [
+        (lake().fork(seed=9), path, "another world"),
+        (dearer, path, "Round 1"),
+        (lake(), notes, "not the file of a class"),
+    ]:
+        with pytest.raises(wk.FormatError, match=reason):
+            host(world, path=file)
+    assert (path.read_bytes(), notes.read_bytes()) == before
+    with closing(sqlite3.connect(path)) as db:
+        db.execute("PRAGMA user_version = 2")
+    with pytest.raises(wk.FormatError, match="later worldkit"):
+        host(lake())
+
+
+def test_a_file_of_the_first_format_opens(host, tmp_path):
+    shutil.copy(
+        Path(__file__).parents[1] / "fixtures" / "class-1.sqlite", tmp_path / "class.sqlite"
+    )
+    room = host(scenarios.punishment(), rounds=2, port=0)
+    assert room.decisions.query("nickname == 'One'").action.tolist() == [4, 2, 6, 0]
+    assert room.dataset.sizes["round"] == 3
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It needs a second loopback address.")
+def test_it_listens_elsewhere_only_once_shared_and_answers_under_a_proxys_prefix(host):
+    room = host(lake())
+    with pytest.raises(httpx.ConnectError):
+        Pupil(room.url.replace("127.0.0.1", "127.0.0.2"), "Ada")
+    room = host(lake(), share="127.0.0.2")
+    assert room.url.startswith("http://127.0.0.2:")
+    assert Pupil(room.url, "Ada").page()["seat"] == "lake-0"
+    assert "plain HTTP" in Teacher(room.teacher_url).ok("teacher")["reach"]
+    room = host(lake(), public_url="https://games.example.org/services/lake/")
+    assert room.url.startswith("https://games.example.org/services/lake/#")
+    for prefix, name in (("/services/lake", "Ben"), ("", "Cy")):
+        Pupil(f"http://127.0.0.1:{room._port}{prefix}/#{room.url[-6:]}", name)
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"players": "studnts"}, "students"),
+        ({"players": []}, "a player"),
+        ({"timeout": 0}, "timeout"),
+    ],
+)
+def test_mistakes_are_raised_before_a_file_is_made(host, tmp_path, options, reason):
+    with pytest.raises(wk.WorldkitError, match=reason):
+        host(lake(), **options)
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,15 @@
+"""What a classroom accepts."""
+
+MAX_SEATS = 1_000
+MAX_BODY_BYTES = 2**14
+MAX_NICKNAME = 24
+MAX_MESSAGE = 280
+# In any minute, from one address. A class behind one router shares them.
+MAX_WRONG_CODES = 30
+# In any minute, for one seat.
+MAX_SUBMISSIONS = 300
+MAX_WAITING_REQUESTS = 8
+MAX_PERTURBATIONS = 1_000
+MAX_TIMEOUT = 86_400
+# Shorter than the time after which proxies hang up.
+LONG_POLL_SECONDS = 20.0
