@@ -56,6 +56,7 @@ from worldkit.model.world import World
 from worldkit.results.files import load, save
 from worldkit.results.logs import read_actions, read_logs
 from worldkit.results.metrics import effect, scorecard
+from worldkit.results.tables import transcript
 from worldkit.results.tidy import drop_empty, tidy
 
 if TYPE_CHECKING:
@@ -165,6 +166,7 @@ __all__ = [
     "strategy",
     "sweep",
     "tidy",
+    "transcript",
     "what_if",
     "widgets",
     "world_registry",

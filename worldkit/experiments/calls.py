@@ -42,6 +42,7 @@ def sweep(
     client: "Client | None" = None,
     store: str | os.PathLike[str] | None = None,
     progress: bool | None = None,
+    tables: bool = False,
 ) -> xr.Dataset:
     """Run a world under every combination of parameters and every seed.
 
@@ -74,6 +75,8 @@ def sweep(
         Write to this Zarr folder and return it lazily. The same call resumes it.
     progress : bool, optional
         By default a bar appears once the sweep has taken two seconds.
+    tables : bool
+        Keep each run's `events` and `messages` too, for `tidy` and `transcript`. It is slower.
 
     Returns
     -------
@@ -112,6 +115,7 @@ def sweep(
         past=True,
         recipe=lambda world, _: recipe_of(world),
         templates=Templates(build, len(grid.cells)),
+        tables=tables,
     )
     return run_experiment(experiment, workers, client, store, progress)
 
@@ -128,6 +132,7 @@ def what_if(
     client: "Client | None" = None,
     store: str | os.PathLike[str] | None = None,
     progress: bool | None = None,
+    tables: bool = False,
 ) -> xr.Dataset:
     """Run the futures of a world as it is and as it might be, with the same luck in each.
 
@@ -165,7 +170,7 @@ def what_if(
         return own if "design" in own else branched(world, trunk(), cell.arguments["branch"])
 
     build = partial(_branch_off, world)
-    experiment = Experiment(build, grid, rounds, variables, every, recipe=recipe)
+    experiment = Experiment(build, grid, rounds, variables, every, recipe=recipe, tables=tables)
     if world.global_clock:
         experiment.attrs |= history.attributes(world)
     return run_experiment(experiment, workers, client, store, progress)

@@ -71,7 +71,9 @@ class Experiment:
         past: bool = False,
         recipe: Callable[[World, Cell], Entry] | None = None,
         templates: Templates | None = None,
+        tables: bool = False,
     ) -> None:
+        self._tables = checks.flag("The experiment", "tables", tables)
         self._recipe, self._templates = recipe, templates
         self._designs = recipe and Designs(grid, seeded)
         self._shares: list[Share] = []
@@ -169,6 +171,7 @@ class Experiment:
         reasons = {
             "the builder takes `seed`": self._seeded,
             "the builder sets a global that its worlds read": self._one_at_a_time,
+            "the runs keep their tables": self._tables,
             "Python takes part in rounds": not self.compiled,
         }
         return next((reason for reason, holds in reasons.items() if holds), "")
@@ -308,7 +311,13 @@ class Experiment:
         if world.status == "closed":
             raise StateError(f"World {world.name!r} is closed, so it has no rounds left to play.")
         batch = Batch(
-            world, self._rounds, self._variables, self._every, past=self._past, trace=trace
+            world,
+            self._rounds,
+            self._variables,
+            self._every,
+            past=self._past,
+            trace=trace,
+            tables=self._tables,
         )
         if len(self.layout.rounds) and batch.rounds[-1] != self.layout.rounds[-1]:
             raise InvalidValueError(

@@ -1,4 +1,4 @@
-"""Players and controllers outside the process: HTTP agents, a REST server and PettingZoo.
+"""Players and controllers outside the process: agents, language models, servers and PettingZoo.
 
 Each name needs one of the package's extras, and loads it when first used.
 """
@@ -9,15 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from worldkit.interop.http_agent import HttpAgent, HttpMetaAgent
+    from worldkit.interop.language.player import LanguageModel
     from worldkit.interop.parallel import parallel_env
     from worldkit.interop.server import create_app
 
-__all__ = ["HttpAgent", "HttpMetaAgent", "create_app", "parallel_env"]
+__all__ = ["HttpAgent", "HttpMetaAgent", "LanguageModel", "create_app", "parallel_env"]
 
 # Each name's module, its extra, and the packages that the extra brings.
 _HOMES = {
     "HttpAgent": ("http_agent", "http", ("httpx",)),
     "HttpMetaAgent": ("http_agent", "http", ("httpx",)),
+    "LanguageModel": ("language.player", "llm", ("httpx", "openai")),
     "create_app": ("server", "server", ("fastapi", "uvicorn")),
     "host": ("classroom.room", "server", ("fastapi", "segno", "uvicorn")),
     "parallel_env": ("parallel", "pettingzoo", ("pettingzoo",)),

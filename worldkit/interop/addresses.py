@@ -12,13 +12,13 @@ import worldkit as wk
 _SECRET_KEY = re.compile(r"(key|token|secret|password|passwd|pwd|auth|sig|signature)$", re.I)
 
 
-def check_url(url: object) -> None:
+def check_url(
+    url: object, what: str = "HttpAgent's url", like: str = "http://localhost:8080/decide"
+) -> None:
     # The address is not shown, since one that cannot be parsed cannot have its password removed.
-    example = "such as 'http://localhost:8080/decide'"
+    example = f"such as {like!r}"
     if not isinstance(url, str):
-        raise wk.InvalidTypeError(
-            f"HttpAgent's url must be text {example}, not {type(url).__name__}."
-        )
+        raise wk.InvalidTypeError(f"{what} must be text {example}, not {type(url).__name__}.")
     try:
         parts = httpx.URL(url)
         usable = parts.scheme in ("http", "https") and parts.host and 0 <= (parts.port or 0) < 2**16
@@ -26,8 +26,7 @@ def check_url(url: object) -> None:
         usable = False
     if not usable:
         raise wk.InvalidValueError(
-            f"HttpAgent's url must begin with http:// or https:// and have a valid host and port, "
-            f"{example}."
+            f"{what} must begin with http:// or https:// and have a valid host and port, {example}."
         )
 
 

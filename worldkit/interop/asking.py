@@ -50,7 +50,7 @@ class Asking:
         try:
             return httpx.AsyncClient(
                 auth=(url.username, url.password) if url.username or url.password else None,
-                verify=_certificates(),
+                verify=certificates(),
                 # httpx times each read alone, which would let a reply trickle in for ever.
                 timeout=None,
                 follow_redirects=False,
@@ -119,6 +119,6 @@ class Asking:
 
 
 @functools.cache
-def _certificates() -> ssl.SSLContext:
+def certificates() -> ssl.SSLContext:
     """Loading them takes longer than a request to a nearby server."""
     return httpx.create_ssl_context()

@@ -8,6 +8,7 @@ import xarray as xr
 from worldkit._memory import free_memory
 from worldkit.errors import InvalidTypeError, LimitError
 from worldkit.results.schema import DIMENSIONS
+from worldkit.results.tables import is_table, unpacked
 
 
 def _as_dataset(data: object, caller: str) -> xr.Dataset:
@@ -47,7 +48,8 @@ def tidy(ds: xr.Dataset | xr.DataArray) -> pd.DataFrame:
     Parameters
     ----------
     ds : xarray.Dataset or DataArray
-        A run, a sweep, a what-if or a scorecard, or some of its variables.
+        A run, a sweep, a what-if or a scorecard, or some of its variables. Given the `events` or
+        `messages` of runs that kept their `tables`, it gives those rows, labelled by run.
 
     Returns
     -------
@@ -71,7 +73,10 @@ def tidy(ds: xr.Dataset | xr.DataArray) -> pd.DataFrame:
     2      1  middle  arena_players    8.0
     3      1   lower  arena_players    8.0
     """
+    if isinstance(ds, xr.DataArray) and is_table(ds):
+        return unpacked(ds)
     ds = drop_empty(_as_dataset(ds, "tidy"))
+    ds = ds.drop_vars([name for name, each in ds.data_vars.items() if is_table(each)])
     texts = [name for name, each in ds.data_vars.items() if each.dtype.kind not in "biuf"]
     numbers = [name for name in ds.data_vars if name not in texts]
     _check_room(sum(ds[name].size for name in numbers), len(ds.coords) + len(texts) + 2)

@@ -4,6 +4,7 @@ from worldkit.scenarios.building import extend, from_dict
 from worldkit.scenarios.examples import (
     EXAMPLES,
     exclusion,
+    fishery,
     irrigation,
     market,
     punishment,
@@ -22,6 +23,7 @@ __all__ = [
     "dumps",
     "exclusion",
     "extend",
+    "fishery",
     "from_dict",
     "from_tables",
     "irrigation",

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from itertools import pairwise
 from types import MappingProxyType
+from typing import Any
 
 from worldkit import engines, governance, rules, strategies
 from worldkit.definitions.perturbations import ScaleStock
@@ -161,6 +162,21 @@ def seascape(side: int = 20, protected: int = 6, diffusion: float = 0.1) -> Worl
     return from_dict({"format": 1, "name": "seascape", "seed": 7, "landscape": landscape})
 
 
+def fishery(fisher: Any = None, talks: int = 1) -> World:
+    """GovSim's fishery: five fishers harvest a lake whose stock doubles, and then talk it over.
+
+    It follows Piatti et al. (2024), and lasts 12 rounds. `fisher` is the agent for every seat, such
+    as a language model, and by default each takes 10. Everybody speaks `talks` times in a round.
+    """
+    world, engine = World("fishery", seed=7), engines.geometric(capacity=100, factor=2)
+    # A collapse is looked for after regrowth, so the paper's 5 tons are 10.
+    lake = world.add_arena(Arena("lake", engine, collapse_below=10, max_turns=12))
+    lake.add_stage("discussion", engines.talk(), repeat=talks, in_order=True)
+    player, stages = (strategies.constant(10), None) if fisher is None else (fisher, "all")
+    lake.add_players(player, 5, label="fishers", stages=stages)
+    return world
+
+
 _BUILDERS = (
     river,
     reserve,
@@ -172,6 +188,7 @@ _BUILDERS = (
     vote,
     market,
     seascape,
+    fishery,
 )
 EXAMPLES: Mapping[str, Callable[..., World]] = MappingProxyType(
     {build.__name__: build for build in _BUILDERS}

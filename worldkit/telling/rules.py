@@ -164,3 +164,9 @@ def standing(view: wk.View) -> dict[str, str]:
     if view.pacts:
         facts |= {"Reputation": f"{me.reputation:.2f}", "Offences": str(me.offences)}
     return facts
+
+
+def others_have_played(view: wk.View) -> bool:
+    """Whether there has been a main stage yet, and so anybody's choice to show."""
+    stage = view._surroundings.stages.get(view.stage)
+    return bool(view.arena.turn or (stage and not stage[1]))

@@ -6,7 +6,7 @@ from typing import Any
 from worldkit.interop.classroom.game import Game
 from worldkit.telling.events import describe_event
 from worldkit.telling.question import Question
-from worldkit.telling.rules import rules_in_words, standing
+from worldkit.telling.rules import others_have_played, rules_in_words, standing
 from worldkit.telling.words import number
 
 MAX_HISTORY = 20
@@ -41,9 +41,7 @@ class Screens:
         ]
 
     def _asking(self, view: Any, question: Question) -> dict[str, Any]:
-        # A stage that comes before the main one has only the last round's choices to show.
-        stages = view._surroundings.stages
-        has_played = view.arena.turn or (view.stage in stages and not stages[view.stage][1])
+        has_played = others_have_played(view)
         return {
             "question": asdict(question),
             "facts": standing(view),
@@ -54,6 +52,6 @@ class Screens:
             ],
             "inbox": [
                 {"from": each.sender, "private": bool(each.recipient), "text": each.text}
-                for each in view.inbox[-MAX_INBOX:]
+                for each in view._heard[-MAX_INBOX:]
             ],
         }

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from worldkit._stand_ins import Trace, Unsuited
-from worldkit.errors import LimitError, RoundError
+from worldkit.errors import InvalidValueError, LimitError, RoundError
 from worldkit.kernel.columns import Array
 from worldkit.limits import MAX_ROUNDS
 from worldkit.model.batches.seed_runner import Outgrown, SeedRunner
@@ -20,9 +20,10 @@ from worldkit.model.changes import forking
 from worldkit.model.export import scenario
 from worldkit.model.run import cautions, history, running
 from worldkit.model.run.plan import plan_for
-from worldkit.model.state import links
+from worldkit.model.state import links, reports
 from worldkit.model.state.store import PastNeeded
 from worldkit.results import dataset
+from worldkit.results.tables import TABLES, packed
 
 if TYPE_CHECKING:
     from worldkit.model.world import World
@@ -50,7 +51,8 @@ class Batch:
     world that closes early holds its last state, with flows of 0. With `every`, the first and last
     rounds are kept and flows are summed in between. `run` may be called from many threads at once.
 
-    With `past`, the rounds already played come first in every run. Given the `trace` of the
+    With `past`, the rounds already played come first in every run. With `tables`, each run's
+    events and messages are variables too. Given the `trace` of the
     stand-ins with which the world was built, each run has numbers of its own, as `run`'s `values`.
 
     Attributes
@@ -84,6 +86,7 @@ class Batch:
         *,
         past: bool = False,
         trace: Trace | None = None,
+        tables: bool = False,
     ) -> None:
         self.world = world = deepcopy(original)
         self.cautions = forking.strays(world, original) or forking.strays(world)
@@ -95,6 +98,12 @@ class Batch:
         self.offered = [*self.public, *store.tracks, "final_gini"]
         wanted = set(self.offered if variables is None else variables)
         self.variables = [name for name in self.offered if name in wanted]
+        self._tables = TABLES * tables
+        for name in set(self._tables) & set(self.offered):
+            raise InvalidValueError(
+                f"tables=True needs the name {name!r}, which is tracked already."
+            )
+        self.variables += self._tables
         self._recorded = [each for each in self.public.values() if each.name in wanted]
         self._widths = store.widths()
         self._seed_bytes = 8 * self._length * sum(self._widths[each.dim] for each in self._recorded)
@@ -102,7 +111,7 @@ class Batch:
             raise LimitError(
                 f"A run of {store.round + rounds:,} rounds is past the limit of {MAX_ROUNDS:,}."
             )
-        if self.variables == ["final_gini"]:
+        if self.variables == ["final_gini", *self._tables]:
             every = self._length
         # The kept rounds' numbers are held a few times over, whatever else is.
         row_bytes = max(self._seed_bytes // self._length, 32)
@@ -114,7 +123,7 @@ class Batch:
         self._columns = self._present(played)
         self.coords = history.coordinates(store, self._columns)
         self.details = links.coordinates(store, self._columns)
-        self.compiled = not running.needs_python(world, plan_for(store))
+        self.compiled = not (running.needs_python(world, plan_for(store)) or tables)
         # Each runner makes its own plan, and this one's scratch would only wait in memory.
         store.plan = None
         if trace and (store.round or not self.compiled):
@@ -128,7 +137,7 @@ class Batch:
         self._window = max(_SCRATCH_BYTES // row_bytes, LEAST_WINDOW)
         self._is_long = self._length > self._window and (every > 1 or not self.compiled)
         # These are found out by playing.
-        self._needs_past = self._turns_over = self._widens = False
+        self._needs_past, self._turns_over, self._widens = tables, False, False
         self.seconds = 2e-8 * (rounds + 1) * (len(store.players) + 4 * len(store.arenas) + 4)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -156,6 +165,8 @@ class Batch:
 
     def layout(self, name: str) -> tuple[tuple[str, ...], Any]:
         """The dimensions of one run's variable, and its dtype."""
+        if name in self._tables:
+            return (), np.dtype(object)
         if name not in self.public:
             return (() if name == "final_gini" else ("round",)), np.dtype(float)
         each = self.public[name]
@@ -225,6 +236,7 @@ class Batch:
         out = {name: twin._shown(name, kept[name]) for name in self.variables if name in rows}
         if "final_gini" in self.variables:
             out["final_gini"] = history.final_gini(run.store)[None]
+        out |= {name: np.array([text], object) for name, text in self._packed(run).items()}
         return twin, out, cautions.after_rounds(run.store)
 
     @property
@@ -309,7 +321,14 @@ class Batch:
             raise
         if "final_gini" in out:
             out["final_gini"][:] = history.final_gini(run.store)
+        for name, text in self._packed(run).items():
+            out[name][:] = text
         return cautions.after_rounds(run.store)
+
+    def _packed(self, run: SingleRun) -> dict[str, str]:
+        frames = {"events": reports.events_frame, "messages": reports.messages_frame}
+        whole = {name: frames[name](run.store) for name in self._tables}
+        return {name: packed(each[each["round"] >= self._start]) for name, each in whole.items()}
 
     def _shown(self, name: str, values: Array) -> Array:
         """Recorded values as the dataset has them."""

@@ -136,9 +136,9 @@ def _actions(
     actions, moves = [], dict[int, Order]()
     listed = briefs[["row", "seat", "arena", "stage"]].tolist()
     for place, ((row, seat, arena, stage), answer) in enumerate(zip(listed, answers, strict=True)):
-        if isinstance(answer, Abstention) and stage >= 0:
-            machine.tables["plays"][seat] = -1
         action: Any = answer.action if isinstance(answer, Decision) else answer
+        if isinstance(action, Abstention) and stage >= 0:
+            machine.tables["plays"][seat] = -1
         if getattr(action, "shape", None) == ():
             action = action.item()
         if not isinstance(action, Real) and place not in neighbours:

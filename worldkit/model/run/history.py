@@ -14,6 +14,7 @@ from worldkit.checks import shorten
 from worldkit.errors import InvalidTypeError, InvalidValueError, LimitError, RoundError
 from worldkit.kernel import round as step
 from worldkit.kernel.columns import Array
+from worldkit.kernel.events import NOTE
 from worldkit.kernel.machine import Machine
 from worldkit.kernel.tables import FLOWS_BETWEEN_ROUNDS
 from worldkit.limits import MAX_RECORD_BYTES
@@ -78,6 +79,7 @@ def record_opening(world: "World", describe: bool = True) -> None:
     if store.recorder.blocks:
         return
     check_size(store, 0)
+    track_fallbacks(store)
     variables = store.variables
     block = Block.empty(0, 1, variables, store.widths())
     machine = Machine(**store.kernel_tables())
@@ -99,6 +101,30 @@ def record_opening(world: "World", describe: bool = True) -> None:
     except BaseException:
         store.recorder = Recorder()
         raise
+
+
+def track_fallbacks(store: Store) -> None:
+    """A world with an agent that asks for it records how many decisions were fallbacks."""
+    if "fallbacks" not in store.tracks and any(
+        hasattr(kind, "_counts_fallbacks") for kind in _kinds_of_policy(store)
+    ):
+        store.tracks["fallbacks"] = fallbacks_so_far
+
+
+def _kinds_of_policy(store: Store) -> set[type]:
+    for_stages = (each for own in store.stage_policies.values() for each in own.values())
+    return {*map(type, store.policies), *map(type, for_stages)}
+
+
+def fallbacks_so_far(world: "World") -> float:
+    store = world._store
+    logged = store.events[: store.clock["events"][0]]
+    latest = logged[np.searchsorted(logged["round"], store.round) :]
+    notes = (store.words.texts[each] for each in latest["cause"][latest["kind"] == NOTE].tolist())
+    before = (
+        store.recorder.tracked("fallbacks", store.round - 1, store.round - 1) if store.round else 0
+    )
+    return float(np.nansum(before)) + sum(each.startswith("fallback:") for each in notes)
 
 
 def _measure(world: "World", name: str, measure: Any) -> float:

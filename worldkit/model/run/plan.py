@@ -74,6 +74,8 @@ class Plan:
     It holds the schedule at least up to the round `last`.
     """
 
+    has_been_stepped = False
+
     def __init__(self, store: Store, compiled: bool = True, last: int = NEVER) -> None:
         seats, arenas = store.seats(), store.arenas.rows
         alive = store.alive("arena")

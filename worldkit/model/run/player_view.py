@@ -93,6 +93,7 @@ class Briefing:
         self._scenes: dict[int, Scene] = {}
         self.briefs = copy_rows(machine.tables["briefs"][: machine.job["briefs"]])
         self.arena_views = machine.tables["arena_views"][: machine.job["arena_views"]].tolist()
+        self.turns = None if opening is None else copy_rows(machine.tables["turns"])
         self.everybody: list[Me] = []
         self.rngs: dict[int, Rng] = {}
         self._neighbours: dict[int, list[Neighbour]] = {}
@@ -106,7 +107,9 @@ class Briefing:
         briefs["stage"], briefs["main_action"] = -1, old["last_action"]
         for name in set(old.dtype.names or ()).intersection(briefs.dtype.names or ()):
             briefs[name] = old[name]
-        vars(self).update({"_opening": None} | state, briefs=briefs, _scenes={}, _neighbours={})
+        vars(self).update(
+            {"_opening": None, "turns": None} | state, briefs=briefs, _scenes={}, _neighbours={}
+        )
 
     def keep(self) -> None:
         """Go on showing this moment, for a view that an agent has kept."""
@@ -270,6 +273,27 @@ class View(_Seen):
             [store.configured_at(each) for each in store.rules.rows],
             [agent for agent, _ in store.meta_agents],
         )
+
+    @property
+    def _moment(self) -> tuple[int, int, int]:
+        """The round, the stage's place in the turn, and how often it has been played in this one."""
+        if (turns := self.briefing.turns) is None:
+            return self.round, 0, 0
+        act, first, repeated = turns[["act", "first_act", "repeated"]][self._brief("arena")].item()
+        return self.round, act - first, repeated
+
+    @property
+    def _seed(self) -> int:
+        return self.briefing.store.seeds[-1][1]
+
+    @property
+    def _heard(self) -> tuple[Message, ...]:
+        """The inbox, after the last turn's closing words, which nobody was asked in time to read."""
+        store, row = self.briefing.store, self._brief("row")
+        own = stages.rows_in(store, self._brief("arena"))
+        later = [name for name, at in own.items() if not store.stages.rows["before"][at]]
+        is_first = later and not any(self._moment[1:])
+        return (*(inbox(store, row, later[-1]) if is_first else ()), *self.inbox)
 
     def _abstain(self) -> Abstention:
         return Abstention()

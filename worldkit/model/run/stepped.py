@@ -59,6 +59,9 @@ class SteppedDriver:
 
     def __init__(self, world: "World", plan: Plan) -> None:
         self.world, self.store, self.plan, self.machine = world, world._store, plan, plan.machine
+        if not plan.has_been_stepped:
+            plan.has_been_stepped = True
+            history.track_fallbacks(self.store)
         self.issued: list[Order] = []
         self.machine.job["watched"] = self.watched = logs_actions(world)
         # For the turn log: by arena, what was done in each stage of this round.

@@ -68,8 +68,11 @@ def post(
     return message
 
 
-def inbox(store: "Store", row: int) -> tuple[Message, ...]:
-    """The messages that a player can read now. Those sent before they arrived are not for them."""
+def inbox(store: "Store", row: int, closing: str | None = None) -> tuple[Message, ...]:
+    """The messages that a player can read now. Those sent before they arrived are not for them.
+
+    Given the stage that is `closing` each turn, it is instead what was said there in the last one.
+    """
     arena = int(store.players.rows["arena"][row])
     letters = store.mail.get(arena)
     if not letters:
@@ -87,5 +90,11 @@ def inbox(store: "Store", row: int) -> tuple[Message, ...]:
     return tuple(
         message
         for message, arrivals, *at_once in letters
-        if message.turn == turn + bool(at_once) and arrival < arrivals and reaches(message)
+        if (
+            at_once and (message.turn, message.stage) == (turn, closing)
+            if closing
+            else message.turn == turn + bool(at_once)
+        )
+        and arrival < arrivals
+        and reaches(message)
     )

@@ -229,6 +229,6 @@ class Seat(WorldPanel):
 def _inbox(view: wk.View) -> str:
     rows = [
         (f"{each.sender or 'Announcement'}{' (private)' * bool(each.recipient)}", each.text)
-        for each in view.inbox[-INBOX:]
+        for each in view._heard[-INBOX:]
     ]
     return markup.heading("Inbox") + markup.table(("From", "Message"), rows, empty="No messages.")

@@ -1,0 +1,272 @@
+"""A language model in a player's seat."""
+
+import json
+import os
+import zlib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import httpx
+
+import worldkit as wk
+from worldkit import checks
+from worldkit.errors import InvalidTypeError, InvalidValueError, LimitError, StateError
+from worldkit.interop import addresses
+from worldkit.interop.asking import ReplyError
+from worldkit.interop.language import prompts
+from worldkit.interop.language.client import Meter, Service
+from worldkit.interop.language.prompts import Messages
+from worldkit.interop.language.replies import Asked, Replied, ReplyFile
+from worldkit.telling.question import Question
+from worldkit.telling.words import number
+
+_OWNER = "LanguageModel"
+
+
+class Recollection(NamedTuple):
+    """One decision. `heard` has each message's round and quotation."""
+
+    moment: tuple[int, int, int]
+    heard: tuple[tuple[int, str], ...]
+    did: str
+
+
+class LanguageModel:
+    """A player whose decisions come from a server of OpenAI-compatible chat completions.
+
+    Add it with `stages="all"` to have it play every stage. Each player gets a copy with a memory
+    of its own, and the copies share the count of tokens.
+
+    Parameters
+    ----------
+    model : str
+        Its name on the server.
+    base_url : str, optional
+        Such as ``"http://127.0.0.1:8080/v1"``. By default OPENAI_BASE_URL, or else OpenAI's own.
+    persona : str
+        Who the player is, or what they want.
+    replies : path, optional
+        A SQLite file that keeps every request and reply. What it has is not asked again.
+    offline : bool
+        Refuse any request that `replies` does not have.
+    fallback : float or Strategy, optional
+        What to play in the main stage when no usable reply comes, or a dict of these by stage. It
+        abstains in other stages. Without one the round fails with a `RoundError`.
+    attempts : int
+        How many times in all to ask for a reply that can be used.
+    memory : int
+        How many of its last decisions it is reminded of, with what it heard before each.
+    prompt : function, optional
+        ``prompt(view, messages)`` is given the usual messages, and returns those to send.
+    settings : dict, optional
+        More fields for the request, such as ``{"temperature": 0.7, "max_tokens": 300}``. One that
+        is None is left out, which also goes for the usual `seed` and `response_format`.
+    budget : int, optional
+        Once `tokens` has reached it, no new round is paid for.
+    concurrency : int
+        The most requests that a run has under way at once.
+    timeout : float
+        Seconds to wait for the server.
+    max_retries : int
+        How often the client library tries again after a rate limit, a timeout or a server error.
+    key_variable : str
+        The environment variable that has the key, if the server needs one.
+
+    Examples
+    --------
+    >>> fisher = LanguageModel("some-model", base_url="http://127.0.0.1:8080/v1")
+    >>> world = wk.scenarios.fishery(fisher)
+    >>> fisher.messages(world.views()["lake-0"])[0]["content"].splitlines()[0]
+    'You are lake-0, a player in a game at lake.'
+    """
+
+    _counts_fallbacks = True
+    # These change what a run costs, and not how it comes out.
+    _incidental = ("_budget", "_concurrency", "_may_pay", "_offline", "_replies", "_service")
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        base_url: str | None = None,
+        persona: str = "",
+        replies: str | os.PathLike[str] | None = None,
+        offline: bool = False,
+        fallback: float | wk.Strategy | Mapping[str, Any] | None = None,
+        attempts: int = 3,
+        memory: int = 6,
+        prompt: Callable[[wk.View, Messages], Messages | str] | None = None,
+        settings: Mapping[str, Any] | None = None,
+        budget: int | None = None,
+        concurrency: int = 8,
+        timeout: float = 120.0,
+        max_retries: int = 2,
+        key_variable: str = "OPENAI_API_KEY",
+    ) -> None:
+        self._model = checks.name("A model's name", model)
+        self._persona = checks.text("A persona", persona or "")
+        self._service = Service(
+            _checked_url(base_url),
+            _checked_variable(key_variable),
+            checks.positive(_OWNER, "timeout", timeout),
+            checks.whole(_OWNER, "max_retries", max_retries),
+        )
+        self._attempts = checks.whole(_OWNER, "attempts", attempts, 1)
+        self._remembered = checks.whole(_OWNER, "memory", memory)
+        self._concurrency = checks.whole(_OWNER, "concurrency", concurrency, 1, 100)
+        self._budget = None if budget is None else checks.whole(_OWNER, "budget", budget)
+        self._fallbacks, self._settings = _by_stage(fallback), _checked_settings(settings or {})
+        if not (prompt is None or callable(prompt)):
+            raise InvalidTypeError(
+                "prompt is a function of (view, messages). For text, see persona."
+            )
+        self._prompt, self._offline = prompt, checks.flag(_OWNER, "offline", offline)
+        if offline and replies is None:
+            raise InvalidValueError("offline=True needs a file of `replies`.")
+        self._replies = (
+            None if replies is None else ReplyFile(Path(replies).expanduser().resolve(), offline)
+        )
+        self._meter = Meter()
+        self._memories: dict[str, list[Recollection]] = {}
+        # The round in which it last looked at the budget, and what it found.
+        self._may_pay = 0, True
+
+    @property
+    def tokens(self) -> int:
+        """All that its file of `replies` has cost or, with no file, what it and its copies used."""
+        return self._replies.tokens if self._replies else self._meter.tokens
+
+    def messages(self, view: wk.View) -> Messages:
+        """The prompt that it would send, as a list of dicts with a `role` and `content`.
+
+        Parameters
+        ----------
+        view : View
+            Such as `world.views()["lake-0"]`. For the prompt with a player's memory in it, ask
+            their own copy, which is `player.strategy`.
+        """
+        past = self._before(view)
+        memory = [line for each in past for line in (*(text for _, text in each.heard), each.did)]
+        heard = [text for _, text in self._news(view)]
+        usual = prompts.write_prompt(view, self._persona, memory, heard)
+        own = self._prompt(view, usual) if self._prompt else usual
+        return [{"role": "user", "content": own}] if isinstance(own, str) else list(own)
+
+    def _before(self, view: wk.View) -> list[Recollection]:
+        # A round that was undone is played again, and must not be remembered from the first time.
+        past = [each for each in self._memories.get(view.name, ()) if each.moment < view._moment]
+        return past[max(len(past) - self._remembered, 0) :]
+
+    def _news(self, view: wk.View) -> tuple[tuple[int, str], ...]:
+        known = {line for each in self._before(view) for line in each.heard}
+        lines = ((each.round, prompts.heard_line(each)) for each in view._heard)
+        return tuple(each for each in lines if each not in known)[-prompts.MAX_HEARD :]
+
+    async def decide(self, view: wk.View) -> Any:
+        """Ask the model what to do, given the `view`. The world calls this."""
+        if self._may_pay[0] != view.round or not any(view._moment[1:]):
+            self._may_pay = view.round, self._budget is None or self.tokens < self._budget
+        messages, problem = self.messages(view), ""
+        for _ in range(self._attempts):
+            replied = await self._reply(view, messages)
+            if replied.text is None:
+                problem = f"gave no reply ({replied.failure})"
+                break
+            try:
+                return self._remember(view, prompts.read_reply(replied.text, view))
+            except wk.WorldkitError as error:
+                problem = f"gave no usable reply in {self._attempts} tries ({error})"
+                again = {"role": "user", "content": f"That cannot be used. {error} Reply again."}
+                messages = [*messages, {"role": "assistant", "content": replied.text}, again]
+        if self._fallbacks is None:
+            raise ReplyError(f"{self._model} {problem}")
+        note, action = f"fallback: {self._model} {problem}", self._fallbacks.get(view.stage)
+        if action is None:
+            return self._remember(view, wk.Decision(view._abstain(), note=note))
+        action = action.decide(view) if isinstance(action, wk.Strategy) else action
+        return self._remember(view, wk.Decision(action, note=note))
+
+    async def _reply(self, view: wk.View, messages: Messages) -> Replied:
+        settings, repeat = json.dumps(self._settings, sort_keys=True), view._moment[2]
+        where = str(view._seed), view.name, view.round, view.stage, repeat
+        asked = Asked(self._model, settings, *where, json.dumps(messages))
+        found = self._replies and self._replies.find(asked)
+        if found and (found.text is not None or self._fallbacks is not None or self._offline):
+            return found
+        if self._offline:
+            raise StateError(
+                "The file of replies does not have this request, and offline=True. The world, the "
+                "seed, the prompt or the settings differ from those that were recorded"
+            )
+        if not self._may_pay[1]:
+            raise LimitError(
+                f"The budget of {self._budget:,} tokens is used up, at {self.tokens:,}"
+            )
+        request: dict[str, Any] = {"seed": zlib.crc32(asked.key.encode()) >> 1}
+        request |= {"response_format": prompts.reply_format(Question.of(view))} | self._settings
+        async with self._meter.gate(self._concurrency):
+            replied = await self._service.complete(
+                request | {"model": self._model, "messages": messages}
+            )
+        self._meter.add(replied.tokens)
+        # A failure that a fallback covered is part of the run, so a replay needs it too.
+        is_kept = replied.text is not None or self._fallbacks is not None
+        return self._replies.add(asked, replied) if self._replies and is_kept else replied
+
+    def _remember(self, view: wk.View, decision: wk.Decision) -> wk.Decision:
+        action: Any = decision.action
+        chosen = json.dumps(action) if isinstance(action, Mapping) else number(action)
+        stock = f", with a stock of {number(view.arena.stock)}" * bool(view.arena.capacity)
+        did = [f"you chose {chosen}{stock}"] * (Question.of(view).kind != "talk")
+        for verb, words in (("said", decision.say), ("whispered", decision.whisper)):
+            did += [
+                f"you {verb} {json.dumps(words, ensure_ascii=False)[: prompts.MAX_TEXT]}"
+            ] * bool(words)
+        line = f"In round {view.round}, {' and '.join(did) or 'you said nothing'}."
+        kept = [each for each in self._memories.get(view.name, ()) if each.moment < view._moment]
+        # This round's are spared, with enough before them, in case it is undone.
+        earlier = sum(each.moment[0] < view.round for each in kept)
+        kept = [
+            *kept[max(earlier - self._remembered, 0) :],
+            Recollection(view._moment, self._news(view), line),
+        ]
+        self._memories[view.name] = kept
+        return decision
+
+    def __repr__(self) -> str:
+        return f"LanguageModel({self._model!r}, base_url={self._service.base_url!r})"
+
+
+def _checked_url(url: str | None) -> str | None:
+    if url is not None:
+        addresses.check_url(url, "LanguageModel's base_url", "http://127.0.0.1:8080/v1")
+        if addresses.holds_secret(httpx.URL(url)):
+            raise InvalidValueError("base_url has a key in it. Put that in the environment.")
+    return url
+
+
+def _checked_variable(name: str) -> str:
+    # The text is not shown, since it may be the key itself.
+    if not (isinstance(name, str) and name.isidentifier() and name.isupper()):
+        raise InvalidValueError("key_variable names an environment variable, such as MY_API_KEY.")
+    return name
+
+
+def _checked_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    for name in settings.keys() & {"api_key", "messages", "model", "stream"}:
+        raise InvalidValueError(f"settings cannot have {name!r}.")
+    try:
+        return dict(json.loads(json.dumps(dict(settings), allow_nan=False)))
+    except (TypeError, ValueError) as error:
+        raise InvalidTypeError(f"settings must fit in JSON: {error}.") from None
+
+
+def _by_stage(fallback: Any) -> dict[str, Any] | None:
+    if fallback is None:
+        return None
+    given = fallback if isinstance(fallback, Mapping) else {"main": fallback}
+    return {
+        stage: each if isinstance(each, wk.Strategy) else checks.number(_OWNER, "fallback", each, 0)
+        for stage, each in given.items()
+    }
