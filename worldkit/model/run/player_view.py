@@ -276,7 +276,7 @@ class View(_Seen):
 
     @property
     def _moment(self) -> tuple[int, int, int]:
-        """The round, the stage's place in the turn, and how often it has been played in this one."""
+        """The round, the stage's place in the turn, and how often it has been played so far."""
         if (turns := self.briefing.turns) is None:
             return self.round, 0, 0
         act, first, repeated = turns[["act", "first_act", "repeated"]][self._brief("arena")].item()
@@ -288,7 +288,7 @@ class View(_Seen):
 
     @property
     def _heard(self) -> tuple[Message, ...]:
-        """The inbox, after the last turn's closing words, which nobody was asked in time to read."""
+        """The inbox, after the last turn's closing words, which came too late to be read."""
         store, row = self.briefing.store, self._brief("row")
         own = stages.rows_in(store, self._brief("arena"))
         later = [name for name, at in own.items() if not store.stages.rows["before"][at]]
