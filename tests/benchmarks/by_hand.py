@@ -37,7 +37,9 @@ def in_numpy(arenas, players, runs):
     # Players lie kind by kind, so that each strategy has a slice.
     sizes = [len(range(place, players, 3)) for place in range(3)]
     lake_of = np.concatenate([np.arange(lakes).repeat(size) for size in sizes])
-    sharers, stewards, gamblers = np.split(asked := np.empty(len(lake_of)), np.cumsum(sizes[:2]) * lakes)
+    sharers, stewards, gamblers = np.split(
+        asked := np.empty(len(lake_of)), np.cumsum(sizes[:2]) * lakes
+    )
     homes = np.split(lake_of, np.cumsum(sizes[:2]) * lakes)
     stock, heads, earned = np.full(lakes, 0.8 * full), np.full(lakes, players), np.zeros(len(asked))
     kept, chains = np.empty((4, ROUNDS, lakes)), stock.reshape(runs, arenas)
@@ -61,7 +63,9 @@ def in_numpy(arenas, players, runs):
         old = lake_of[looking]
         place = old % arenas
         new = old - place + (place + 2 * luck.integers(2, size=len(old)) - 1).clip(0, arenas - 1)
-        lake_of[looking] = np.where(stock[new] / (heads[new] + 1) > stock[old] / heads[old], new, old)
+        lake_of[looking] = np.where(
+            stock[new] / (heads[new] + 1) > stock[old] / heads[old], new, old
+        )
         heads = np.bincount(lake_of, minlength=lakes)
         kept[:, now] = stock, taken, np.bincount(lake_of, earned, lakes), heads
     return kept

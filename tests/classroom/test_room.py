@@ -2,6 +2,7 @@ import csv
 import shutil
 import sqlite3
 import sys
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
 from pathlib import Path
 
@@ -177,13 +178,26 @@ def test_ending_the_game_drops_the_round_under_way(host):
     teacher, ada = started(room := host(scenarios.punishment()), "Ada")
     for step, action in enumerate([4, {"lab-3": 2}, 4]):
         ada.play(step, action)
-    ada.page(3)
+    assert ada.page(3)["news"][0].startswith("After the stage “main”, your wealth rose by")
     teacher.steer(phase="over")
     assert (room.decisions["round"].max(), room.dataset.sizes["round"]) == (1, 2)
     assert room.decisions.aimed[4] == '{"lab-3": 2.0}'
     again = host(scenarios.punishment())
     assert "over" in repr(again)
     xr.testing.assert_identical(again.dataset, room.dataset)
+
+
+def test_closing_answers_waiting_phones_at_once_and_quietly(host, caplog):
+    _, ada = started(room := host(lake()), "Ada")
+    version = ada.page()["version"]
+    with ThreadPoolExecutor(20) as pool:
+        # One more than may wait, so that the refusal shows the others to be waiting.
+        n = limits.MAX_WAITING_REQUESTS + 1
+        polls = [pool.submit(ada.request, f"seat?seen={version}") for _ in range(n)]
+        next(as_completed(polls))
+        room.close()
+    assert sorted(each.result().status_code for each in polls) == [429] + [503] * (n - 1)
+    assert not [each for each in caplog.records if each.levelname == "ERROR"]
 
 
 def test_a_killed_server_resumes_the_same_stage_with_the_same_seats(tmp_path):

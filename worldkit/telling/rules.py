@@ -77,7 +77,7 @@ _OTHERS = {
 }
 _SERVING = {
     "simultaneous": "each gets the same share of what they asked",
-    "sequential": "they are served in order of arrival",
+    "sequential": "they are served seat by seat, and yours is number {place}",
     "random": "they are served in a random order",
 }
 
@@ -91,6 +91,8 @@ def _about(chosen: Any) -> str:
     if chosen.definition.built_in:
         text = ENGINES[chosen.name][2] if chosen.name in ENGINES else _OTHERS[chosen.name]
         is_noisy = chosen.name in ENGINES and chosen.parameters.get("noise")
+        if chosen.name == "geometric" and not chosen.parameters["factor"]:
+            text = text.partition("multiplied")[0] + "lost."
         return _filled(text, chosen.parameters) + " Chance plays a part." * bool(is_noisy)
     said = " ".join((inspect.getdoc(chosen.definition.function) or "").split("\n\n")[0].split())
     numbers = (f"{k} = {number(v)}" for k, v in chosen.parameters.items() if isinstance(v, float))
@@ -137,7 +139,8 @@ def rules_in_words(view: wk.View) -> list[str]:
         and around.engine.definition.built_in
         and around.engine.name != "ostracism"
     ):
-        told.append(f"If players ask for more than there is, {_SERVING[settings['scheduler']]}.")
+        serving = _SERVING[settings["scheduler"]].format(place=view.me.place + 1)
+        told.append(f"If players ask for more than there is, {serving}.")
     if around.is_paused:
         told.append("A moratorium is in force: whatever you ask counts as 0.")
     if settings["limit"] is not None:

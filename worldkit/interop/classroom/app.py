@@ -143,11 +143,13 @@ def _for_students(room: "Room") -> APIRouter:
             raise HTTPException(429, "This seat is open on too many pages.")
         waiting[player] += 1
         try:
-            if seen == lesson.version:
+            if seen == lesson.version and not lesson.is_closed:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(lesson.changed.wait(), limits.LONG_POLL_SECONDS)
         finally:
             waiting[player] -= 1
+        if lesson.is_closed:
+            raise HTTPException(503, "The game is not running. Trying again…")
         return JSONResponse(pages.student_page(lesson, seat_of(request)))
 
     @router.post("/decide")

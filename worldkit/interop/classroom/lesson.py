@@ -69,7 +69,7 @@ class Lesson:
         self.game = self._resumed(seats, rounds)
         self.screens = Screens(self.game)
         self.version, self.is_working = secrets.randbelow(2**30), False
-        self.changed = asyncio.Event()
+        self.changed, self.is_closed = asyncio.Event(), False
         self._timer: asyncio.TimerHandle | None = None
         self._task: asyncio.Task[None] | None = None
         self._left, self._spent, self._running_since = timeout, 0.0, time.monotonic()
@@ -130,7 +130,7 @@ class Lesson:
         if self._timer:
             self._timer.cancel()
             self._timer = None
-        if self.phase == "playing" and not self.is_working:
+        if self.phase == "playing" and not (self.is_working or self.is_closed):
             loop, asked = asyncio.get_running_loop(), self.screens.questions
             # With nobody left to wait for, stand-ins would race through the game.
             is_attended = not self.screens.playing.isdisjoint(self.students)
@@ -158,7 +158,7 @@ class Lesson:
             self.settings["step"] = step + 1
             known = set(game.totals)
             await asyncio.to_thread(game.answer, {each.player: each.answer for each in closing})
-            self.screens = await asyncio.to_thread(Screens, game)
+            self.screens = await asyncio.to_thread(Screens, game, self.screens)
             self.record.write(totals=[each for each in game.totals.items() if each[0] not in known])
         except Exception as error:
             game.problem = f"{type(error).__name__}: {error}"
@@ -277,6 +277,6 @@ class Lesson:
         self.game.shocks = self.settings["shocks"]
 
     async def close(self) -> None:
-        self.settings["phase"] = "paused" if self.phase == "playing" else self.settings["phase"]
+        self.is_closed = True
         await self.settled()
         self.look_again()

@@ -64,7 +64,7 @@ def projector_page(lesson: Lesson) -> Page:
     """It has no names."""
     dataset = lesson.screens.dataset.isel(round=slice(-MAX_POINTS, None))
     asked = [name for name in lesson.screens.questions if name in lesson.students]
-    has_stock = bool(dataset["total_capacity"].max() > 0)
+    has_stock = bool(dataset["total_stock"].max() > 0)
     drawn = dataset["total_stock" if has_stock else "total_wealth"]
     return _common(lesson) | {
         "code": lesson.settings["code"],
@@ -112,8 +112,11 @@ def teacher_page(lesson: Lesson) -> Page:
 
 def _shock_in_words(shock: Page) -> str:
     first, more = shock["changes"][0], len(shock["changes"]) - 1
-    values = ", ".join(f"{key} {value}" for key, value in first.items() if key != "kind")
-    return (
-        f"After round {shock['after']}: {first['kind']} ({values})"
-        + f", and {more} more" * bool(more)
+    where = "every arena" if more else first.get("arena", "")
+    value = next((first[key] for key in ("factor", "value", "limit") if key in first), None)
+    verbs = {"ScaleStock": "multiply the stock by", "SetStock": "set the stock to"}
+    verbs |= {"SetLimit": "cap actions at", "SetParameter": f"set {first.get('name')} to"}
+    change = (
+        f"{verbs.get(first['kind'], first['kind'])} {'nothing' if value is None else number(value)}"
     )
+    return f"After round {shock['after']}, in {where}: {change.replace('cap actions at nothing', 'lift the cap')}."

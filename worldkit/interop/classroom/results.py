@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -75,12 +76,12 @@ def scripted_runs(
 
 
 def debrief_figure(played: xr.Dataset, scripted: Mapping[str, xr.Dataset]) -> Figure:
-    names = [n for n in _VARIABLES if n != "total_stock" or played["total_capacity"].max() > 0]
+    names = [n for n in _VARIABLES if n != "total_stock" or played["total_stock"].max() > 0]
     figure = Figure(figsize=(9, 4), layout="constrained")
     for name, ax in zip(names, figure.subplots(1, len(names), squeeze=False)[0], strict=True):
         lines = ax.plot(played["round"], played[name], "o-", color="black", ms=4, zorder=3)
-        for runs in scripted.values():
-            lines += ax.plot(runs["round"], runs[name].mean("seed"))
+        for runs, dashes in zip(scripted.values(), cycle(["-", "--", ":"])):
+            lines += ax.plot(runs["round"], runs[name].mean("seed"), dashes, lw=2.5)
             band = runs[name].quantile([0.025, 0.975], "seed")
             ax.fill_between(runs["round"], *band, color=lines[-1].get_color(), alpha=0.2, lw=0)
         ax.set(xlabel="Round", title=_VARIABLES[name])

@@ -16,7 +16,7 @@ MAX_INBOX = 100
 class Screens:
     """`playing` has the seats whose players are in an arena that is still running."""
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Game, last: "Screens | None" = None) -> None:
         self.step, self.round = game.step, game.round + bool(game.asked)
         self.dataset, self.first = game.dataset, min(game.totals)
         self.questions = {name: Question.of(view) for name, view in game.asked.items()}
@@ -33,6 +33,15 @@ class Screens:
                 self.seats[str(event.player)]["news"].append(f"{describe_event(event)}.")
         for name, view in game.asked.items():
             self.seats[name] |= self._asking(view, self.questions[name])
+        # Where a round has stages, its result alone would hide a punishment.
+        self._staged: dict[str, tuple[str, float]] = {
+            n: (v.stage, v.me.wealth) for n, v in game.asked.items() if v._surroundings.stages
+        }
+        for name, (stage, before) in last._staged.items() if last else ():
+            now = game.asked[name].me.wealth if name in game.asked else game.wealth[name][-1]
+            if now != before and (name in game.asked or not game.asked):
+                change = f"{'rose' if now > before else 'fell'} by {number(abs(now - before))}"
+                self.seats[name]["news"].append(f"After the stage “{stage}”, your wealth {change}.")
 
     def _history(self, wealth: list[float]) -> list[list[Any]]:
         rows = range(max(1, len(wealth) - MAX_HISTORY), len(wealth))

@@ -96,10 +96,12 @@ async function follow() {
     try {
       show(await (await ask(`seat?seen=${seen}`, key, null, polling.signal)).json());
       seen = page.version;
+      if ($("offline").textContent) write("problem", "");
       write("offline", "");
     } catch (error) {
       if (error.status === 401) {
         localStorage.removeItem(STORED);
+        sessionStorage.setItem(STORED, "Your seat has been taken back, or its game is gone.");
         return location.reload();
       }
       seen = -1;
@@ -146,5 +148,7 @@ document.addEventListener("visibilitychange", () => document.hidden || polling?.
 if (key) follow();
 else {
   $("join").hidden = false;
+  write("status", sessionStorage.getItem(STORED) ?? "");
+  sessionStorage.removeItem(STORED);
   $("join").elements.code.value = location.hash.slice(1);
 }
