@@ -49,6 +49,8 @@ def number(
     """A finite number from `low` to `high`."""
     if (trace := _stand_ins.active.get()) and (mark := trace.mark(value, low, high)):
         return mark
+    if type(value) is float and low <= value <= high and math.isfinite(value):
+        return value
     value = scalar(value)
     if isinstance(value, bool) or not isinstance(value, Real):
         raise InvalidTypeError(f"{owner} has {name}={shorten(value)}, but it must be a number.")

@@ -23,6 +23,7 @@ import worldkit as wk
 from worldkit._atomic import check_writable, replacing
 from worldkit.errors import unknown
 
+_WARM_UP = "import worldkit as wk\nfor build in wk.scenarios.EXAMPLES.values(): build().tick()"
 _SHOWN_ARENAS = 40
 _FIGURES = (".png", ".pdf", ".svg")
 _NO_SCENARIOS = {
@@ -299,7 +300,13 @@ def _lab(given: argparse.Namespace) -> int:
         raise wk.StateError(
             'JupyterLab is not installed. In your clone of worldkit, run: pip install ".[lab]"'
         )
-    return _open_lab(folder)
+    # The kernel is compiled while the reader opens the first lesson, and not when they run it.
+    quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-P", "-c", _WARM_UP], **quiet) as compiling:
+        try:
+            return _open_lab(folder)
+        finally:
+            compiling.kill()
 
 
 def _open_lab(folder: Path) -> int:

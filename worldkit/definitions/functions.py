@@ -25,7 +25,7 @@ from worldkit.definitions.diagnosis import about_an_order, in_plain_words
 from worldkit.definitions.fingerprint import fingerprint
 from worldkit.definitions.helpers import Copier, helpers_of, pickled
 from worldkit.definitions.parameters import Parameter, Value, kind_of, read_signature
-from worldkit.definitions.references import mentions
+from worldkit.definitions.references import mentions, reads_argument
 from worldkit.definitions.state import State, is_built_in, is_state
 from worldkit.errors import CompileError, InvalidTypeError, unknown
 from worldkit.kernel.arithmetic import LikePython, WithWholePowers
@@ -125,7 +125,10 @@ class Strategy(Configured):
         """
         if self.definition._staged or getattr(view, "_targeted", False):
             return view._play(self)
-        return self.definition._as_python(view.me, view.arena, view.rng, *self._arguments)
+        # Making `me` and `rng` costs more than most strategies do.
+        definition = self.definition
+        me, rng = definition._reads_me and view.me, definition._reads_rng and view.rng
+        return definition._as_python(me, view.arena, rng, *self._arguments)
 
 
 class Engine(Configured):
@@ -150,6 +153,8 @@ class Definition(Generic[R]):
     It has a `name`, a `role`, its `parameters`, the plain `function`, and says whether it is
     `compiled`, `built_in` and `targeted`.
     """
+
+    _reads_me = _reads_rng = True
 
     def __init__(
         self,
@@ -178,6 +183,7 @@ class Definition(Generic[R]):
         own = [declared[each.name] for each in self.parameters]
         self.__signature__ = inspect.Signature([p.replace(annotation=p.empty) for p in own])
         self._makes: type[R] = makes
+        self._reads_me, self._reads_rng = (reads_argument(function, place) for place in (0, 2))
         # Other worlds may still be calling an earlier version, so all of them are kept.
         self._callers: dict[tuple[str, tuple[str, ...], bool], Any] = {}
         self._as_python: Callable[..., Any] = function

@@ -12,6 +12,8 @@ from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
+_SEEING_LOCALS = frozenset({"breakpoint", "eval", "exec", "f_locals", "locals", "vars"})
+
 
 class Mentions(NamedTuple):
     """The names in a function's code. `imports` are dotted, with leading dots if relative."""
@@ -135,3 +137,15 @@ def copy_function(
             setattr(twin, name, getattr(function, name))
     vars(twin).update(vars(function))
     return twin
+
+
+def reads_argument(function: Any, place: int) -> bool:
+    """False only if it is certain that the argument at this place is never looked at."""
+    code = function.__code__
+    if place >= code.co_argcount or _SEEING_LOCALS.intersection(code.co_names):
+        return True
+    name = code.co_varnames[place]
+    used = (each.argval for each in dis.get_instructions(code))
+    return name in code.co_cellvars or any(
+        name == e or (isinstance(e, tuple) and name in e) for e in used
+    )

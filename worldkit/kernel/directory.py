@@ -37,7 +37,7 @@ TABLES: dict[str, np.dtype[Any]] = {
         "due wanted obeying cursor "
         # The orders of rules and engines are on the heap, since there may be any number.
         "given given_at given_room most_orders too_many first_order postponed owing credited "
-        "births turnover spawns values_per_run only_diffusion",
+        "births turnover spawns values_per_run only_diffusion institutions",
         f8="score",
     ),
     # For each of CAUTIONS, 1 more than the row of an arena in which it arose, or else 0.

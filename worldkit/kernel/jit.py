@@ -1,8 +1,9 @@
 """How kernel code is compiled."""
 
+import gc
 import sys
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -75,6 +76,15 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         pass
 
 
-def announcing() -> AbstractContextManager[Any]:
+@contextmanager
+def announcing() -> Iterator[None]:
     """Within it, the user is told if anything has to be compiled."""
-    return cast(AbstractContextManager[Any], event.install_listener("numba:compile", _Announcer()))
+    # Compiling makes millions of objects, and searching them for cycles takes a twelfth of it.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with event.install_listener("numba:compile", _Announcer()):
+            yield
+    finally:
+        if was_collecting:
+            gc.enable()

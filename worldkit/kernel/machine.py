@@ -7,7 +7,7 @@ import numpy as np
 
 from worldkit.kernel.columns import Array
 from worldkit.kernel.directory import ADDRESSES, TABLES
-from worldkit.kernel.round import entry_point
+from worldkit.kernel.round import entry_point, institutions_address
 
 _PLACES = {name: place for place, name in enumerate(TABLES)}
 # Threads that write within this many bytes of each other pass a cache line back and forth.
@@ -99,6 +99,10 @@ class Machine:
         self.attach(outputs=np.array(rows, TABLES["outputs"]))
         self._held["outputs"] = outputs
         self.job["labelled"] = any(each.dim == "label" for each in variables)
+
+    def link_institutions(self) -> None:
+        """Needed for pacts, imitation, treaties, diffusion and every kind of order."""
+        self.job["institutions"] = institutions_address()
 
     def run(self, steps: int, budget: int = 1) -> int:
         return self._advance(self.address, steps, budget)

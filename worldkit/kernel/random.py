@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ STEP, FIRST, SECOND = np.uint64(_STEP), np.uint64(_FIRST), np.uint64(_SECOND)
 UNIT = 2.0**-53
 
 
+@lru_cache(maxsize=256)
 def key_of(*names: str) -> int:
     """The key of whatever these names identify, the same in every process."""
     text = "\0".join(names).encode()

@@ -9,6 +9,7 @@ import numba
 import numpy as np
 
 from worldkit.kernel.cache import cache_for, variant
+from worldkit.kernel.calls import compile_part
 from worldkit.kernel.columns import Tables
 from worldkit.kernel.directory import RESTORING, SAVING
 from worldkit.kernel.jit import STEP_OPTIONS, announcing, compiled
@@ -52,6 +53,7 @@ PYTHON_TRACKS = _next_step()
 
 ROUND = _next_step() - 1 - sum(v for k, v in globals().items() if k.startswith("PYTHON_"))
 TURN = DECIDE | PLAY | SETTLE
+APPLYING = APPLY | APPLY_SPAWNED
 SAVE, RESTORE = _next_step(), _next_step()
 EACH_RUN = _next_step()  # Take the other steps once for each run of a batch, with its numbers.
 PAUSED, FINISHED, NEEDS_ROOM, FAILED = range(4)
@@ -91,6 +93,36 @@ def _next_run(t: Tables) -> bool:
     _patch(t)
     t.clock.seed = t.runs[job.run].seed
     return True
+
+
+def _institutions(address: int, step: int, row: int, start: int) -> int:
+    """The steps that a first world does without. It returns 1 if orders need more room."""
+    t = open_tables(address)
+    if step == SETTLE:
+        enforce_pacts(t, t.arenas[row], start)
+        if t.arenas[row].imitation:
+            imitate(t, t.arenas[row])
+    elif step == DECIDE:
+        find_tightest_pacts(t, row)
+    elif step == LINKS:
+        if t.job.only_diffusion:
+            diffuse(t)
+        if len(t.carried):
+            move_state(t)
+    elif step == TREATIES:
+        measure_treaties(t)
+    elif step == ISSUE:
+        issue_orders(t)
+    elif can_apply_orders(t):
+        apply_orders(t)
+    else:
+        return 1
+    return 0
+
+
+def institutions_address() -> int:
+    """They are a third of the compiling, which therefore waits until a world has any."""
+    return int(compile_part(_institutions, "institutions").address)
 
 
 def _advance(address: int, steps: int, budget: int) -> int:
@@ -145,7 +177,7 @@ def _advance(address: int, steps: int, budget: int) -> int:
                     start = 0 if step == TURN else arena.first
                     if step & DECIDE:
                         if arena.signed:
-                            find_tightest_pacts(t, row)
+                            call(job.institutions, t, DECIDE, row, 0)
                         if not decide(t, row, start):
                             return FAILED
                     if step & PLAY and not play(t, row, start):
@@ -153,26 +185,18 @@ def _advance(address: int, steps: int, budget: int) -> int:
                     if step & SETTLE:
                         if not settle(t, row, start):
                             return FAILED
-                        enforce_pacts(t, arena, start)
-                        if arena.imitation:
-                            imitate(t, arena)
+                        if job.institutions:
+                            call(job.institutions, t, SETTLE, row, start)
                         end_turn(t, arena)
             elif step == LINKS:
-                if job.only_diffusion:
-                    diffuse(t)
-                else:
+                if not job.only_diffusion:
                     move_stock(t)
-                if len(t.carried):
-                    move_state(t)
-            elif step == TREATIES:
-                measure_treaties(t)
-            elif step == ISSUE:
-                issue_orders(t)
-            elif step & (APPLY | APPLY_SPAWNED) and job.orders + job.postponed:
-                if not can_apply_orders(t):
+                if job.only_diffusion or len(t.carried):
+                    call(job.institutions, t, LINKS, 0, 0)
+            elif step & (TREATIES | ISSUE) or (step & APPLYING and job.orders + job.postponed):
+                if call(job.institutions, t, step, 0, 0):
                     job.due = due
                     return NEEDS_ROOM
-                apply_orders(t)
             elif step == ROUTES and len(t.routes) + len(t.agent_moves):
                 if job.choices:
                     call(job.staged, t, ROUTES, 0, 0)

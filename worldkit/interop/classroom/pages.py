@@ -119,4 +119,5 @@ def _shock_in_words(shock: Page) -> str:
     change = (
         f"{verbs.get(first['kind'], first['kind'])} {'nothing' if value is None else number(value)}"
     )
-    return f"After round {shock['after']}, in {where}: {change.replace('cap actions at nothing', 'lift the cap')}."
+    change = change.replace("cap actions at nothing", "lift the cap")
+    return f"After round {shock['after']}, in {where}: {change}."

@@ -210,6 +210,7 @@ def apply_now(store: Store, changes: Sequence[Any]) -> None:
     clock, scenario, logged = store.clock.copy(), store.scenario, int(store.clock["events"][0])
     machine = Machine(**store.kernel_tables(), orders=as_table(orders))
     machine.scratch(moves=len(orders), moved=len(store.players) * moves, rng=1)
+    machine.link_institutions()
     job = machine.job
     job["orders"], job["round"] = len(orders), store.round
     job["stream"] = scramble_int(clock["seed"].item(0))  # For mutation.

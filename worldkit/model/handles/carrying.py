@@ -225,6 +225,8 @@ def _carry_stages_and_network(
 
 def _carry_players(source: Store, residents: Array, target: Store, arena: int) -> Array:
     rows, known = np.zeros(len(residents), int), len(target.players)
+    if not len(rows):
+        return rows
     for start, run in source.roster.runs(residents):
         rows[start : start + run.size] = population.enrol(target, run)
     players, labels = target.players.rows, source.names["label"].texts

@@ -126,6 +126,10 @@ class Plan:
         self.load_schedule(store, last)
         self.machine.job["until"] = NEVER
         self.machine.job["only_diffusion"] = links.all_diffuse(store)
+        governed = store.meta_agents or store.governance or store.schedule or len(store.treaties)
+        special = self.staged or store.extras or self.machine.job["only_diffusion"]
+        if governed or special or len(store.pacts) or arenas["imitation"].any():
+            self.machine.link_institutions()
         if store.extras:
             self.machine.attach(carried=links.carried(store))
         if self.staged:

@@ -242,6 +242,7 @@ class SteppedDriver:
         if not orders:
             return
         machine, plan = self.machine, self.plan
+        machine.link_institutions()
         issued = machine.tables["orders"][: machine.job["orders"]].tolist()
         merged = sorted([*issued, *orders], key=lambda order: order[-1])
         machine.scratch(orders=len(merged))

@@ -87,10 +87,13 @@ def admit(
     group = store.names["label"].add(label)
     strategies = [store.strategy_row(policy, group, stages) for policy, stages in policies]
     rows = enrol(store, run)
-    store.reset("player", rows)
+    # Players are often added one by one, and NumPy takes a number faster than an array of one.
+    at: Any = rows.item() if run.size == 1 else rows
+    keys, plays = (run.first_key, strategies[0]) if run.size == 1 else (run.keys(), strategies)
+    store.reset("player", at)
     players, record = store.players.rows, store.arenas.rows[arena]
-    players["wealth"][rows], players["arena"][rows], players["label"][rows] = wealth, arena, group
-    players["key"][rows], players["strategy"][rows] = run.keys(), strategies
+    players["wealth"][at], players["arena"][at], players["label"][at] = wealth, arena, group
+    players["key"][at], players["strategy"][at] = keys, plays
     seat_last(store, rows)
     record["players"] += run.size
     if run.stem == store.name_of("arena", arena):

@@ -42,13 +42,17 @@ class NameRun(NamedTuple):
         born = self.first < 0 and _BORN.fullmatch(self.stem)
         return int(born[1], 16) if born else None
 
+    @property
+    def first_key(self) -> int:
+        if (key := self.birth_key) is not None:
+            return key
+        return scramble_int(key_of("player", self.stem) ^ scramble_int(self.first + 1))
+
     def keys(self) -> Array:
         """Each player's draws and UUID come from this key, which comes from their name alone."""
-        if (key := self.birth_key) is not None:
-            return np.array([key], np.uint64)
-        stem = key_of("player", self.stem)
         if self.size == 1:
-            return np.array([scramble_int(stem ^ scramble_int(self.first + 1))], np.uint64)
+            return np.array([self.first_key], np.uint64)
+        stem = key_of("player", self.stem)
         numbers = np.arange(self.first + 1, self.first + 1 + self.size, dtype=np.uint64)
         return np.asarray(scramble(np.uint64(stem) ^ scramble(numbers)))
 
@@ -85,9 +89,12 @@ class Roster:
         if run.birth_key is not None:
             return self.enrol_born(run.keys())
         row = self.names.grow(run.size)
-        added = self.names.rows[row:]
-        added["stem"] = self.stems.add(run.stem)
-        added["number"] = np.arange(run.first, run.first + run.size)
+        if run.size == 1:
+            self.names.rows[row] = self.stems.add(run.stem), run.first
+        else:
+            added = self.names.rows[row:]
+            added["stem"] = self.stems.add(run.stem)
+            added["number"] = np.arange(run.first, run.first + run.size)
         insort(self._runs.setdefault(run.stem, []), (run.first, run.size, row))
         return row
 

@@ -309,6 +309,8 @@ class Store:
         arenas["wealth"][alive] = sums[alive + 1]
 
     def residents(self, arena: int) -> Array:
+        if not len(self.players.rows):
+            return np.zeros(0, np.int64)
         seats, record = (
             self.seats() if self._seats is None else self._seats,
             self.arenas.rows[arena],
@@ -317,6 +319,8 @@ class Store:
         return rows[self.players.rows["arena"][rows] >= 0] if self._vacant_seats else rows
 
     def pacts_of(self, arena: int) -> Array:
+        if not len(self.pacts.rows):
+            return np.zeros(0, int)
         rows = np.array(self.lookup.find(self, "pact", arena), int)
         return rows.compress(self.pacts.rows["alive"][rows] == 1)
 
