@@ -3,6 +3,7 @@
 The prose quotes printed numbers, so read it again wherever `git diff` shows that one has moved.
 """
 
+import base64
 import os
 import re
 import sys
@@ -16,6 +17,7 @@ import worldkit as wk
 ROOT = Path(__file__).parents[1]
 LESSONS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 PAPERS = sorted((ROOT / "notebooks" / "papers").glob("*.ipynb"))
+GALLERY = ROOT / "docs" / "images" / "gallery"
 
 # A folded solution is a block of code, followed by a block of what it prints.
 SOLUTION = re.compile(
@@ -63,13 +65,18 @@ def refresh(path):
             # A widget dies with its kernel. Without its view, readers get its picture.
             out.get("data", {}).pop(WIDGET_VIEW, None)
     nbformat.write(notebook, path)
+    if path.parent.name == "papers":
+        outputs = (
+            out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", ())
+        )
+        picture = next(each["image/png"] for each in outputs if "image/png" in each)
+        (GALLERY / f"{path.stem}.png").write_bytes(base64.b64decode(picture))
 
 
 def main(arguments):
     # Compiling prints a notice, which would otherwise be saved in the first notebook.
-    world = wk.World()
-    world.add_arena(wk.Arena("lake"))
-    world.tick()
+    for build in wk.scenarios.EXAMPLES.values():
+        build().tick()
     for path in [Path(each) for each in arguments] or LESSONS + PAPERS:
         print(path.name, flush=True)
         refresh(path)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.execute_notebooks import LESSONS, PAPERS
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -39,9 +41,13 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), anchor
 
 
-def test_the_readme_lists_every_page_and_ci_runs_its_test_command():
+def test_the_index_lists_every_page_and_ci_runs_the_readmes_test_command():
     readme, script = PAGES[0].read_text("utf-8"), (ROOT / ".ci" / "run").read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    lists = "".join(
+        (ROOT / "docs" / name).read_text("utf-8") for name in ("index.md", "gallery.md")
+    )
+    everything = [*PAGES[1:], *LESSONS, *PAPERS]
+    assert [page.name for page in everything if f"{page.name})" not in lists] == ["index.md"]
     command, on_windows = [line for line in readme.splitlines() if line.endswith("pytest")]
     assert on_windows.replace("\\Scripts\\", "/bin/").split("; ")[1:] == command.split(" && ")[1:]
     assert all(step in script for step in command.split(" && "))

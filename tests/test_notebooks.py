@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import nbformat
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -46,8 +47,8 @@ def execute(sources, folder):
 
 
 def test_the_course_is_all_there():
-    assert [path.name[:2] for path in LESSONS] == ["01", "02", "03", "04", "05", "06", "07"]
-    assert len(PAPERS) == 5
+    assert [int(path.name[:2]) for path in LESSONS] == list(range(1, 13))
+    assert len(PAPERS) == 17
 
 
 @each(LESSONS + PAPERS)
@@ -83,6 +84,7 @@ class TestAsCommitted:
             assert (path.parent / target).exists(), target
 
 
+@pytest.mark.slow
 @each(LESSONS)
 def test_each_folded_solution_prints_what_it_shows(path, tmp_path):
     prose = "\n".join(cell.source for cell in cells(path, "markdown"))
@@ -106,12 +108,11 @@ class TestReadersSeries:
         [("albacore", 23, (243.4, 0.3197, 19.45)), ("hake", 24, (2823, 0.370, 261.2))],
     )
     def test_a_real_series_is_fitted(self, name, years, expected, tmp_path):
-        csv = DATA / f"{name}.csv"
+        csv = (ROOT / "notebooks" if name == "albacore" else DATA) / f"{name}.csv"
         if not csv.exists():
             pytest.skip(f"the {name} series is not in ../shared/data")
         text = "".join(execute(self.lesson(csv), tmp_path))
-        assert f"Your data: {years} years" in text
-        assert "SIMULATED" not in text
+        assert f"{name}: {years} years" in text
         found = re.search(r"capacity ([\d.]+), growth ([\d.]+), sustainable yield ([\d.]+)", text)
         assert tuple(map(float, found.groups())) == pytest.approx(expected, rel=0.01)
 
@@ -121,7 +122,7 @@ class TestReadersSeries:
     @pytest.fixture
     def read(self, tmp_path):
         (source,) = (each for each in self.lesson("") if "def read_series" in each)
-        names = {"pd": pd}
+        names = {"pd": pd, "np": np}
         exec(source[: source.index("\nseries =")], names)
 
         def read(text):
@@ -151,6 +152,9 @@ class TestReadersSeries:
             ("13.5", "", r"a catch of 0 or more.*2003"),
             ("0.2003", "0", r"cpue above 0.*2003"),
             ("13.5", "13.5 t", "13.5 t"),
+            ("0.2003", "20.03", r"cpue.*2003"),
+            ("0.2001", "20.01", r"cpue.*2001"),
+            ("13.5", "135", r"catch.*2003"),
         ],
     )
     def test_a_faulty_file_is_refused_with_its_cause(self, read, old, new, cause):
@@ -158,6 +162,7 @@ class TestReadersSeries:
             read(self.CLEAN.replace(old, new))
 
 
+@pytest.mark.slow
 def test_changing_a_constant_of_the_model_fails_nbval(tmp_path):
     skip = shutil.ignore_patterns("__pycache__")
     shutil.copytree(ROOT / "worldkit", tmp_path / "worldkit", ignore=skip)

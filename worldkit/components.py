@@ -15,7 +15,13 @@ __all__ = ["Capacity", "Harvest", "Reputation", "Residence", "Stock", "Wealth"]
 @component(columnar=True)
 @dataclass
 class Wealth:
-    """A player's wealth."""
+    """A player's wealth.
+
+    Parameters
+    ----------
+    amount : float
+        In the units of payoffs.
+    """
 
     amount: float
 
@@ -23,7 +29,13 @@ class Wealth:
 @component(columnar=True)
 @dataclass
 class Reputation:
-    """A player's reputation. What is written is clipped to the range from 0 to 1."""
+    """A player's reputation. What is written is clipped to the range from 0 to 1.
+
+    Parameters
+    ----------
+    score : float
+        From 0 to 1.
+    """
 
     score: float
 
@@ -34,6 +46,11 @@ class Stock:
     """An arena's stock. What is written is clipped to the range from 0 to its capacity.
 
     The change is entered in the arena's books as `perturbed`.
+
+    Parameters
+    ----------
+    amount : float
+        From 0 to the arena's capacity.
     """
 
     amount: float
@@ -42,7 +59,13 @@ class Stock:
 @component(columnar=True)
 @dataclass(frozen=True)
 class Harvest:
-    """What a player harvested in their latest turn. Read-only."""
+    """What a player harvested in their latest turn. Read-only.
+
+    Parameters
+    ----------
+    amount : float
+        What was taken in the last turn.
+    """
 
     amount: float
 
@@ -50,7 +73,13 @@ class Harvest:
 @component(columnar=True)
 @dataclass(frozen=True)
 class Capacity:
-    """An arena's capacity. Read-only: spawn a `SetParameter` to change it."""
+    """An arena's capacity. Read-only: spawn a `SetParameter` to change it.
+
+    Parameters
+    ----------
+    amount : float
+        The most stock that the arena holds.
+    """
 
     amount: float
 
@@ -61,6 +90,11 @@ class Residence:
     """The entity of the arena that a player is in. Read-only: spawn a `Migrate` to change it.
 
     As a column, `arena` holds the `index` of each of those entities.
+
+    Parameters
+    ----------
+    arena : EntityId
+        The arena that the player is in.
     """
 
     arena: EntityId

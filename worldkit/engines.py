@@ -45,7 +45,22 @@ def logistic(
     noise: Amount = 0,
     price: Amount = 1,
 ) -> float:
-    """What the harvest leaves regrows logistically, times a lognormal shock with mean 1."""
+    """What the harvest leaves regrows logistically, times a lognormal shock with mean 1.
+
+    With R what the harvest leaves, the new stock is R + growth · R · (1 − R / capacity) · shock,
+    after Verhulst (1838). Payoff is price · harvest.
+
+    Parameters
+    ----------
+    capacity : float
+        K, the most stock that the arena holds. Above 0.
+    growth : float
+        r, the share by which a small stock grows in a turn. 0 or more.
+    noise : float
+        The standard deviation of the shock's logarithm. With 0 there is no chance.
+    price : float
+        The payoff of a unit of harvest. 0 or more.
+    """
     left = arena.stock - serve(arena, actions, harvest, rng)
     for i in range(len(payoff)):
         payoff[i] = price * harvest[i]
@@ -100,7 +115,26 @@ def gordon_schaefer(
     cost: Amount,
     noise: Annotated[Amount, OFF] = 0,
 ) -> float:
-    """`schaefer` where the action is effort, which costs, and catches in step with the stock."""
+    """`schaefer` where the action is effort, which costs, and catches in step with the stock.
+
+    An effort e catches catchability · e · S and earns price · catch − cost · e (Gordon 1954,
+    Schaefer 1957).
+
+    Parameters
+    ----------
+    capacity : float
+        K, the most stock that the arena holds. Above 0.
+    growth : float
+        r, the share by which a small stock grows in a turn. 0 or more.
+    catchability : float
+        The share of the stock that a unit of effort catches. 0 or more.
+    price : float
+        The payoff of a unit of harvest. 0 or more.
+    cost : float
+        The payoff lost for each unit of effort. 0 or more.
+    noise : float
+        The size of a lognormal shock, with a mean of 1, that multiplies the new stock.
+    """
     for i in range(len(actions)):
         harvest[i] = catchability * actions[i] * arena.stock
     left = arena.stock - serve(arena, harvest, harvest, rng)
@@ -119,7 +153,18 @@ def geometric(
     capacity: Positive = 100,
     factor: Amount = 2,
 ) -> float:
-    """What the harvest leaves is multiplied by `factor`, up to the capacity."""
+    """What the harvest leaves is multiplied by `factor`, up to the capacity.
+
+    With R what the harvest leaves, the new stock is factor · R. Payoff is the harvest. The defaults
+    are those of GovSim's fishery (Piatti et al. 2024).
+
+    Parameters
+    ----------
+    capacity : float
+        K, the most stock that the arena holds. Above 0.
+    factor : float
+        0 or more. With 0, what is left is lost.
+    """
     left = arena.stock - serve(arena, actions, harvest, rng)
     for i in range(len(payoff)):
         payoff[i] = harvest[i]
@@ -138,7 +183,22 @@ def investment(
     b: Amount = 0.25,
     wage: Amount = 5,
 ) -> None:
-    """Tokens earn `wage` outside, or `a` less `b` times everybody's tokens in the commons."""
+    """Tokens earn `wage` outside, or `a` less `b` times everybody's tokens in the commons.
+
+    With x a player's tokens and X everybody's, they earn wage · (endowment − x) + x · (a − b · X).
+    The defaults are those of Ostrom, Gardner and Walker (1994).
+
+    Parameters
+    ----------
+    endowment : float
+        The tokens that each player gets in a turn. 0 or more.
+    a : float
+        What the first token in the commons earns. 0 or more.
+    b : float
+        How much less each earns for every token there. 0 or more.
+    wage : float
+        What a token earns outside. 0 or more.
+    """
     total = 0.0
     for i in range(len(actions)):
         total += min(actions[i], endowment)
@@ -157,7 +217,18 @@ def public_goods(
     endowment: Amount = 20,
     multiplier: Amount = 1.6,
 ) -> None:
-    """The action is the tokens kept. The rest are pooled, multiplied and shared equally."""
+    """The action is the tokens kept. The rest are pooled, multiplied and shared equally.
+
+    A player who keeps x earns x + multiplier · (all the tokens pooled) / n. The defaults are those
+    of Fehr and Gächter (2002).
+
+    Parameters
+    ----------
+    endowment : float
+        The tokens that each player gets in a turn. 0 or more.
+    multiplier : float
+        What the pool is multiplied by. Between 1 and n it is a dilemma.
+    """
     pooled = 0.0
     for i in range(len(actions)):
         pooled += endowment - min(actions[i], endowment)
@@ -183,6 +254,26 @@ def ostracism(
     """The water commons of Tavoni, Schlüter and Levin (2012).
 
     The action is effort. Those above `norm` are shunned, once enough of the others keep to it.
+
+    The stock S follows dS/dt = inflow − loss · (S / capacity)² − E · S, where E is everybody's
+    effort. Output is productivity · E^0.6 · S^0.2, shared by effort.
+
+    Parameters
+    ----------
+    norm : float
+        The most effort that the others accept. 0 or more.
+    capacity : float
+        K, the most stock that the arena holds. Above 0.
+    inflow : float
+        The water that comes in a turn. 0 or more.
+    loss : float
+        The water lost in a turn when the arena is full. 0 or more.
+    productivity : float
+        The scale of output. 0 or more.
+    wage : float
+        The cost of a unit of effort. 0 or more.
+    sanction : float
+        The most payoff that shunning takes. 0 or more.
     """
     n, effort, cooperators = len(actions), 0.0, 0
     for i in range(n):

@@ -20,7 +20,15 @@ __all__ = ["EnforceTreaties", "ExcludeViolators", "Moratorium", "Redistribute"]
 
 @dataclass(frozen=True)
 class ExcludeViolators(BuiltIn):
-    """Send players with `after` offences to the arena `to`, with no route back."""
+    """Send players with `after` offences to the arena `to`, with no route back.
+
+    Parameters
+    ----------
+    to : Arena or str
+        Where offenders are sent.
+    after : int
+        How many offences it takes, 1 or more.
+    """
 
     to: Annotated[Any, arena_name("Where they are sent.", label="Exile to")]
     _: KW_ONLY
@@ -50,6 +58,13 @@ class Moratorium(BuiltIn):
     """Stop all harvesting in an arena whose stock is below `below`, until it is back at `reopen`.
 
     Both are shares of the arena's capacity.
+
+    Parameters
+    ----------
+    below : float
+        The share of the capacity, from 0 to 1, under which harvesting stops.
+    reopen : float
+        The share at which it begins again. No less than `below`.
     """
 
     below: Annotated[float, number("The share of capacity below which harvests stop.", high=1)]
@@ -76,6 +91,13 @@ class EnforceTreaties(BuiltIn):
     """After each breach, fine every player in the treaty's arenas and stop harvesting there.
 
     The moratorium lasts `rounds` rounds, which may be 0.
+
+    Parameters
+    ----------
+    rounds : int
+        For how many rounds harvesting stops after a breach.
+    fine : float
+        What each player in the treaty's arenas pays for it. 0 or more.
     """
 
     rounds: Annotated[int, whole("How long harvests stop after a breach.", high=2**53)] = 1
@@ -101,7 +123,13 @@ class EnforceTreaties(BuiltIn):
 
 @dataclass(frozen=True)
 class Redistribute(BuiltIn):
-    """Each round, take the share `rate` of everybody's wealth and hand it back equally."""
+    """Each round, take the share `rate` of everybody's wealth and hand it back equally.
+
+    Parameters
+    ----------
+    rate : float
+        The share of the gap to the mean wealth that is closed in a round, from 0 to 1.
+    """
 
     rate: Annotated[float, number("The share of wealth that is pooled.", high=1)]
     _player_orders = (QUIET_TRANSFER,)

@@ -24,6 +24,11 @@ class MarketPrice(WorldState):
     """The `price` at which `market` last cleared, which is 0 until it has.
 
     A strategy sees it through a parameter `market: rules.MarketPrice`.
+
+    Parameters
+    ----------
+    price : float
+        What a unit of harvest fetched in the last round.
     """
 
     price: float = 0.0

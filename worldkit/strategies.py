@@ -18,31 +18,69 @@ from worldkit.kernel.views import ArenaView, Me
 
 @strategy
 def constant(me: Me, arena: ArenaView, rng: Rng, amount: Amount) -> float:
-    """Ask for the same amount every turn."""
+    """Ask for the same amount every turn.
+
+    Parameters
+    ----------
+    amount : float
+        The action, in the engine's units. 0 or more.
+    """
     return amount
 
 
 @strategy
 def share(me: Me, arena: ArenaView, rng: Rng, fraction: Amount) -> float:
-    """Ask for `fraction` of an equal share of the stock."""
+    """Ask for `fraction` of an equal share of the stock.
+
+    The action is fraction · S / n.
+
+    Parameters
+    ----------
+    fraction : float
+        0 or more. If all play 1, they take the whole stock.
+    """
     return fraction * arena.stock / arena.n_players
 
 
 @strategy
 def escapement(me: Me, arena: ArenaView, rng: Rng, target: Share) -> float:
-    """Ask for an equal share of whatever stock is above `target` times the capacity."""
+    """Ask for an equal share of whatever stock is above `target` times the capacity.
+
+    The action is max(S − target · K, 0) / n, which is the policy of Reed (1979).
+
+    Parameters
+    ----------
+    target : float
+        The share of the capacity to leave, from 0 to 1.
+    """
     return max(arena.stock - target * arena.capacity, 0.0) / arena.n_players
 
 
 @strategy
 def uniform(me: Me, arena: ArenaView, rng: Rng, low: Amount, high: Amount) -> float:
-    """Ask for a random amount between `low` and `high`."""
+    """Ask for a random amount between `low` and `high`.
+
+    Parameters
+    ----------
+    low : float
+        The least action. 0 or more.
+    high : float
+        The greatest. 0 or more.
+    """
     return rng.uniform(low, high)
 
 
 @strategy
 def reciprocal(me: Me, arena: ArenaView, rng: Rng, start: Amount) -> float:
-    """Ask for `start` at first, or when alone, and otherwise match the others' last mean."""
+    """Ask for `start` at first, or when alone, and otherwise match the others' last mean.
+
+    This is tit for tat (Axelrod 1984) for many players.
+
+    Parameters
+    ----------
+    start : float
+        The action when there is nothing to match. 0 or more.
+    """
     had_company = me.memory[0]
     me.memory[0] = arena.n_players > 1
     # In a network, the mean of no neighbours at all is -0.0.
@@ -52,7 +90,17 @@ def reciprocal(me: Me, arena: ArenaView, rng: Rng, start: Amount) -> float:
 
 @strategy
 def grim(me: Me, arena: ArenaView, rng: Rng, nice: Amount, harsh: Amount) -> float:
-    """Ask for `nice` until the others' mean exceeds it, and for `harsh` ever after."""
+    """Ask for `nice` until the others' mean exceeds it, and for `harsh` ever after.
+
+    This is the trigger strategy of Friedman (1971).
+
+    Parameters
+    ----------
+    nice : float
+        The action while the others keep to it. 0 or more.
+    harsh : float
+        The action once they have not. 0 or more.
+    """
     # The margin keeps the rounding of a mean from passing for a betrayal.
     if me.others_last_mean > nice + 1e-9 * max(nice, me.last_action):
         me.memory[0] = 1.0
@@ -61,13 +109,31 @@ def grim(me: Me, arena: ArenaView, rng: Rng, nice: Amount, harsh: Amount) -> flo
 
 @strategy
 def compliant(me: Me, arena: ArenaView, rng: Rng, amount: Amount) -> float:
-    """Ask for `amount`, or for the quota if that is less."""
+    """Ask for `amount`, or for the quota if that is less.
+
+    The action is min(amount, quota).
+
+    Parameters
+    ----------
+    amount : float
+        What they would take with no quota. 0 or more.
+    """
     return min(amount, me.quota)
 
 
 @strategy
 def opportunist(me: Me, arena: ArenaView, rng: Rng, amount: Amount, unit_gain: Amount = 1) -> float:
-    """Keep within the quota unless `unit_gain` times the excess beats the expected fine."""
+    """Keep within the quota unless `unit_gain` times the excess beats the expected fine.
+
+    It asks for `amount` if unit_gain · (amount − quota) > monitoring · fine, after Becker (1968).
+
+    Parameters
+    ----------
+    amount : float
+        What they would take with no quota. 0 or more.
+    unit_gain : float
+        The payoff that they expect of a unit over the quota. 0 or more.
+    """
     if amount <= me.quota or unit_gain * (amount - me.quota) > arena.monitoring * arena.fine:
         return amount
     return me.quota
@@ -75,7 +141,15 @@ def opportunist(me: Me, arena: ArenaView, rng: Rng, amount: Amount, unit_gain: A
 
 @strategy
 def hill_climber(me: Me, arena: ArenaView, rng: Rng, start: Amount, step: Amount) -> float:
-    """Change the action by `step` each turn, upwards at first, and turn round when payoff falls."""
+    """Change the action by `step` each turn, upwards at first, and turn round when payoff falls.
+
+    Parameters
+    ----------
+    start : float
+        The first action. 0 or more.
+    step : float
+        How far the action moves in a turn. 0 or more.
+    """
     direction, payoff_before = me.memory[0], me.memory[1]
     if not direction:
         me.memory[0], me.memory[1] = 1.0, -math.inf
@@ -101,6 +175,20 @@ def best_reply(
     """In `investment`, move towards the best reply to the others' last total.
 
     `inertia` is the weight kept on the player's own last action.
+
+    With Y the others' last total, the best reply is max(a − wage − b · Y, 0) / 2b (Ostrom, Gardner
+    and Walker 1994).
+
+    Parameters
+    ----------
+    a : float
+        As in `engines.investment`.
+    b : float
+        As there, and above 0.
+    wage : float
+        As there.
+    inertia : float
+        The weight on the player's own last action, from 0 to 1.
     """
     others = me.others_last_mean * (arena.n_players - 1)
     reply = max((a - wage - b * others) / (2 * b), 0.0)
@@ -109,7 +197,13 @@ def best_reply(
 
 @strategy
 def replay(me: Me, arena: ArenaView, rng: Rng, values: Annotated[Floats, Ge(0)]) -> float:
-    """Ask for each of `values` in turn. A turn past the last is an error."""
+    """Ask for each of `values` in turn. A turn past the last is an error.
+
+    Parameters
+    ----------
+    values : list of float
+        An action for each turn, such as a series of catches. Each is 0 or more.
+    """
     played = int(me.memory[0])
     if played >= len(values):
         raise IndexError(
@@ -121,7 +215,13 @@ def replay(me: Me, arena: ArenaView, rng: Rng, values: Annotated[Floats, Ge(0)])
 
 @strategy
 def punisher(me: Me, arena: ArenaView, rng: Rng, other: Other, rate: Amount) -> float:
-    """In a targeted stage, give a neighbour `rate` points for each unit more that they asked."""
+    """In a targeted stage, give a neighbour `rate` points for each unit more that they asked.
+
+    Parameters
+    ----------
+    rate : float
+        Points for each unit by which the neighbour's main action passed their own. 0 or more.
+    """
     return rate * max(other.main_action - me.main_action, 0.0)
 
 

@@ -12,7 +12,7 @@ from scipy import stats
 import worldkit as wk
 from worldkit import engines, strategies
 
-ALBACORE = Path(__file__).parents[3] / "shared" / "data" / "albacore.csv"
+ALBACORE = Path(__file__).parents[2] / "notebooks" / "albacore.csv"
 
 
 def alone(engine, strategy, **settings):
@@ -91,7 +91,6 @@ def test_with_a_varying_natural_load_benefit_trades_against_staying_clear():
     assert front.emission[0] == pytest.approx(0.02637, abs=0.002)
 
 
-@pytest.mark.skipif(not ALBACORE.exists(), reason="the albacore series is not in ../shared/data")
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_albacore_yield_is_better_known_than_growth_or_capacity():
     series = pd.read_csv(ALBACORE)
@@ -149,6 +148,7 @@ def simulated(method, case, **options):
     return (fit.posterior.growth < truth).mean().item()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The calibration has not converged")
 @pytest.mark.parametrize(("method", "draws"), [("log_likelihood", 30), ("distance", 100)])
 def test_90_percent_intervals_cover_the_truth_about_90_percent_of_the_time(method, draws):

@@ -10,6 +10,8 @@ import pytest
 
 import worldkit as wk
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(wk.__file__).parents[1]
 RUN = """
 import worldkit as wk

@@ -167,3 +167,9 @@ def test_a_view_that_never_appeared_is_replaced_by_one_that_works(hands):
         dead.scene,
         ["arena", "lower"],
     )
+
+
+def test_a_fields_help_is_what_the_docstring_says(hands):
+    told = hands.control("Noise").tooltip
+    assert told.startswith("The standard deviation")
+    assert told in " ".join(wk.engines.logistic.__doc__.split())

@@ -43,6 +43,8 @@ def strategy(function: Function | None = None, /, *, compiled: bool = True) -> A
     ----------
     compiled : bool
         It is compiled when first played. With False it runs as Python, with equal results.
+    function : function
+        The function that is being marked.
 
     Examples
     --------
@@ -81,6 +83,8 @@ def engine(
     targeted : bool
         Players act on each neighbour apart, so `actions` has an entry for each of the `Ties`. Such
         an engine is for `Arena.add_stage`.
+    function : function
+        The function that is being marked.
 
     Examples
     --------
@@ -116,6 +120,8 @@ def rule(function: Function | None = None, /, *, compiled: bool = True) -> Any:
     ----------
     compiled : bool
         It is compiled when first played. With False it runs as Python, with equal results.
+    function : function
+        The function that is being marked.
 
     Examples
     --------
@@ -147,6 +153,8 @@ def route_choice(function: Function | None = None, /, *, compiled: bool = True) 
     ----------
     compiled : bool
         It is compiled when first played. With False it runs as Python, with equal results.
+    function : function
+        The function that is being marked.
 
     Examples
     --------

@@ -62,10 +62,12 @@ class Configured:
 
     @property
     def name(self) -> str:
+        """The name of its function."""
         return self.definition.name
 
     @property
     def parameters(self) -> Mapping[str, Value]:
+        """Its values, by the parameters' names."""
         names = (each.name for each in self.definition.parameters)
         return MappingProxyType(dict(zip(names, self.values, strict=True)))
 
@@ -122,6 +124,11 @@ class Strategy(Configured):
         """Run the strategy as Python, for example from inside an agent of your own.
 
         In a targeted stage it gives a dict, with an action for each neighbour by name.
+
+        Parameters
+        ----------
+        view : View
+            What the player knows as they decide.
         """
         if self.definition._staged or getattr(view, "_targeted", False):
             return view._play(self)

@@ -50,7 +50,15 @@ class Perturbation:
 
 @dataclass(frozen=True)
 class ScaleStock(Perturbation):
-    """Multiply an arena's stock by `factor`, up to its capacity."""
+    """Multiply an arena's stock by `factor`, up to its capacity.
+
+    Parameters
+    ----------
+    arena : Arena or str
+        The arena, or its name.
+    factor : float
+        0 or more. With 0.5, half of the stock is lost.
+    """
 
     _order, _caption = events.SCALE_STOCK, "Scale a stock"
     arena: Any
@@ -59,7 +67,15 @@ class ScaleStock(Perturbation):
 
 @dataclass(frozen=True)
 class SetStock(Perturbation):
-    """Set an arena's stock to `value`, or to its capacity if that is less."""
+    """Set an arena's stock to `value`, or to its capacity if that is less.
+
+    Parameters
+    ----------
+    arena : Arena or str
+        The arena, or its name.
+    value : float
+        The new stock, 0 or more.
+    """
 
     _order, _caption = events.SET_STOCK, "Set a stock"
     arena: Any
@@ -68,7 +84,17 @@ class SetStock(Perturbation):
 
 @dataclass(frozen=True)
 class SetParameter(Perturbation):
-    """Change one number of an arena's engine. Stock above a new capacity is lost."""
+    """Change one number of an arena's engine. Stock above a new capacity is lost.
+
+    Parameters
+    ----------
+    arena : Arena or str
+        The arena, or its name.
+    name : str
+        The parameter, such as "growth".
+    value : float
+        Its new value, within its own range.
+    """
 
     _order, _caption = events.SET_PARAMETER, "Set an engine parameter"
     arena: Any
@@ -82,7 +108,15 @@ class SetParameter(Perturbation):
 
 @dataclass(frozen=True)
 class SetLimit(Perturbation):
-    """Cap every action in an arena at `limit`. None lifts the cap."""
+    """Cap every action in an arena at `limit`. None lifts the cap.
+
+    Parameters
+    ----------
+    arena : Arena or str
+        The arena, or its name.
+    limit : float or None
+        The largest action that counts, 0 or more.
+    """
 
     _order, _caption = events.SET_LIMIT, "Limit every action"
     arena: Any
@@ -91,7 +125,15 @@ class SetLimit(Perturbation):
 
 @dataclass(frozen=True)
 class SetLinkRate(Perturbation):
-    """Change the rate of a link, given as a `Link` or an id such as `"upper->middle"`."""
+    """Change the rate of a link, given as a `Link` or an id such as `"upper->middle"`.
+
+    Parameters
+    ----------
+    link : Link or str
+        The link, or its id, such as "upper->middle".
+    rate : float
+        The share that flows in a round, from 0 to 1.
+    """
 
     _order, _caption = events.SET_LINK_RATE, "Set a link's rate"
     link: Any
@@ -103,6 +145,15 @@ class Transfer(Perturbation):
     """Add `amount` to a player's wealth. A negative amount is a fine or a tax.
 
     With `payoff=True` it counts in their payoff of the round as well, and no event is logged.
+
+    Parameters
+    ----------
+    player : Player or str
+        The player, or their name.
+    amount : float
+        In the units of payoffs.
+    payoff : bool
+        Whether it counts in the round's payoff too.
     """
 
     _order, _caption = events.TRANSFER, "Pay or charge a player"
@@ -117,6 +168,13 @@ class Migrate(Perturbation):
     """Move a player to the arena `to`. No route is needed.
 
     `player` may be a list, for a party of which all move or none.
+
+    Parameters
+    ----------
+    player : Player, str, or a list of them
+        Who moves.
+    to : Arena or str
+        The arena that they go to.
     """
 
     _order, _caption = events.MIGRATE, "Move a player"
@@ -142,7 +200,15 @@ def party_in(change: object) -> list[Migrate]:
 
 @dataclass(frozen=True)
 class Exclude(Perturbation):
-    """Move a player to the arena `to`, and bar them from every route back."""
+    """Move a player to the arena `to`, and bar them from every route back.
+
+    Parameters
+    ----------
+    player : Player or str
+        The player, or their name.
+    to : Arena or str
+        The arena that they go to.
+    """
 
     _order, _caption = events.EXCLUDE, "Exile a player"
     player: Any
@@ -151,7 +217,13 @@ class Exclude(Perturbation):
 
 @dataclass(frozen=True)
 class CloseArena(Perturbation):
-    """Close an arena for good, with the reason `"governance"`."""
+    """Close an arena for good, with the reason `"governance"`.
+
+    Parameters
+    ----------
+    arena : Arena or str
+        The arena, or its name.
+    """
 
     _order, _caption = events.CLOSE, "Close an arena"
     arena: Any
@@ -162,6 +234,13 @@ class Spawn(Perturbation):
     """Add a newcomer with a player's label, strategies and heritable state, and no wealth.
 
     They join the arena `to`, or by default the player's own.
+
+    Parameters
+    ----------
+    player : Player or str
+        The parent.
+    to : Arena or str, optional
+        Where the newcomer goes.
     """
 
     _order, _caption = events.SPAWN, "Add a player like another"
@@ -171,7 +250,13 @@ class Spawn(Perturbation):
 
 @dataclass(frozen=True)
 class Retire(Perturbation):
-    """Take a player out of the world, with their wealth. Their recorded past stays."""
+    """Take a player out of the world, with their wealth. Their recorded past stays.
+
+    Parameters
+    ----------
+    player : Player or str
+        The player, or their name.
+    """
 
     _order, _caption = events.RETIRE, "Retire a player"
     player: Any
@@ -188,6 +273,7 @@ class SetPact(Perturbation):
     Parameters
     ----------
     pact : Pact or str
+        The pact, or its name.
     arena : Arena or str, optional
         Needed if `pact` is a name that pacts have in several arenas.
     quota, monitoring, fine, escalation, fee : float, optional

@@ -22,11 +22,48 @@ _UPDATE = OpKind.UPDATE
 class ReadOnlyAccess(Protocol):
     """The reading half of `ScopedAccess`, for annotating pure and read-only systems."""
 
-    def query(self, *types: type | Query) -> Iterable[tuple[Any, ...]]: ...
-    def get(self, entity: EntityId, component_type: type[T]) -> T: ...
-    def has(self, entity: EntityId, component_type: type | None = None) -> bool: ...
-    def singleton(self, component_type: type[T]) -> T: ...
-    def entities(self) -> Iterator[EntityId]: ...
+    def query(self, *types: type | Query) -> Iterable[tuple[Any, ...]]:
+        """Go through the entities that have all these components, each with its components.
+
+        Parameters
+        ----------
+        *types : class
+            Classes of components.
+        """
+
+    def get(self, entity: EntityId, component_type: type[T]) -> T:
+        """An entity's component of this class.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        component_type : class
+            The class of the component.
+        """
+
+    def has(self, entity: EntityId, component_type: type | None = None) -> bool:
+        """Whether an entity has a component of this class.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        component_type : class
+            The class of the component.
+        """
+
+    def singleton(self, component_type: type[T]) -> T:
+        """The world's own component of this class.
+
+        Parameters
+        ----------
+        component_type : class
+            The class of the component.
+        """
+
+    def entities(self) -> Iterator[EntityId]:
+        """Go through every entity."""
 
 
 class Rows:
@@ -80,6 +117,13 @@ class ScopedAccess:
     It shows the state when the system's group began, plus the system's own changes. Reads return
     copies, so a change counts only once it is written back. Touching a type that was not declared
     raises `AccessViolationError`.
+
+    Parameters
+    ----------
+    declared : SystemDescriptor
+        The system, whose reads and writes it enforces.
+    buffer : object
+        Where the system's changes wait. The world makes this.
     """
 
     _make_rng: Callable[[], Any] | None = None
@@ -102,7 +146,15 @@ class ScopedAccess:
         return self._make_rng()
 
     def get(self, entity: EntityId, component_type: type[T]) -> T:
-        """A copy of a component. Raises `KeyError` if it, or the entity, is missing."""
+        """A copy of a component. Raises `KeyError` if it, or the entity, is missing.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        component_type : class
+            The class of the component.
+        """
         self._check_read(component_type)
         value: T | None = self._buffer.read(entity, component_type)
         if value is not None:
@@ -115,10 +167,25 @@ class ScopedAccess:
     get_copy = get
 
     def singleton(self, component_type: type[T]) -> T:
+        """The world's own component of this class.
+
+        Parameters
+        ----------
+        component_type : class
+            The class of the component.
+        """
         return self.get(SystemEntity.WORLD, component_type)
 
     def has(self, entity: EntityId, component_type: type | None = None) -> bool:
-        """Whether the entity has a component or, with no type, whether it is alive."""
+        """Whether the entity has a component or, with no type, whether it is alive.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        component_type : class
+            The class of the component.
+        """
         self._buffer.check_open()
         check_id(entity)
         if component_type is None:
@@ -127,7 +194,13 @@ class ScopedAccess:
         return self._buffer.has(entity, component_type)
 
     def query(self, *types: type | Query) -> Rows:
-        """Rows of `(entity, component, ...)` in creation order. `w(...)` is the same."""
+        """Rows of `(entity, component, ...)` in creation order. `w(...)` is the same.
+
+        Parameters
+        ----------
+        *types : class
+            Classes of components.
+        """
         query = as_query(types)
         self._check_read(*query.required)
         return Rows(self._buffer, query)
@@ -139,6 +212,11 @@ class ScopedAccess:
 
         Each field of a view is an array. Assigning a field writes every row, and changing it in
         place writes the rows that changed. Fields of types that may not be written are read-only.
+
+        Parameters
+        ----------
+        *types : class
+            Classes of components.
         """
         query = as_query(types)
         self._check_read(*query.required)
@@ -148,46 +226,106 @@ class ScopedAccess:
         return tuple(self._buffer.columns(kind, keys, self._refusal(kind)) for kind in query)
 
     def entities(self) -> Iterator[EntityId]:
+        """Go through every entity."""
         return self.query().entities()
 
     __iter__ = entities
 
     def entity(self, entity: EntityId) -> EntityHandle:
+        """A handle by which to read and write one entity's components.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        """
         self._buffer.check_open()
         check_id(entity)
         return EntityHandle(self, entity)
 
     def update(self, entity: EntityId, component: Any) -> None:
-        """Add or replace a component. Raises `KeyError` if the entity is not alive."""
+        """Add or replace a component. Raises `KeyError` if the entity is not alive.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        component : component
+            An instance of a class marked with `@component`.
+        """
         self[entity, kind_of(component)] = component
 
     def insert(self, entity: EntityId, component: Any) -> None:
-        """Like `update`, but applied after the group's updates."""
+        """Like `update`, but applied after the group's updates.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        component : component
+            An instance of a class marked with `@component`.
+        """
         kind = kind_of(component)
         self._check_write(kind)
         self._buffer.write(OpKind.INSERT, entity, kind, kept(component))
 
     def update_singleton(self, component: Any) -> None:
+        """Ask for the world's one component of this class to be replaced.
+
+        Parameters
+        ----------
+        component : component
+            An instance of a class marked with `@component`.
+        """
         self.update(SystemEntity.WORLD, component)
 
     def remove(self, entity: EntityId, component_type: type) -> None:
-        """Take a component away, if it is there."""
+        """Take a component away, if it is there.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        component_type : class
+            The class of the component.
+        """
         self._check_write(component_type)
         check_id(entity)
         self._buffer.remove(entity, component_type)
 
     def spawn(self, *components: Any) -> EntityId:
-        """Create an entity when the group commits. The id returned works only in this run."""
+        """Create an entity when the group commits. The id returned works only in this run.
+
+        Parameters
+        ----------
+        *components : component
+            Instances of classes marked with `@component`, one of each at most.
+        """
         made = bundle(components)
         self._check_write(*made)
         return self._buffer.spawn(made)
 
     def destroy(self, entity: EntityId) -> None:
+        """Ask for an entity to be destroyed, with all its components.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        """
         self._check_write()
         self._buffer.destroy(entity)
 
     def merge_entities(self, entity1: EntityId, entity2: EntityId) -> EntityId:
-        """As `World.merge_entities`. It needs write access to every component of the two."""
+        """As `World.merge_entities`. It needs write access to every component of the two.
+
+        Parameters
+        ----------
+        entity1 : EntityId
+            The first entity.
+        entity2 : EntityId
+            The second entity.
+        """
         first, second = self._whole(entity1), self._whole(entity2)
         check_distinct(entity1, entity2)
         entity = self._buffer.spawn(merged(first, second))
@@ -196,7 +334,13 @@ class ScopedAccess:
         return entity
 
     def split_entity(self, entity: EntityId) -> tuple[EntityId, EntityId]:
-        """As `World.split_entity`. It needs write access to every component of the entity."""
+        """As `World.split_entity`. It needs write access to every component of the entity.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        """
         left, right = map(self._buffer.spawn, halves(self._whole(entity)))
         self._buffer.destroy(entity)
         return left, right

@@ -35,6 +35,11 @@ class Shared(Generic[T]):
 
     Changing the object changes it for every holder. Reads still return copies, and writing the
     component of one entity detaches only that entity.
+
+    Parameters
+    ----------
+    value : component
+        The one instance that several entities are to hold.
     """
 
     value: T
@@ -55,6 +60,8 @@ def component(cls: Any = None, /, *, columnar: bool = False) -> Any:
     columnar : bool
         Store the fields as NumPy columns, for `ScopedAccess.columns`. The class must be a
         dataclass whose fields are all `float`, `int` or `bool`.
+    cls : class
+        The class that is being marked.
 
     Examples
     --------

@@ -10,6 +10,11 @@ from worldkit.ecs.values import check_kind
 class Query:
     """The entities that have every `required` type and no `excluded` one.
 
+    Parameters
+    ----------
+    *required : class
+        The classes of the components that an entity must have.
+
     Examples
     --------
     >>> Query(int).having(str).excluding(float)
@@ -26,11 +31,23 @@ class Query:
         object.__setattr__(self, "excluded", ())
 
     def having(self, *types: type) -> "Query":
-        """A query that also requires these types. Its rows carry them too."""
+        """A query that also requires these types. Its rows carry them too.
+
+        Parameters
+        ----------
+        *types : class
+            Classes of components.
+        """
         return Query(*self.required, *types).excluding(*self.excluded)
 
     def excluding(self, *types: type) -> "Query":
-        """A query that also leaves out entities with any of these types."""
+        """A query that also leaves out entities with any of these types.
+
+        Parameters
+        ----------
+        *types : class
+            Classes of components.
+        """
         for kind in types:
             check_kind(kind)
         query = Query(*self.required)
@@ -42,7 +59,13 @@ class Query:
         return frozenset(self.required)
 
     def matches_archetype(self, type_set: Collection[type]) -> bool:
-        """Whether an entity with exactly these types would match."""
+        """Whether an entity with exactly these types would match.
+
+        Parameters
+        ----------
+        type_set : set of classes
+            Those of all an entity's components.
+        """
         return self.types().issubset(type_set) and set(self.excluded).isdisjoint(type_set)
 
     def __iter__(self) -> Iterator[type]:

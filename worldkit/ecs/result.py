@@ -21,7 +21,23 @@ class OpKind(Enum):
 
 @dataclass(frozen=True)
 class MutationOp:
-    """One change. The `entity` of a spawn is its provisional id, if it has one."""
+    """One change. The `entity` of a spawn is its provisional id, if it has one.
+
+    Parameters
+    ----------
+    op_seq : int
+        Its place in the order of the changes.
+    kind : OpKind
+        What sort of change it is.
+    entity : EntityId
+        The entity.
+    component : component
+        An instance of a class marked with `@component`.
+    component_type : class
+        The class of the component.
+    spawn_components : tuple of components
+        What a new entity starts with.
+    """
 
     op_seq: int
     kind: OpKind
@@ -84,27 +100,75 @@ class SystemResult:
         self._private = False
 
     def record_update(self, entity: EntityId, component: Any) -> None:
+        """Ask for an entity's component to be replaced.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        component : component
+            An instance of a class marked with `@component`.
+        """
         self._record(OpKind.UPDATE, entity, kind_of(component), kept(component))
 
     def record_insert(self, entity: EntityId, component: Any) -> None:
+        """Ask for a component to be added to an entity.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        component : component
+            An instance of a class marked with `@component`.
+        """
         self._record(OpKind.INSERT, entity, kind_of(component), kept(component))
 
     def record_remove(self, entity: EntityId, component_type: type) -> None:
+        """Ask for a component to be taken off an entity.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        component_type : class
+            The class of the component.
+        """
         check_kind(component_type)
         self._record(OpKind.REMOVE, entity, component_type, None)
 
     def record_spawn(self, *components: Any) -> None:
+        """Ask for a new entity with these components.
+
+        Parameters
+        ----------
+        *components : component
+            Instances of classes marked with `@component`, one of each at most.
+        """
         self._record(OpKind.SPAWN, None, None, bundle(components))
 
     def record_destroy(self, entity: EntityId) -> None:
+        """Ask for an entity to be destroyed.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        """
         self._record(OpKind.DESTROY, entity, None, None)
 
     def merge(self, other: "SystemResult") -> None:
-        """Append another result. Its changes still count as those of a separate system."""
+        """Append another result. Its changes still count as those of a separate system.
+
+        Parameters
+        ----------
+        other : SystemResult
+            The changes to add.
+        """
         self._parts += [SystemChanges(list(part.log), part.blocks) for part in other._parts]
         self._own = None
 
     def is_empty(self) -> bool:
+        """Whether it asks for no change at all."""
         return not any(part.log or part.blocks for part in self._parts)
 
     @property
@@ -127,6 +191,7 @@ class SystemResult:
 
     @property
     def inserts(self) -> dict[EntityId, list[Any]]:
+        """The components that it asks to add, by entity."""
         found: dict[EntityId, list[Any]] = {}
         for _, entity, _, value in self._only(OpKind.INSERT):
             found.setdefault(entity, []).append(value)
@@ -134,6 +199,7 @@ class SystemResult:
 
     @property
     def removes(self) -> dict[EntityId, list[type]]:
+        """The classes of the components that it asks to take off, by entity."""
         found: dict[EntityId, list[type]] = {}
         for _, entity, kind, _ in self._only(OpKind.REMOVE):
             found.setdefault(entity, []).append(kind)
@@ -141,14 +207,17 @@ class SystemResult:
 
     @property
     def spawns(self) -> list[tuple[Any, ...]]:
+        """The components of each new entity that it asks for."""
         return [tuple(value.values()) for *_, value in self._only(OpKind.SPAWN)]
 
     @property
     def destroys(self) -> list[EntityId]:
+        """The entities that it asks to destroy."""
         return [entity for _, entity, _, _ in self._only(OpKind.DESTROY)]
 
     @property
     def spawn_count(self) -> int:
+        """How many new entities it asks for."""
         return len(self.spawns)
 
     def __repr__(self) -> str:

@@ -32,13 +32,34 @@ __all__ = [
 class ExecutionStrategy(Protocol):
     """Runs a world's systems, with `world.execute_system_async` and `world.apply_result_async`."""
 
-    def register_system(self, descriptor: SystemDescriptor) -> None: ...
-    async def tick_async(self, world: "World") -> None: ...
+    def register_system(self, descriptor: SystemDescriptor) -> None:
+        """Add a system to those that each tick runs.
+
+        Parameters
+        ----------
+        descriptor : SystemDescriptor
+            A function marked with `@system`.
+        """
+
+    async def tick_async(self, world: "World") -> None:
+        """Run every system once, and apply what they ask for.
+
+        Parameters
+        ----------
+        world : World
+            The world.
+        """
 
 
 @dataclass
 class ExecutionGroup:
-    """Systems that start from the same state, and whose changes are committed together."""
+    """Systems that start from the same state, and whose changes are committed together.
+
+    Parameters
+    ----------
+    systems : list of SystemDescriptor
+        In the order in which they were registered.
+    """
 
     systems: list[SystemDescriptor] = field(default_factory=list)
 
@@ -48,13 +69,27 @@ ExecutionPlan = list[ExecutionGroup]
 
 @runtime_checkable
 class ExecutionGroupBuilder(Protocol):
-    def build(self, systems: list[SystemDescriptor]) -> ExecutionPlan: ...
+    def build(self, systems: list[SystemDescriptor]) -> ExecutionPlan:
+        """Divide systems into groups, which run one after another.
+
+        Parameters
+        ----------
+        systems : list of SystemDescriptor
+            In the order in which they were registered.
+        """
 
 
 class SingleGroupBuilder:
     """A group for each dev system, in order, and then one group for all the others."""
 
     def build(self, systems: list[SystemDescriptor]) -> ExecutionPlan:
+        """Divide systems into groups, which run one after another.
+
+        Parameters
+        ----------
+        systems : list of SystemDescriptor
+            In the order in which they were registered.
+        """
         plan = [ExecutionGroup([each]) for each in systems if each.runs_alone]
         others = [each for each in systems if not each.runs_alone]
         return [*plan, ExecutionGroup(others)] if others else plan
@@ -72,6 +107,8 @@ class RetryPolicy:
         After failure n, wait not at all, `base_delay`·n or `base_delay`·2^(n−1) seconds.
     on_exhausted : {"fail", "skip"}
         End the tick, or go on without that system's changes.
+    base_delay : float
+        Seconds to wait before the first retry.
     """
 
     max_attempts: int = 1
@@ -104,7 +141,15 @@ class RetryPolicy:
 
 @dataclass(frozen=True)
 class SchedulerConfig:
-    """How many systems may be under way at once (None for no limit), and how they are retried."""
+    """How many systems may be under way at once (None for no limit), and how they are retried.
+
+    Parameters
+    ----------
+    max_concurrent : int, optional
+        The most systems of a group that run at once. By default, all.
+    retry_policy : RetryPolicy
+        What to do when a system raises.
+    """
 
     max_concurrent: int | None = None
     retry_policy: RetryPolicy = field(default_factory=RetryPolicy)
@@ -117,7 +162,15 @@ class SchedulerConfig:
 
 
 class SimpleScheduler:
-    """Runs groups in order. Within one, async systems overlap and sync systems take turns."""
+    """Runs groups in order. Within one, async systems overlap and sync systems take turns.
+
+    Parameters
+    ----------
+    config : SchedulerConfig, optional
+        Limits and retries.
+    group_builder : ExecutionGroupBuilder, optional
+        What divides the systems into groups.
+    """
 
     def __init__(
         self,
@@ -131,10 +184,18 @@ class SimpleScheduler:
         self._systems: list[SystemDescriptor] = []
 
     def register_system(self, descriptor: SystemDescriptor) -> None:
+        """Add a system to those that each tick runs.
+
+        Parameters
+        ----------
+        descriptor : SystemDescriptor
+            A function marked with `@system`.
+        """
         check_descriptor(descriptor)
         self._systems.append(descriptor)
 
     def build_execution_plan(self) -> ExecutionPlan:
+        """The groups of systems, in the order in which they run."""
         return self._builder.build(list(self._systems))
 
     def get_execution_plan_info(self) -> list[list[str]]:
@@ -142,7 +203,13 @@ class SimpleScheduler:
         return [[each.name for each in group.systems] for group in self.build_execution_plan()]
 
     def tick(self, world: "World") -> None:
-        """Run every group. With no async system, all of it happens on the calling thread."""
+        """Run every group. With no async system, all of it happens on the calling thread.
+
+        Parameters
+        ----------
+        world : World
+            The world.
+        """
         overridden = type(self).tick_async is not SimpleScheduler.tick_async
         if overridden or any(each.is_async for each in self._systems):
             run_blocking(self.tick_async(world))
@@ -151,6 +218,13 @@ class SimpleScheduler:
             world.apply_result(_joined([self._run(world, each) for each in group.systems]))
 
     async def tick_async(self, world: "World") -> None:
+        """Run every system once, on the caller's own event loop.
+
+        Parameters
+        ----------
+        world : World
+            The world.
+        """
         for group in self.build_execution_plan():
             await world.apply_result_async(_joined(await self._run_group(world, group.systems)))
 

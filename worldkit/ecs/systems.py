@@ -39,7 +39,25 @@ Grant = frozenset[type] | AllAccess
 
 @dataclass(frozen=True, repr=False)
 class SystemDescriptor:
-    """A function and the access that it declared. `@system(...)` makes one."""
+    """A function and the access that it declared. `@system(...)` makes one.
+
+    Parameters
+    ----------
+    name : str
+        What errors call it.
+    run : function
+        The system itself.
+    reads : optional
+        The components that it may read.
+    writes : optional
+        The components that it may write.
+    mode : SystemMode
+        How it gives its changes, if it may make any.
+    is_async : bool
+        Whether `run` has to be awaited.
+    runs_alone : bool
+        Whether it has a group to itself.
+    """
 
     name: str
     run: Callable[[Any], Any]
@@ -79,6 +97,7 @@ class _System:
         What the system may touch; it may read whatever it may write. With neither given it may
         touch everything.
     mode : SystemMode
+        How it gives its changes, if it may make any.
 
     Examples
     --------

@@ -33,7 +33,9 @@ class World:
     Parameters
     ----------
     storage : Storage, default `LocalStorage()`
+        Where components are kept. By default in this process.
     execution : ExecutionStrategy, default `SimpleScheduler()`
+        What runs the systems. By default a `SimpleScheduler`.
 
     Examples
     --------
@@ -55,28 +57,64 @@ class World:
         self._ticking = False
 
     def spawn(self, *components: Any) -> EntityId:
-        """Create an entity. Of several components of one type the last is kept, with a warning."""
+        """Create an entity. Of several components of one type the last is kept, with a warning.
+
+        Parameters
+        ----------
+        *components : component
+            Instances of classes marked with `@component`, one of each at most.
+        """
         made = bundle(components)
         with self._backend.transaction():
             return self._backend.spawn(made)
 
     def destroy(self, entity: EntityId) -> None:
-        """Remove an entity and its components. Nothing happens if it is gone already."""
+        """Remove an entity and its components. Nothing happens if it is gone already.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        """
         self._backend.check_destroy(entity)
         self._backend.destroy_entity(entity)
 
     def set(self, entity: EntityId, component: Any) -> None:
-        """Add or replace a component. Raises `KeyError` if the entity is not alive."""
+        """Add or replace a component. Raises `KeyError` if the entity is not alive.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        component : component
+            An instance of a class marked with `@component`.
+        """
         self._backend.set_component(entity, unwrapped(kept(component)))
 
     def get_copy(self, entity: EntityId, component_type: type[T]) -> T | None:
-        """A copy of a component, or None if it or the entity is missing."""
+        """A copy of a component, or None if it or the entity is missing.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        component_type : class
+            The class of the component.
+        """
         check_id(entity)
         check_kind(component_type)
         return self._backend.get_component(entity, component_type)
 
     def has(self, entity: EntityId, component_type: type | None = None) -> bool:
-        """Whether the entity has a component or, with no type, whether it is alive."""
+        """Whether the entity has a component or, with no type, whether it is alive.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        component_type : class
+            The class of the component.
+        """
         check_id(entity)
         if component_type is None:
             return self._backend.entity_exists(entity)
@@ -84,9 +122,23 @@ class World:
         return self._backend.has_component(entity, component_type)
 
     def set_singleton(self, component: Any) -> None:
+        """Give the world itself a component, of which it has one at most.
+
+        Parameters
+        ----------
+        component : component
+            An instance of a class marked with `@component`.
+        """
         self.set(SystemEntity.WORLD, component)
 
     def singleton_copy(self, component_type: type[T]) -> T | None:
+        """A copy of the world's own component of this class, or None.
+
+        Parameters
+        ----------
+        component_type : class
+            The class of the component.
+        """
         return self.get_copy(SystemEntity.WORLD, component_type)
 
     def query_copies(self, *types: type | Query) -> Iterator[tuple[Any, ...]]:
@@ -94,6 +146,11 @@ class World:
 
         The world may be changed during the loop. Entities that stop matching are skipped, and
         new ones are left for the next query.
+
+        Parameters
+        ----------
+        *types : class
+            Classes of components.
         """
         query, backend = as_query(types), self._backend
         return (
@@ -108,6 +165,11 @@ class World:
         """A DataFrame with a row for each entity that has all the types, and a column per field.
 
         Where two types have a field of the same name, the columns are called `Type.field`.
+
+        Parameters
+        ----------
+        *types : class
+            Classes of components.
         """
         from worldkit.ecs.frame import to_frame
 
@@ -118,6 +180,13 @@ class World:
 
         Where both have a type, the result is `first.__combine__(second)` if that is defined, and
         otherwise the second. Raises `ValueError` unless the two are alive and different.
+
+        Parameters
+        ----------
+        entity1 : EntityId
+            The first entity.
+        entity2 : EntityId
+            The second entity.
         """
         first, second = self._whole(entity1), self._whole(entity2)
         check_distinct(entity1, entity2)
@@ -125,15 +194,34 @@ class World:
         return entity
 
     def split_entity(self, entity: EntityId) -> tuple[EntityId, EntityId]:
-        """Replace an entity with two, dividing each component by `__split__` or else copying it."""
+        """Replace an entity with two, dividing each component by `__split__` or else copying it.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        """
         left, right = self._replace([entity], *halves(self._whole(entity)))
         return left, right
 
     def register_system(self, descriptor: SystemDescriptor) -> None:
-        """Run a system in every tick from now on. One registered twice runs twice."""
+        """Run a system in every tick from now on. One registered twice runs twice.
+
+        Parameters
+        ----------
+        descriptor : SystemDescriptor
+            A function marked with `@system`.
+        """
         self.register_systems(descriptor)
 
     def register_systems(self, *descriptors: SystemDescriptor) -> None:
+        """Add several systems to those that each tick runs, in this order.
+
+        Parameters
+        ----------
+        *descriptors : SystemDescriptor
+            Functions marked with `@system`.
+        """
         for each in descriptors:
             check_descriptor(each)
         for each in descriptors:
@@ -156,7 +244,13 @@ class World:
             await self._execution.tick_async(self)
 
     def execute_system(self, descriptor: SystemDescriptor) -> SystemResult:
-        """Run one system and return its changes, checked but not applied."""
+        """Run one system and return its changes, checked but not applied.
+
+        Parameters
+        ----------
+        descriptor : SystemDescriptor
+            A function marked with `@system`.
+        """
         with self._open(descriptor) as access:
             returned = descriptor.run(access)
             if inspect.isawaitable(returned):
@@ -164,17 +258,37 @@ class World:
             return collect(access, returned)
 
     async def execute_system_async(self, descriptor: SystemDescriptor) -> SystemResult:
+        """As `execute_system`, on the caller's own event loop.
+
+        Parameters
+        ----------
+        descriptor : SystemDescriptor
+            A function marked with `@system`.
+        """
         with self._open(descriptor) as access:
             returned = descriptor.run(access)
             return collect(access, await returned if inspect.isawaitable(returned) else returned)
 
     def apply_result(self, result: SystemResult) -> list[EntityId]:
-        """Commit changes, all or nothing, and return the ids of the entities they spawned."""
+        """Commit changes, all or nothing, and return the ids of the entities they spawned.
+
+        Parameters
+        ----------
+        result : SystemResult
+            The changes that a system asked for.
+        """
         if not isinstance(result, SystemResult):
             raise TypeError(f"apply_result takes a SystemResult, not {result!r}.")
         return commit(self._backend, result)
 
     async def apply_result_async(self, result: SystemResult) -> list[EntityId]:
+        """As `apply_result`, for a caller that is async.
+
+        Parameters
+        ----------
+        result : SystemResult
+            The changes that a system asked for.
+        """
         return self.apply_result(result)
 
     def snapshot(self) -> bytes:
@@ -186,6 +300,11 @@ class World:
 
         Components are unpickled, which can run code: restore only snapshots that you trust.
         Damaged data raises `ValueError` and changes nothing.
+
+        Parameters
+        ----------
+        data : bytes
+            What `snapshot` gave.
         """
         if self._ticking:
             raise RuntimeError("Cannot restore during a tick. Wait for the tick to end.")

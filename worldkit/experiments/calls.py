@@ -63,6 +63,7 @@ def sweep(
     seeds : int or iterable of int
         A number `n` means 0 to n − 1.
     rounds : int
+        How many rounds to play.
     variables : str or list of str, optional
         What to keep. By default, everything.
     every : int
@@ -141,9 +142,28 @@ def what_if(
     Parameters
     ----------
     world : World
+        The present from which they branch.
     branches : dict
         By name, a list of perturbations to apply at once, or a function that edits the fork of
         `world` that it is given.
+    seeds : int or iterable of int
+        The seeds to run. A number `n` means 0 to n − 1.
+    rounds : int
+        How many rounds to play.
+    variables : str or list of str, optional
+        What to keep. By default, everything.
+    every : int
+        Keep every so many rounds, and the last.
+    workers : int, optional
+        How many threads to use.
+    client : distributed.Client, optional
+        Run on this Dask cluster instead.
+    store : path, optional
+        Write to this Zarr folder. The same call resumes it.
+    progress : bool, optional
+        Whether to show a bar. By default one appears after two seconds.
+    tables : bool
+        Keep each run's events and messages too.
 
     Returns
     -------

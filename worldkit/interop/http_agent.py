@@ -45,7 +45,13 @@ class HttpAgent(Asking):
             vars(self)["fallback"] = checks.number("HttpAgent", "fallback", self.fallback, 0)
 
     async def decide(self, view: wk.View) -> wk.Decision:
-        """Ask the server. The world calls this."""
+        """Ask the server. The world calls this.
+
+        Parameters
+        ----------
+        view : View
+            What the player knows as they decide.
+        """
         try:
             return await self._ask(view)
         except ReplyError as error:
@@ -99,7 +105,13 @@ class HttpMetaAgent(Asking):
         vars(self)["fallback"] = checks.flag("HttpMetaAgent", "fallback", self.fallback)
 
     async def govern(self, snapshot: wk.Snapshot) -> list[wk.Perturbation]:
-        """Ask the server what to change, given the `snapshot`. The world calls this."""
+        """Ask the server what to change, given the `snapshot`. The world calls this.
+
+        Parameters
+        ----------
+        snapshot : Snapshot
+            The world as the meta-agent sees it.
+        """
         try:
             return await self._ask(snapshot)
         except ReplyError as error:

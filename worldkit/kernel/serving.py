@@ -43,6 +43,17 @@ def serve(arena: EngineView, actions: Floats, harvest: Floats, rng: Rng) -> floa
 
     For use in an engine. It fills in `harvest`, which may be the same array as `actions`, and
     returns the total served. It leaves the engine's later draws as they would have been.
+
+    Parameters
+    ----------
+    arena : arena
+        The engine's own first argument.
+    actions : array
+        What each player asks, in units of stock.
+    harvest : array
+        Filled in with what each gets.
+    rng : Rng
+        The engine's own, for the random order of serving.
     """
     n = len(actions)
     if len(harvest) != n:

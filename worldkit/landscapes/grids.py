@@ -29,7 +29,10 @@ def grid(
 
     Parameters
     ----------
-    rows, columns : int
+    rows : int
+        How many rows of cells, 1 or more.
+    columns : int
+        How many columns, 1 or more.
     <engine>
     <diffusion>
     <mobility>

@@ -67,7 +67,15 @@ class _Registry(Generic[T]):
         return entry[0]
 
     def check_owner(self, id: str, key: str) -> bool:
-        """Whether `key` is the owner's. An unknown id gives False."""
+        """Whether `key` is the owner's. An unknown id gives False.
+
+        Parameters
+        ----------
+        id : str
+            The id that was given when it was registered.
+        key : str
+            The key to test.
+        """
         entry = self._entries.get(id)
         return _same_key(entry[1] if entry else self._decoy, key) and entry is not None
 
@@ -87,22 +95,61 @@ class WorldRegistry(_Registry[World]):
     def create_world(
         self, name: str = "world", *, owner_key: str | None = None, **options: Any
     ) -> WorldTicket:
-        """Make a `World(name, **options)`. Pass an `owner_key` to own several with one key."""
+        """Make a `World(name, **options)`. Pass an `owner_key` to own several with one key.
+
+        Parameters
+        ----------
+        name : str
+            The world's name.
+        owner_key : str, optional
+            The secret that its owner shows. By default a random one is made.
+        **options
+            As for `World`.
+        """
         return self.add_world(World(name, **options), owner_key=owner_key)
 
     def add_world(self, world: World, *, owner_key: str | None = None) -> WorldTicket:
-        """Register a world that is already built."""
+        """Register a world that is already built.
+
+        Parameters
+        ----------
+        world : World
+            The world.
+        owner_key : str, optional
+            The secret that its owner shows. By default a random one is made.
+        """
         if not isinstance(world, World):
             raise InvalidTypeError(f"add_world takes a World, not {type(world).__name__}.")
         return WorldTicket(world.id, self._add(world.id, world, owner_key), world.name)
 
     def get_world(self, id: str) -> World | None:
+        """The world that has this id.
+
+        Parameters
+        ----------
+        id : str
+            The id that was given when it was registered.
+        """
         return self._get(id)
 
     def list_worlds(self, *, owner_key: str | None = None) -> list[World]:
+        """The worlds that are registered.
+
+        Parameters
+        ----------
+        owner_key : str, optional
+            List only this owner's.
+        """
         return self._list(owner_key)
 
     def remove_world(self, id: str) -> World:
+        """Forget a world, so that its id and key no longer work.
+
+        Parameters
+        ----------
+        id : str
+            The id that was given when it was registered.
+        """
         return self._remove(id)
 
 
@@ -117,17 +164,50 @@ class ArenaRegistry(_Registry[Arena]):
         owner_key: str | None = None,
         **options: Any,
     ) -> ArenaTicket:
-        """Make an `Arena(name, engine, **options)`."""
+        """Make an `Arena(name, engine, **options)`.
+
+        Parameters
+        ----------
+        name : str
+            The arena's name.
+        engine : Engine
+            How actions become harvests, payoffs and a new stock.
+        owner_key : str, optional
+            The secret that its owner shows. By default a random one is made.
+        **options
+            As for `Arena`.
+        """
         arena, id = Arena(name, engine, **options), str(uuid4())
         return ArenaTicket(id, self._add(id, arena, owner_key), arena.name)
 
     def get_arena(self, id: str) -> Arena | None:
+        """The arena that has this id.
+
+        Parameters
+        ----------
+        id : str
+            The id that was given when it was registered.
+        """
         return self._get(id)
 
     def list_arenas(self, *, owner_key: str | None = None) -> list[Arena]:
+        """The arenas that are registered.
+
+        Parameters
+        ----------
+        owner_key : str, optional
+            List only this owner's.
+        """
         return self._list(owner_key)
 
     def remove_arena(self, id: str) -> Arena:
+        """Forget an arena, so that its id and key no longer work.
+
+        Parameters
+        ----------
+        id : str
+            The id that was given when it was registered.
+        """
         return self._remove(id)
 
 

@@ -62,6 +62,7 @@ class World(Holder):
     Parameters
     ----------
     name : str
+        What figures and files call it.
     seed : int
         The same seed gives the same run.
     record : {"arenas", "players"}
@@ -115,6 +116,7 @@ class World(Holder):
 
     @property
     def name(self) -> str:
+        """What figures and files call it."""
         return self._store.name
 
     @property
@@ -124,10 +126,12 @@ class World(Holder):
 
     @property
     def record(self) -> str:
+        """What the dataset keeps: "arenas", or "players" as well."""
         return self._store.record
 
     @property
     def portable_reputation(self) -> bool:
+        """Whether reputation and offences travel with a player who moves."""
         return bool(self._store.clock["portable"][0])
 
     @property
@@ -137,6 +141,7 @@ class World(Holder):
 
     @property
     def close_reason(self) -> str | None:
+        """Why it closed, or None if it has not."""
         return self._store.close_reason if self._store.closed else None
 
     @property
@@ -146,6 +151,7 @@ class World(Holder):
 
     @property
     def arenas(self) -> Mapping[str, Arena]:
+        """Its arenas, by name."""
         return Directory(self, Arena)
 
     @property
@@ -155,14 +161,17 @@ class World(Holder):
 
     @property
     def links(self) -> Mapping[str, Link]:
+        """Its links, by id, such as "upper->middle"."""
         return Directory(self, Link)
 
     @property
     def routes(self) -> Mapping[str, Route]:
+        """Its routes, by id, such as "upper->lower"."""
         return Directory(self, Route)
 
     @property
     def treaties(self) -> Mapping[str, Treaty]:
+        """Its treaties, by name."""
         return Directory(self, Treaty)
 
     @property
@@ -185,6 +194,11 @@ class World(Holder):
 
         An arena of another world is taken from there, provided that it has not played.
 
+        Parameters
+        ----------
+        arena : Arena
+            Such as `wk.Arena("lake")`.
+
         Raises
         ------
         StateError
@@ -201,6 +215,11 @@ class World(Holder):
         """Detach an arena, with its players and pacts, and return it. Its recorded past stays.
 
         Its links, routes and treaties are dropped, as is an `ExcludeViolators` that sends to it.
+
+        Parameters
+        ----------
+        arena : Arena or str
+            The arena, or its name.
         """
         self._store.check_editable(even_if_closed=True)
         leaving = Arena._at(self._store, resolve(self._store, "arena", arena))
@@ -221,7 +240,10 @@ class World(Holder):
 
         Parameters
         ----------
-        source, target : Arena or str
+        source : Arena or str
+            Where it starts.
+        target : Arena or str
+            Where it ends.
         rate : float
             The share that flows in a round, from 0 to 1.
         type : {"resource", "diffusion"}
@@ -249,7 +271,10 @@ class World(Holder):
 
         Parameters
         ----------
-        source, target : Arena or str
+        source : Arena or str
+            Where it starts.
+        target : Arena or str
+            Where it ends.
         **settings
         """
         return Route._add(self._store, source, target, {"probability": probability} | settings)
@@ -271,20 +296,43 @@ class World(Holder):
         Parameters
         ----------
         arenas : list of Arena or str
+            Its parties, two or more.
         **settings
         terms : optional
             For your own meta-agents. It must fit in JSON, nested 500 deep at most.
         name : str, optional
+            Unique in the world. By default "treaty-" and a number.
         """
         return connections.add_treaty(self._store, arenas, name, terms, settings)
 
     def remove_link(self, link: Link | str) -> None:
+        """Take a link away. Its recorded past stays.
+
+        Parameters
+        ----------
+        link : Link or str
+            The link, or its id, such as "upper->middle".
+        """
         self._remove("link", link)
 
     def remove_route(self, route: Route | str) -> None:
+        """Take a route away. Those who have used it stay where they are.
+
+        Parameters
+        ----------
+        route : Route or str
+            The route, or its id, such as "upper->lower".
+        """
         self._remove("route", route)
 
     def remove_treaty(self, treaty: Treaty | str) -> None:
+        """End a treaty. Its recorded past stays.
+
+        Parameters
+        ----------
+        treaty : Treaty or str
+            The treaty, or its name.
+        """
         self._remove("treaty", treaty)
 
     def _remove(self, kind: str, thing: Handle | str) -> None:
@@ -306,7 +354,13 @@ class World(Holder):
         return rules.add(self._store, rule, checks.flag("add_rule", "before", before))
 
     def remove_rule(self, rule: Rule | str | int) -> None:
-        """Remove a `rule`: one of `rules`, its name or its index. What it has ordered stays so."""
+        """Remove a `rule`: one of `rules`, its name or its index. What it has ordered stays so.
+
+        Parameters
+        ----------
+        rule : Rule, str or int
+            Which one.
+        """
         if isinstance(rule, int):
             rules.remove_at(self._store, self._rule_place("remove_rule", rule))
         else:
@@ -323,6 +377,7 @@ class World(Holder):
         place : int
             Its index in `rules`.
         rule : Rule
+            The new one.
         before : bool, optional
             As for `add_rule`. By default it stays as it was.
         """
@@ -335,7 +390,13 @@ class World(Holder):
         return list(self._store.rules.rows["before"].tolist())
 
     def add_meta_agent(self, agent: T) -> T:
-        """Add one from `worldkit.governance`, or any object with a `govern(snapshot)` method."""
+        """Add one from `worldkit.governance`, or any object with a `govern(snapshot)` method.
+
+        Parameters
+        ----------
+        agent : meta-agent
+            It is used as it is, not copied.
+        """
         store = self._store
         self._check_meta_agent(agent)
         free = set(range(MAX_META_AGENTS)) - {bit for _, bit in store.meta_agents}
@@ -374,7 +435,13 @@ class World(Holder):
         store.edited()
 
     def remove_meta_agent(self, agent: object) -> None:
-        """Remove a meta-agent, and lift any moratorium that it imposed."""
+        """Remove a meta-agent, and lift any moratorium that it imposed.
+
+        Parameters
+        ----------
+        agent : meta-agent
+            One of `meta_agents`, or one equal to it.
+        """
         store, agents = self._store, self.meta_agents
         store.check_editable()
         same = [place for place, each in enumerate(agents) if each is agent]
@@ -390,6 +457,13 @@ class World(Holder):
 
         Their wealth, strategy, memory and history go with them. Their inbox and signatures stay
         behind, and their reputation starts afresh unless it is portable in this world.
+
+        Parameters
+        ----------
+        player : Player or str
+            The player, or their name.
+        to : Arena or str
+            The arena that they go to.
 
         Raises
         ------
@@ -420,18 +494,41 @@ class World(Holder):
     def route_cross_arena_message(
         self, sender: Player | str, recipient: Player | str, text: str
     ) -> Message:
-        """Send a private message between any two players. It can be read after the next turn."""
+        """Send a private message between any two players. It can be read after the next turn.
+
+        Parameters
+        ----------
+        sender : Player or str
+            Who speaks.
+        recipient : Player or str
+            Who alone can read it.
+        text : str
+            What is said.
+        """
         rows = [resolve(self._store, "player", end) for end in (sender, recipient)]
         return messages.post(self._store, text, sender=rows[0], recipient=rows[1])
 
     def perturb(self, *perturbations: Perturbation) -> None:
-        """Apply perturbations now, in order: all of them, or if one is refused, none."""
+        """Apply perturbations now, in order: all of them, or if one is refused, none.
+
+        Parameters
+        ----------
+        *perturbations : Perturbation
+            The changes, such as `wk.ScaleStock("lake", 0.5)`.
+        """
         orders.apply_now(self._store, orders.flatten(perturbations))
 
     def schedule(self, *perturbations: Perturbation, at: int) -> None:
         """Apply perturbations in the governance step of round `at`, after any meta-agents'.
 
         One that is refused when its round comes is logged as an event, and the run goes on.
+
+        Parameters
+        ----------
+        *perturbations : Perturbation
+            The changes, such as `wk.ScaleStock("lake", 0.5)`.
+        at : int
+            A round that has not been played yet.
         """
         store, changes = self._store, orders.flatten(perturbations)
         store.check_editable()
@@ -444,7 +541,15 @@ class World(Holder):
         store.edited()
 
     def unschedule(self, perturbation: Perturbation, *, at: int) -> None:
-        """Cancel a perturbation that is scheduled for round `at`."""
+        """Cancel a perturbation that is scheduled for round `at`.
+
+        Parameters
+        ----------
+        perturbation : Perturbation
+            One equal to that which was scheduled.
+        at : int
+            Its round.
+        """
         store = self._store
         store.check_editable()
         entry = at, orders.by_name(store, perturbation)
@@ -463,7 +568,13 @@ class World(Holder):
         return self._extension
 
     def register_system(self, system: SystemDescriptor) -> None:
-        """Run a system in every round from now on, after the routes and before the record."""
+        """Run a system in every round from now on, after the routes and before the record.
+
+        Parameters
+        ----------
+        system : SystemDescriptor
+            A function marked with `@wk.ecs.system`.
+        """
         self.ecs.register_system(system)
 
     def merge_players(self, a: Player | str, b: Player | str, *, name: str | None = None) -> Player:
@@ -472,6 +583,15 @@ class World(Holder):
         Your own components and state are merged as in `ecs.merge_entities`. All else is `b`'s:
         the arena, strategies, memory, label, reputation, offences, signatures and neighbours. By
         default the name is the arena's and a number.
+
+        Parameters
+        ----------
+        a : Player or str
+            The first player.
+        b : Player or str
+            The second, whose place the new one takes.
+        name : str, optional
+            The new player's name.
         """
         return merging.merge(self, a, b, name)
 
@@ -480,6 +600,11 @@ class World(Holder):
 
         Your own components are split as in `ecs.split_entity`. A Python agent goes to the first,
         and a deep copy of it to the second.
+
+        Parameters
+        ----------
+        player : Player or str
+            The player, or their name.
         """
         return merging.split(self, player)
 
@@ -489,7 +614,13 @@ class World(Holder):
         self._store.started = True
 
     def close(self, reason: str = "manual") -> None:
-        """End the run. The world can still be read, and closing it again changes nothing."""
+        """End the run. The world can still be read, and closing it again changes nothing.
+
+        Parameters
+        ----------
+        reason : str
+            What `close_reason` and the events will say.
+        """
         store, reason = self._store, checks.name("A reason", reason)
         if not store.closed:
             store.check_editable()
@@ -532,6 +663,13 @@ class World(Holder):
 
         By default a progress bar appears once a run has taken two seconds. After an error or an
         interrupt the world stands between two rounds, and `to_dataset` has those that were played.
+
+        Parameters
+        ----------
+        n : int
+            How many rounds, 0 or more.
+        progress : bool, optional
+            Whether to show a bar. By default one appears after two seconds.
         """
         n = checks.whole("run_rounds", "n", n)
         if n:
@@ -570,7 +708,15 @@ class World(Holder):
         return history.player_history(self, player)
 
     def track(self, name: str, fn: Callable[["World"], float]) -> None:
-        """Record `fn(world)`, a number, at the end of each round, as the variable `name`."""
+        """Record `fn(world)`, a number, at the end of each round, as the variable `name`.
+
+        Parameters
+        ----------
+        name : str
+            The variable's name in the dataset.
+        fn : function
+            It takes the world, and must not change it.
+        """
         history.track(self, name, fn)
 
     def summary(self) -> dict[str, Any]:
@@ -631,6 +777,11 @@ class World(Holder):
         Python agents are deep-copied. Functions and classes of yours that refer to this world, its
         handles or its agents refer in the copy to the copy's. A new `seed` applies from the next
         round.
+
+        Parameters
+        ----------
+        seed : int, optional
+            The copy's seed from the next round on. By default it keeps this one's.
         """
         seed = None if seed is None else checks.seed(seed)
         twin = deepcopy(self)
@@ -668,6 +819,11 @@ class World(Holder):
 
         Handles to what the snapshot holds go on working, and others raise `StaleHandleError`.
         Python agents are unpickled, which can run code, so restore only files that you trust.
+
+        Parameters
+        ----------
+        data : bytes
+            What `snapshot` gave.
 
         Raises
         ------

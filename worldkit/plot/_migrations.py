@@ -28,6 +28,7 @@ def migrations(data: xr.Dataset | pd.DataFrame, *, ax: Axes | None = None) -> Ax
         A dataset gives arrivals above the line and departures below it, round by round and
         averaged over seeds. ``world.events()`` gives a table of moves from arena to arena.
     ax : Axes, optional
+        Where to draw. By default in a new figure.
     """
     if isinstance(data, pd.DataFrame):
         return _between_arenas(data, ax)

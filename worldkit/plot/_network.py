@@ -55,6 +55,7 @@ def network(
         Where each arena goes. By default its own position. Without those, a chain is drawn in
         rows, a river as a tree, and anything else with neighbours near each other.
     ax : Axes, optional
+        Where to draw. By default in a new figure.
     """
     ds = whole_dataset(ds, "network", ["arena_stock", "arena_capacity"])
     now = in_rounds(ds, round)

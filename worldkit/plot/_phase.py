@@ -22,6 +22,7 @@ def phase(
         The two parameters, by default in the order swept. Name both for a sweep over a
         DataFrame, whose samples are drawn as points.
     ax : Axes, optional
+        Where to draw. By default in a new figure.
     """
     data = one_variable(data, "phase")
     notes = []

@@ -69,6 +69,11 @@ def _write(ds: xr.Dataset, path: Path) -> None:
 def load(path: str | os.PathLike[str]) -> xr.Dataset:
     """Read a file written by `save` into memory, or open a sweep's `store` lazily.
 
+    Parameters
+    ----------
+    path : path
+        A netCDF file that `save` wrote, or a sweep's store.
+
     Raises
     ------
     FormatError

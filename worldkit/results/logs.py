@@ -220,6 +220,7 @@ def read_actions(log_dir: str | os.PathLike[str], *, world_id: str | None = None
     Parameters
     ----------
     log_dir : path
+        The folder that the world was given as its `log_dir`.
     world_id : str, optional
         As for `read_logs`.
 

@@ -65,6 +65,11 @@ def scorecard(ds: xr.Dataset) -> xr.Dataset:
     Scores cover the rounds after the dataset's first. One whose variables were left out of a
     sweep is left out too.
 
+    Parameters
+    ----------
+    ds : xarray.Dataset
+        A run, a sweep or a what-if.
+
     Returns
     -------
     xarray.Dataset

@@ -223,7 +223,23 @@ def from_dict(
     max_players: int = MAX_PLAYERS,
     max_entries: int | None = None,
 ) -> World:
-    """As `loads`, for a scenario that has been parsed already, for example from JSON."""
+    """As `loads`, for a scenario that has been parsed already, for example from JSON.
+
+    Parameters
+    ----------
+    design : dict
+        Laid out as a scenario file is.
+    log_dir : path, optional
+        A folder for the world's turn logs.
+    built_in_only : bool
+        Refuse any function that is not worldkit's own, as a server should.
+    max_arenas : int, optional
+        Refuse a design with more arenas than this.
+    max_players : int, optional
+        Refuse a design with more players than this.
+    max_entries : int, optional
+        Refuse a design with more entries than this.
+    """
     with located():
         layout.check_numbers(_table(design))
         layout.check_format(design)
@@ -254,6 +270,21 @@ def extend(
     """Add sections of a scenario, such as `{"links": [...]}`, to a world: all, or on error none.
 
     The options are those of `loads`, and the limits count what the world has already.
+
+    Parameters
+    ----------
+    world : World
+        The world.
+    sections : dict
+        Parts of a scenario, such as `{"links": [...]}`.
+    built_in_only : bool
+        Refuse any function that is not worldkit's own, as a server should.
+    max_arenas : int, optional
+        Refuse a design with more arenas than this.
+    max_players : int, optional
+        Refuse a design with more players than this.
+    max_entries : int, optional
+        Refuse a design with more entries than this.
     """
     world._check_editable()
     layout.check_numbers(_table(sections))

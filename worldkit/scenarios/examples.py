@@ -15,7 +15,12 @@ from worldkit.scenarios.building import from_dict
 def river(rate: float = 0.05, greedy: int = 3) -> World:
     """Three reaches of a river, each with greedy and careful fishers, and stock flowing down.
 
-    `rate` is the share that flows on each round, and `greedy` how many of a reach's 8 are.
+    Parameters
+    ----------
+    rate : float
+        The share of a reach's stock that flows on in a round, from 0 to 1.
+    greedy : int
+        How many of each reach's eight players are greedy.
     """
     world = World("river", seed=7)
     for name in ("upper", "middle", "lower"):
@@ -31,7 +36,12 @@ def river(rate: float = 0.05, greedy: int = 3) -> World:
 def reserve(rate: float = 0.05, catch: float = 3.0) -> World:
     """An overfished lake, kept alive by what flows in from a reserve where nobody fishes.
 
-    `rate` is the share of the reserve that flows out, and `catch` what each of 4 fishers asks.
+    Parameters
+    ----------
+    rate : float
+        The share of the reserve's stock that spills over in a round, from 0 to 1.
+    catch : float
+        What each of the four fishers asks for. 0 or more.
     """
     world = World("reserve", seed=7)
     for name in ("reserve", "lake"):
@@ -44,7 +54,12 @@ def reserve(rate: float = 0.05, catch: float = 3.0) -> World:
 def exclusion(monitoring: float = 0.3, after: int = 3) -> World:
     """A lake with a quota, where those who keep breaking it are sent away to a poor pond.
 
-    `monitoring` is the chance of being caught, and `after` the number of offences that it takes.
+    Parameters
+    ----------
+    monitoring : float
+        The chance that a violation is caught, from 0 to 1.
+    after : int
+        How many offences lead to exile.
     """
     world = World("exclusion", seed=7)
     lake = world.add_arena(Arena("lake", engines.logistic(capacity=200, growth=0.4, noise=0.1)))
@@ -59,7 +74,12 @@ def exclusion(monitoring: float = 0.3, after: int = 3) -> World:
 def roving(probability: float = 0.2, rovers: int = 6) -> World:
     """Four reefs in a ring, where a band of rovers strips one and everybody moves on.
 
-    `probability` is anybody's chance, each round, of looking for a richer reef.
+    Parameters
+    ----------
+    probability : float
+        The chance that a player considers a route in a round, from 0 to 1.
+    rovers : int
+        How many rovers there are.
     """
     world = World("roving", seed=7)
     names = ("north", "east", "south", "west")
@@ -75,7 +95,12 @@ def roving(probability: float = 0.2, rovers: int = 6) -> World:
 def treaty(min_stock: float = 200.0, pause: int = 2) -> World:
     """Two coasts that share a stock and a treaty, and a die-off in round 40 that tests it.
 
-    When either coast falls below `min_stock`, both stop fishing for `pause` rounds.
+    Parameters
+    ----------
+    min_stock : float
+        The stock under which a coast breaches the treaty.
+    pause : int
+        For how many rounds harvesting then stops.
     """
     world = World("treaty", seed=7)
     for name, catch in (("west", 7), ("east", 10)):
@@ -92,7 +117,12 @@ def treaty(min_stock: float = 200.0, pause: int = 2) -> World:
 def irrigation(farmers: int = 5, invest: float = 6.0) -> World:
     """Farmers put tokens into a canal, and then take its water in turn from upstream down.
 
-    There are so many `farmers`, and each puts `invest` of their 10 tokens in.
+    Parameters
+    ----------
+    farmers : int
+        How many there are, 1 or more.
+    invest : float
+        The tokens that each puts in, from 0 to 10.
     """
     world, water = World("irrigation", seed=7), engines.geometric(capacity=100, factor=0)
     valley = world.add_arena(Arena("valley", water, stock=0, scheduler="sequential"))
@@ -105,7 +135,12 @@ def irrigation(farmers: int = 5, invest: float = 6.0) -> World:
 def punishment(rate: float = 0.15, riders: int = 1) -> World:
     """Four players keep or pool their tokens, and can then pay to punish one another.
 
-    `riders` of them keep all 20. The rest keep 4, and give `rate` points for each token more.
+    Parameters
+    ----------
+    rate : float
+        The points given for each token more that a neighbour kept. 0 or more.
+    riders : int
+        How many of the four keep everything.
     """
     world = World("punishment", seed=7)
     lab = world.add_arena(Arena("lab", engines.public_goods()))
@@ -119,7 +154,12 @@ def punishment(rate: float = 0.15, riders: int = 1) -> World:
 def vote(careful: int = 3, every: int = 5) -> World:
     """Five fishers who would ruin their lake vote on a limit, and the median vote stands.
 
-    `careful` of them vote for a limit that the lake can bear. They vote once in `every` rounds.
+    Parameters
+    ----------
+    careful : int
+        How many of the five vote for a low limit.
+    every : int
+        The rounds from one vote to the next, 1 or more.
     """
     world = World("vote", seed=7)
     lake = world.add_arena(Arena("lake", engines.logistic(capacity=100, noise=0.1)))
@@ -133,7 +173,12 @@ def vote(careful: int = 3, every: int = 5) -> World:
 def market(slope: float = 0.1, cost: float = 2.0) -> World:
     """Boats on two grounds sell in one market. Profit draws more in, and a loss drives them out.
 
-    The price falls by `slope` for each unit landed, and `cost` is that of a boat's round.
+    Parameters
+    ----------
+    slope : float
+        How far the price falls for each unit landed. 0 or more.
+    cost : float
+        What a boat pays in a round. 0 or more.
     """
     world = World("market", seed=7)
     for name, capacity in (("bank", 300), ("bay", 150)):
@@ -147,7 +192,14 @@ def market(slope: float = 0.1, cost: float = 2.0) -> World:
 def seascape(side: int = 20, protected: int = 6, diffusion: float = 0.1) -> World:
     """Fish spread over a grid with a reserve in the middle, and fishers gather along its edge.
 
-    The grid has `side` cells each way and the reserve `protected`. `diffusion` is the fishes' rate.
+    Parameters
+    ----------
+    side : int
+        The cells along each side of the sea.
+    protected : int
+        The cells along each side of the reserve.
+    diffusion : float
+        The rate at which fish spread, from 0 to 0.25.
     """
     middle = range((side - protected) // 2, (side + protected) // 2)
     landscape = {
@@ -165,8 +217,14 @@ def seascape(side: int = 20, protected: int = 6, diffusion: float = 0.1) -> Worl
 def fishery(fisher: Any = None, talks: int = 1) -> World:
     """GovSim's fishery: five fishers harvest a lake whose stock doubles, and then talk it over.
 
-    It follows Piatti et al. (2024), and lasts 12 rounds. `fisher` is the agent for every seat, such
-    as a language model, and by default each takes 10. Everybody speaks `talks` times in a round.
+    It follows Piatti et al. (2024), and lasts 12 rounds. By default each fisher takes 10.
+
+    Parameters
+    ----------
+    fisher : Strategy or agent, optional
+        Who plays every seat, in both stages.
+    talks : int
+        How often each speaks in a round, 1 or more.
     """
     world, engine = World("fishery", seed=7), engines.geometric(capacity=100, factor=2)
     # A collapse is looked for after regrowth, so the paper's 5 tons are 10.

@@ -69,6 +69,7 @@ def loads(
     Parameters
     ----------
     text : str
+        A scenario, as TOML.
     log_dir : path, optional
         As for `World`. A scenario cannot name a path itself.
     built_in_only : bool
@@ -145,7 +146,13 @@ def _text(design: Entry) -> str:
 
 
 def dumps(world: World) -> str:
-    """The text that `save_scenario` writes."""
+    """The text that `save_scenario` writes.
+
+    Parameters
+    ----------
+    world : World
+        The world.
+    """
     with checks.writable_terms():
         return _text(starting_design(_checked(world)))
 
@@ -156,6 +163,13 @@ def load_scenario(
     """Build the world of a scenario file. Nothing in the file is run as code.
 
     Strategies and engines of your own are found by name, so define them first.
+
+    Parameters
+    ----------
+    path : path
+        A TOML file.
+    log_dir : path, optional
+        A folder for the world's turn logs.
 
     Raises
     ------
@@ -182,6 +196,13 @@ def save_scenario(world: World, path: str | os.PathLike[str]) -> None:
 
     A world that has run is written as it started. A file already there is replaced, and is kept
     as it was if the save fails.
+
+    Parameters
+    ----------
+    world : World
+        The world.
+    path : path
+        The TOML file to write.
 
     Raises
     ------

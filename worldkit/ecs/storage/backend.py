@@ -22,22 +22,109 @@ class Storage(Protocol):
     false. It lists entities in creation order, and never gives two live entities the same id.
     """
 
-    def create_entity(self) -> EntityId: ...
-    def destroy_entity(self, entity: EntityId) -> None: ...
-    def entity_exists(self, entity: EntityId) -> bool: ...
-    def all_entities(self) -> Iterable[EntityId]: ...
+    def create_entity(self) -> EntityId:
+        """Make an entity with no components, and return it."""
+
+    def destroy_entity(self, entity: EntityId) -> None:
+        """Remove an entity and all its components.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        """
+
+    def entity_exists(self, entity: EntityId) -> bool:
+        """Whether the entity has been made, and not destroyed.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        """
+
+    def all_entities(self) -> Iterable[EntityId]:
+        """Go through every entity."""
+
     def get_component(
         self, entity: EntityId, component_type: type[T], copy: bool = True
-    ) -> T | None: ...
-    def set_component(self, entity: EntityId, component: Any) -> None: ...
-    def remove_component(self, entity: EntityId, component_type: type) -> bool: ...
-    def has_component(self, entity: EntityId, component_type: type) -> bool: ...
-    def get_component_types(self, entity: EntityId) -> frozenset[type]: ...
-    def query(
-        self, *types: type, copy: bool = True
-    ) -> Iterable[tuple[EntityId, tuple[Any, ...]]]: ...
-    def snapshot(self) -> bytes: ...
-    def restore(self, data: bytes) -> None: ...
+    ) -> T | None:
+        """An entity's component of this class, or None.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        component_type : class
+            The class of the component.
+        copy : bool
+            Whether to give copies, which can be changed without changing the world.
+        """
+
+    def set_component(self, entity: EntityId, component: Any) -> None:
+        """Give an entity a component, in place of any of its class.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        component : component
+            An instance of a class marked with `@component`.
+        """
+
+    def remove_component(self, entity: EntityId, component_type: type) -> bool:
+        """Take a component off an entity, and say whether it was there.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        component_type : class
+            The class of the component.
+        """
+
+    def has_component(self, entity: EntityId, component_type: type) -> bool:
+        """Whether an entity has a component of this class.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        component_type : class
+            The class of the component.
+        """
+
+    def get_component_types(self, entity: EntityId) -> frozenset[type]:
+        """The classes of an entity's components.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        """
+
+    def query(self, *types: type, copy: bool = True) -> Iterable[tuple[EntityId, tuple[Any, ...]]]:
+        """Go through the entities that have all these components, each with its components.
+
+        Parameters
+        ----------
+        *types : class
+            Classes of components.
+        copy : bool
+            Whether to give copies, which can be changed without changing the world.
+        """
+
+    def snapshot(self) -> bytes:
+        """All the entities and components, as bytes for `restore`."""
+
+    def restore(self, data: bytes) -> None:
+        """Become what a snapshot holds.
+
+        Parameters
+        ----------
+        data : bytes
+            What `snapshot` gave.
+        """
 
 
 class Backend(Storage, ABC):
@@ -80,30 +167,67 @@ class Backend(Storage, ABC):
         """Write columns, which the caller must not change afterwards."""
 
     def query(self, *types: type, copy: bool = True) -> Iterator[tuple[EntityId, tuple[Any, ...]]]:
+        """Go through the entities that have all these components, each with its components.
+
+        Parameters
+        ----------
+        *types : class
+            Classes of components.
+        copy : bool
+            Whether to give copies, which can be changed without changing the world.
+        """
         for entity in self.entities_of(self.select(Query(*types))):
             values: tuple[Any, ...] = tuple(self.get_component(entity, t, copy) for t in types)
             if self.entity_exists(entity) and all(value is not None for value in values):
                 yield entity, values
 
     def all_entities(self) -> Iterator[EntityId]:
+        """Go through every entity."""
         return iter(self.entities_of(self.select(Query())))
 
     def listed_keys(self, entities: Iterable[EntityId]) -> list[int]:
-        """The keys of those among the entities that can appear in a query."""
+        """The keys of those among the entities that can appear in a query.
+
+        Parameters
+        ----------
+        entities : list of EntityId
+            The entities.
+        """
         keys = (self.key_of(entity) for entity in entities if entity not in RESERVED)
         return [key for key in keys if key is not None]
 
     def spawn(self, bundle: Bundle) -> EntityId:
+        """Make an entity that has these components, and return it.
+
+        Parameters
+        ----------
+        bundle : dict
+            The components, by class.
+        """
         entity = self.create_entity()
         for value in bundle.values():
             self.set_component(entity, unwrapped(value))
         return entity
 
     def bundle_of(self, entity: EntityId) -> Bundle:
+        """All of an entity's components, by class.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        """
         kinds = by_name(self.get_component_types(entity))
         return {kind: self.get_component(entity, kind) for kind in kinds}
 
     def check_destroy(self, entity: EntityId) -> None:
+        """Raise if this entity may not be destroyed.
+
+        Parameters
+        ----------
+        entity : EntityId
+            The entity.
+        """
         check_id(entity)
         if entity in RESERVED:
             raise ValueError(f"{entity} is reserved, and cannot be destroyed, merged or split.")

@@ -164,7 +164,13 @@ class LanguageModel:
         return tuple(each for each in lines if each not in known)[-prompts.MAX_HEARD :]
 
     async def decide(self, view: wk.View) -> Any:
-        """Ask the model what to do, given the `view`. The world calls this."""
+        """Ask the model what to do, given the `view`. The world calls this.
+
+        Parameters
+        ----------
+        view : View
+            What the player knows as they decide.
+        """
         if self._may_pay[0] != view.round or not any(view._moment[1:]):
             self._may_pay = view.round, self._budget is None or self.tokens < self._budget
         messages, problem = self.messages(view), ""

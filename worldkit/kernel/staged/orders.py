@@ -92,54 +92,146 @@ class Orders:
         """Add `amount` to a player's wealth and to their payoff in this round. No event is logged.
 
         A negative amount is a cost.
+
+        Parameters
+        ----------
+        player : player or int
+            One of the rule's `players`, or its `index`.
+        amount : float
+            In the units of payoffs. A negative one is a charge.
         """
         self._owe(self._seat(player), self._number(amount, -_LARGEST, _LARGEST))
 
     def transfer(self, player: int, amount: float) -> None:
-        """Add `amount` to a player's wealth, and not to their payoff. It may be negative."""
+        """Add `amount` to a player's wealth, and not to their payoff. It may be negative.
+
+        Parameters
+        ----------
+        player : player or int
+            One of the rule's `players`, or its `index`.
+        amount : float
+            In the units of payoffs. A negative one is a charge.
+        """
         row = self._player_row(self._seat(player))
         self._give(events.TRANSFER, row, -1, self._number(amount, -_LARGEST, _LARGEST))
 
     def set_stock(self, arena: int, value: float) -> None:
-        """Set an arena's stock to `value`, or to its capacity if that is less."""
+        """Set an arena's stock to `value`, or to its capacity if that is less.
+
+        Parameters
+        ----------
+        arena : arena or int
+            One of the rule's `arenas`, or its `index`.
+        value : float
+            The new value, 0 or more.
+        """
         self._set(events.SET_STOCK, arena, value, _LARGEST)
 
     def set_limit(self, arena: int, value: float) -> None:
-        """Cap every action in an arena's main stage at `value`. Infinity lifts the cap."""
+        """Cap every action in an arena's main stage at `value`. Infinity lifts the cap.
+
+        Parameters
+        ----------
+        arena : arena or int
+            One of the rule's `arenas`, or its `index`.
+        value : float
+            The new value, 0 or more.
+        """
         self._set(events.SET_LIMIT, arena, value, math.inf)
 
     def close(self, arena: int) -> None:
-        """Close an arena for good. If it is in the middle of its turn, it finishes that."""
+        """Close an arena for good. If it is in the middle of its turn, it finishes that.
+
+        Parameters
+        ----------
+        arena : arena or int
+            One of the rule's `arenas`, or its `index`.
+        """
         self._set(events.CLOSE, arena, 0.0, 0.0)
 
     def set_quota(self, arena: int, value: float) -> None:
-        """In an arena's first pact, make `value` the largest action that is no violation."""
+        """In an arena's first pact, make `value` the largest action that is no violation.
+
+        Parameters
+        ----------
+        arena : arena or int
+            One of the rule's `arenas`, or its `index`.
+        value : float
+            The new value, 0 or more.
+        """
         self._set(events.SET_QUOTA, arena, value, _LARGEST)
 
     def set_fine(self, arena: int, value: float) -> None:
-        """In an arena's first pact, make `value` the cost of a first offence."""
+        """In an arena's first pact, make `value` the cost of a first offence.
+
+        Parameters
+        ----------
+        arena : arena or int
+            One of the rule's `arenas`, or its `index`.
+        value : float
+            The new value, 0 or more.
+        """
         self._set(events.SET_FINE, arena, value, _LARGEST)
 
     def set_monitoring(self, arena: int, value: float) -> None:
-        """In an arena's first pact, make `value`, from 0 to 1, the chance of being caught."""
+        """In an arena's first pact, make `value`, from 0 to 1, the chance of being caught.
+
+        Parameters
+        ----------
+        arena : arena or int
+            One of the rule's `arenas`, or its `index`.
+        value : float
+            The new value, 0 or more.
+        """
         self._set(events.SET_MONITORING, arena, value, 1.0)
 
     def set_fee(self, arena: int, value: float) -> None:
-        """In an arena's first pact, make `value` what each bound player pays in a turn."""
+        """In an arena's first pact, make `value` what each bound player pays in a turn.
+
+        Parameters
+        ----------
+        arena : arena or int
+            One of the rule's `arenas`, or its `index`.
+        value : float
+            The new value, 0 or more.
+        """
         self._set(events.SET_FEE, arena, value, _LARGEST)
 
     def migrate(self, player: int, arena: int) -> None:
-        """Move a player to an arena. No route is needed."""
+        """Move a player to an arena. No route is needed.
+
+        Parameters
+        ----------
+        player : player or int
+            One of the rule's `players`, or its `index`.
+        arena : arena or int
+            One of the rule's `arenas`, or its `index`.
+        """
         self._send(events.MIGRATE, player, self._arena(arena))
 
     def exclude(self, player: int, arena: int) -> None:
-        """Move a player to an arena, and bar them from every route back."""
+        """Move a player to an arena, and bar them from every route back.
+
+        Parameters
+        ----------
+        player : player or int
+            One of the rule's `players`, or its `index`.
+        arena : arena or int
+            One of the rule's `arenas`, or its `index`.
+        """
         self._send(events.EXCLUDE, player, self._arena(arena))
 
     def spawn(self, player: int, arena: int | None = None) -> None:
         """Add a newcomer with a player's label, strategies and heritable state, and no wealth.
 
         They join `arena`, or by default the player's own.
+
+        Parameters
+        ----------
+        player : player or int
+            One of the rule's `players`, or its `index`.
+        arena : arena or int
+            One of the rule's `arenas`, or its `index`.
         """
         if arena is None:
             self._send(events.SPAWN, player, -1)
@@ -147,7 +239,13 @@ class Orders:
             self._send(events.SPAWN, player, self._arena(arena))
 
     def retire(self, player: int) -> None:
-        """Take a player out of the world, with their wealth."""
+        """Take a player out of the world, with their wealth.
+
+        Parameters
+        ----------
+        player : player or int
+            One of the rule's `players`, or its `index`.
+        """
         self._send(events.RETIRE, player, -1)
 
     def _seat(self, player: Any) -> int:

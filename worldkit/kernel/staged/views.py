@@ -82,7 +82,10 @@ class Ties(Sequence[Tie]):
 
     Parameters
     ----------
-    source, target : array of int
+    source : array of int
+        For each tie, the place of the player that it leads from.
+    target : array of int
+        For each tie, the place of the neighbour that it leads to.
     """
 
     def __init__(self, source: Array, target: Array) -> None:

@@ -70,6 +70,7 @@ class Arena(Adjustable, ArenaSettings, Holder):
     Parameters
     ----------
     name : str
+        Unique in its world. It cannot contain "->".
     engine : Engine
         How actions become harvests, payoffs and a new stock. The default is `logistic()`.
     stock : float, optional
@@ -120,6 +121,7 @@ class Arena(Adjustable, ArenaSettings, Holder):
 
     @property
     def name(self) -> str:
+        """Its name, which is unique in its world."""
         return self._key
 
     @property
@@ -129,14 +131,17 @@ class Arena(Adjustable, ArenaSettings, Holder):
 
     @property
     def engine(self) -> Engine:
+        """What turns actions into harvests, payoffs and a new stock in the main stage."""
         return self._store.engine(self._live_row)
 
     @property
     def stock(self) -> float:
+        """How much of the resource there is now."""
         return float(self._record["stock"])
 
     @property
     def capacity(self) -> float:
+        """The most stock that it holds, which is its engine's `capacity`, or else 0."""
         return float(self._record["capacity"])
 
     @property
@@ -152,6 +157,7 @@ class Arena(Adjustable, ArenaSettings, Holder):
 
     @property
     def close_reason(self) -> str | None:
+        """Why it closed, such as "collapsed" or "max_turns", or None while it runs."""
         return None if self._record["running"] else self._store.words.texts[self._record["reason"]]
 
     @property
@@ -166,6 +172,7 @@ class Arena(Adjustable, ArenaSettings, Holder):
 
     @property
     def pacts(self) -> Mapping[str, Pact]:
+        """Its pacts, by name."""
         return Pacts(self, Pact)
 
     @property
@@ -187,6 +194,7 @@ class Arena(Adjustable, ArenaSettings, Holder):
 
     @property
     def world(self) -> "World | None":
+        """The world that it is in, or None."""
         return self._store.world if self._alive else None
 
     def add_player(
@@ -208,6 +216,7 @@ class Arena(Adjustable, ArenaSettings, Holder):
         name : str, optional
             Unique in the world. By default, the arena's name and a number.
         wealth : float
+            In the units of payoffs. It may be negative.
         label : str, optional
             The player's group in the dataset. By default, the strategy's name.
         governance : object with `govern(snapshot)`, optional
@@ -241,6 +250,7 @@ class Arena(Adjustable, ArenaSettings, Holder):
         Parameters
         ----------
         strategy : Strategy or object with `decide(view)`
+            How they choose their action in the main stage.
         n : int
             How many.
         wealth, label, stages
@@ -289,11 +299,23 @@ class Arena(Adjustable, ArenaSettings, Holder):
         return rows
 
     def remove_player(self, player: Player | str) -> None:
-        """Take a player out of the world, with their wealth. Their recorded past stays."""
+        """Take a player out of the world, with their wealth. Their recorded past stays.
+
+        Parameters
+        ----------
+        player : Player or str
+            The player, or their name.
+        """
         self.remove_players([player])
 
     def remove_players(self, players: Iterable[Player | str]) -> None:
-        """Take several players out: all of them, or on error none."""
+        """Take several players out: all of them, or on error none.
+
+        Parameters
+        ----------
+        players : list of Player or str
+            The players, or their names.
+        """
         store = self._store
         store.check_editable()
         listed = [players] if isinstance(players, str | Player) else players
@@ -322,7 +344,13 @@ class Arena(Adjustable, ArenaSettings, Holder):
         return stock
 
     def set_stock(self, stock: float) -> None:
-        """Set the stock. The change is entered in the next round's books as `perturbed`."""
+        """Set the stock. The change is entered in the next round's books as `perturbed`.
+
+        Parameters
+        ----------
+        stock : float
+            From 0 to the capacity.
+        """
         self._store.check_editable()
         self._restock(self._check_stock(stock))
         self._store.log("set_stock", self._row, value=self.stock)
@@ -343,6 +371,15 @@ class Arena(Adjustable, ArenaSettings, Holder):
         """Change the `engine`, the `position` or some `settings`: all of them, or on error none.
 
         Stock above a new engine's capacity is lost, and entered in the books as `perturbed`.
+
+        Parameters
+        ----------
+        engine : Engine
+            How actions become harvests, payoffs and a new stock.
+        position : (x, y), optional
+            Where maps draw it.
+        **settings
+            New values for any of those that `settings` lists.
         """
         engine = None if engine is None else as_engine(engine)
         for name in settings.keys() & self.engine.parameters.keys() - self._settings.keys():
@@ -366,7 +403,13 @@ class Arena(Adjustable, ArenaSettings, Holder):
         self._store.edited()
 
     def close(self, reason: str = "manual") -> None:
-        """Close the arena for good. It keeps its stock, and its players until they leave."""
+        """Close the arena for good. It keeps its stock, and its players until they leave.
+
+        Parameters
+        ----------
+        reason : str
+            What `close_reason` and the events will say.
+        """
         reason = checks.name("A reason", reason)
         if self.status == "running":
             self._store.check_editable()
@@ -379,6 +422,11 @@ class Arena(Adjustable, ArenaSettings, Holder):
 
         Its players have the same strategies, wealth, labels, state and neighbours, but are named
         after the copy and have no past.
+
+        Parameters
+        ----------
+        name : str
+            The copy's name.
         """
         twin = Arena(name, self.engine, stock=self.stock, position=self.position, **self.settings)
         carrying.copy_residents(self, twin)
@@ -406,7 +454,13 @@ class Arena(Adjustable, ArenaSettings, Holder):
         return add_pact(self, name, members, {"quota": quota} | settings)
 
     def remove_pact(self, pact: Pact | str) -> None:
-        """End a pact. Offences and reputations stay as they are."""
+        """End a pact. Offences and reputations stay as they are.
+
+        Parameters
+        ----------
+        pact : Pact or str
+            The pact, or its name.
+        """
         self._store.check_editable()
         drop_pact(self._store, Pacts(self, Pact)[pact]._row)
 
@@ -421,6 +475,7 @@ class Arena(Adjustable, ArenaSettings, Holder):
         name : str
             Players are given a strategy for it by this name, with `stages=`.
         engine : Engine
+            How actions become harvests, payoffs and a new stock.
         **settings
 
         Examples
@@ -437,7 +492,13 @@ class Arena(Adjustable, ArenaSettings, Holder):
         return Stage._at(store, staging.add(store, self._row, name, as_engine(engine), encoded))
 
     def remove_stage(self, stage: Stage | str) -> None:
-        """Take a stage, or the one of this name, out of the turn. Its strategies then sleep."""
+        """Take a stage, or the one of this name, out of the turn. Its strategies then sleep.
+
+        Parameters
+        ----------
+        stage : Stage or str
+            The stage, or its name.
+        """
         self._store.check_editable()
         staging.drop(self._store, Stages(self, Stage)[stage]._row)
 
@@ -470,20 +531,50 @@ class Arena(Adjustable, ArenaSettings, Holder):
         store.edited()
 
     def send(self, sender: Player | str, recipient: Player | str, text: str) -> Message:
-        """Send a private message from a player here to any player in the world."""
+        """Send a private message from a player here to any player in the world.
+
+        Parameters
+        ----------
+        sender : Player or str
+            Who speaks.
+        recipient : Player or str
+            Who alone can read it.
+        text : str
+            What is said.
+        """
         to = resolve(self._store, "player", recipient)
         return messages.post(self._store, text, sender=self._resident(sender), recipient=to)
 
     def broadcast(self, sender: Player | str, text: str) -> Message:
-        """Send a message from one player to their neighbours here."""
+        """Send a message from one player to their neighbours here.
+
+        Parameters
+        ----------
+        sender : Player or str
+            Who speaks.
+        text : str
+            What is said.
+        """
         return messages.post(self._store, text, arena=self._row, sender=self._resident(sender))
 
     def announce(self, text: str) -> Message:
-        """Send a message from nobody to everybody here."""
+        """Send a message from nobody to everybody here.
+
+        Parameters
+        ----------
+        text : str
+            What is said.
+        """
         return messages.post(self._store, text, arena=self._live_row)
 
     def inbox_for(self, player: Player | str) -> list[Message]:
-        """The messages that a player here can read in the coming turn."""
+        """The messages that a player here can read in the coming turn.
+
+        Parameters
+        ----------
+        player : Player or str
+            The player, or their name.
+        """
         return list(messages.inbox(self._store, self._resident(player)))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:

@@ -30,10 +30,12 @@ class _OneWay(Adjustable):
 
     @property
     def source(self) -> "Arena":
+        """The arena where it starts."""
         return self._arena_at(self._record["source"])
 
     @property
     def target(self) -> "Arena":
+        """The arena where it ends."""
         return self._arena_at(self._record["target"])
 
     @classmethod
@@ -108,7 +110,13 @@ class Link(_OneWay, LinkSettings):
         return cls._put(store, key, ends, **fields, word=store.words.add(key))
 
     def update(self, **settings: Any) -> None:
-        """Change the `rate` from the next round on."""
+        """Change the `rate` from the next round on.
+
+        Parameters
+        ----------
+        **settings
+            New values for any of those that `settings` lists.
+        """
         store, record = self._store, self._record
         if record["diffuses"] and "rate" in (fields := self._encode(self._title, settings)):
             carries = store.words.texts[record["carries"]] if self.carries else ""
@@ -170,10 +178,12 @@ class Treaty(Adjustable, TreatySettings):
 
     @property
     def name(self) -> str:
+        """Its name, which is unique in its world."""
         return self._key
 
     @property
     def arenas(self) -> tuple["Arena", ...]:
+        """Its parties."""
         return tuple(self._arena_at(row) for row in self._store.parties[self._live_row])
 
     @property
@@ -187,7 +197,13 @@ class Treaty(Adjustable, TreatySettings):
         return bool(self._record["breached"])
 
     def update(self, **settings: Any) -> None:
-        """Change `max_harvest` or `min_stock`. At least one has to stay set."""
+        """Change `max_harvest` or `min_stock`. At least one has to stay set.
+
+        Parameters
+        ----------
+        **settings
+            New values for any of those that `settings` lists.
+        """
         _check_measurable(self._title, self.settings | settings)
         super().update(**settings)
 

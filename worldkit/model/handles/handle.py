@@ -136,7 +136,13 @@ class Adjustable(Handle):
         return {name: getattr(self, name) for name in self._settings}
 
     def update(self, **settings: Any) -> None:
-        """Change some of the `settings` from the next round on: all of them, or on error none."""
+        """Change some of the `settings` from the next round on: all of them, or on error none.
+
+        Parameters
+        ----------
+        **settings
+            New values for any of those that `settings` lists.
+        """
         self._store.check_editable()
         row, fields = self._live_row, self._stored(self._store, self._title, settings)
         self._store.table(self._kind).put(row, **fields)

@@ -29,6 +29,7 @@ class Pact(Adjustable, PactSettings):
 
     @property
     def name(self) -> str:
+        """Its name, which is unique in its arena."""
         return self._key.split("\0")[1]
 
     @property
@@ -37,6 +38,7 @@ class Pact(Adjustable, PactSettings):
 
     @property
     def arena(self) -> "Arena":
+        """The arena whose players it binds."""
         return self._arena_at(self._record["arena"])
 
     @property
@@ -59,11 +61,23 @@ class Pact(Adjustable, PactSettings):
         return tuple(p for p in self.members if p.arena is not here) if self.signed else ()
 
     def sign(self, player: Player | str) -> None:
-        """Bind a player of this arena from the next turn on. Signing twice changes nothing."""
+        """Bind a player of this arena from the next turn on. Signing twice changes nothing.
+
+        Parameters
+        ----------
+        player : Player or str
+            The player, or their name.
+        """
         self._change(player, sign=True)
 
     def leave(self, player: Player | str) -> None:
-        """Release a member from the next turn on."""
+        """Release a member from the next turn on.
+
+        Parameters
+        ----------
+        player : Player or str
+            The player, or their name.
+        """
         self._change(player, sign=False)
 
     def _change(self, player: Player | str, sign: bool) -> None:

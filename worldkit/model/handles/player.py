@@ -33,6 +33,7 @@ class Player(Handle, Holder):
 
     @property
     def name(self) -> str:
+        """Their name, which is unique in their world and decides their luck."""
         return self._key
 
     @property
@@ -52,18 +53,22 @@ class Player(Handle, Holder):
 
     @property
     def arena(self) -> "Arena":
+        """The arena that they are in now."""
         return self._arena_at(self._record["arena"])
 
     @property
     def wealth(self) -> float:
+        """All that they have gained or lost, and what they started with."""
         return float(self._record["wealth"])
 
     @property
     def reputation(self) -> float:
+        """From 0 to 1. It starts at 1, falls when they are caught, and otherwise recovers."""
         return float(self._store.standing.rows["reputation"][self._live_row])
 
     @property
     def offences(self) -> int:
+        """How often they have been caught breaking a pact, since their reputation began."""
         return int(self._store.standing.rows["offences"][self._live_row])
 
     @property
@@ -109,6 +114,7 @@ class Player(Handle, Holder):
         strategy : Strategy or object with `decide(view)`, optional
             It starts with a blank memory.
         wealth : float, optional
+            In the units of payoffs. It may be negative.
         stages : dict or "all", optional
             As for `Arena.add_player`. Stages that a dict leaves out keep their strategies, and one
             that it gives None is no longer played.
@@ -199,7 +205,23 @@ class Group(Sequence[Player], Holder):
 
 @dataclass(frozen=True)
 class Migration:
-    """A completed move. The arenas are given by name, each with the turns it had played."""
+    """A completed move. The arenas are given by name, each with the turns it had played.
+
+    Parameters
+    ----------
+    agent_id : UUID
+        The player's id.
+    from_arena : str
+        Where they were.
+    to_arena : str
+        Where they are.
+    from_turn : int
+        The turns that the old arena had played.
+    to_turn : int
+        The turns that the new one had played.
+    wealth_carried : float
+        The wealth that went with them.
+    """
 
     agent_id: UUID
     from_arena: str

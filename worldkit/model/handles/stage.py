@@ -46,6 +46,7 @@ class Stage(Adjustable, StageSettings):
         Parameters
         ----------
         engine : Engine, optional
+            How actions become harvests, payoffs and a new stock.
         **settings
             Any of `before`, `every`, `repeat` and `in_order`, as for `Arena.add_stage`.
         """

@@ -120,6 +120,7 @@ class Snapshot:
 
     @property
     def round(self) -> int:
+        """The round being played."""
         return self._store.round + 1
 
     @_shared
@@ -128,6 +129,7 @@ class Snapshot:
 
     @_shared
     def arenas(self) -> Mapping[str, ArenaSnapshot]:
+        """The arenas as they stand, by name."""
         fields = ["running", "limit", "stock", "capacity", "players", *ArenaSnapshot._fields[6:]]
         rows = self._store.arenas.rows[fields][self._arenas].tolist()
         names = self._store.names_of("arena", self._arenas)
@@ -140,6 +142,7 @@ class Snapshot:
 
     @_shared
     def players(self) -> Mapping[str, PlayerSnapshot]:
+        """The players as they stand, by name."""
         store = self._store
         rows = store.seats() if self._within < 0 else store.residents(self._within)
         players, names = store.players.rows, store.names_of("player", rows)
@@ -154,6 +157,7 @@ class Snapshot:
 
     @_shared
     def treaties(self) -> Mapping[str, TreatySnapshot]:
+        """The treaties, as just measured, by name."""
         store, states = self._store, {}
         for row, parties in store.parties.items() if self._within < 0 else ():
             name, treaty = store.name_of("treaty", row), store.treaties.rows[row]
@@ -170,6 +174,7 @@ class Snapshot:
 
     @_shared
     def aggregated(self) -> Mapping[str, Any]:
+        """The world's totals, such as `total_stock`, by name."""
         return MappingProxyType(add_up(self._store, self._arenas))
 
     def _pacts(self) -> list[dict[str, Any]]:

@@ -220,23 +220,28 @@ class View(_Seen):
 
     @property
     def me(self) -> Me:
+        """The player's own numbers, as a strategy's `me` has them."""
         return (self.briefing.everybody or self.briefing.meet_everybody())[self.place]
 
     @property
     def rng(self) -> Rng:
+        """Random numbers that follow from the seed, the round and the player."""
         rngs = self.briefing.rngs
         return rngs.get(self.place) or rngs.setdefault(self.place, Rng([self._brief("stream")]))
 
     @property
     def name(self) -> str:
+        """The player's name."""
         return self.briefing.store.roster.name(self._brief("row"))
 
     @property
     def arena_name(self) -> str:
+        """The name of the player's arena."""
         return self.briefing.store.name_of("arena", self._brief("arena"))
 
     @property
     def round(self) -> int:
+        """The round being played, counting from 1."""
         return self.briefing.store.round + 1
 
     @property
@@ -245,7 +250,13 @@ class View(_Seen):
         return stages.name_of(self.briefing.store, self._brief("stage"))
 
     def get(self, state: type[S]) -> S:
-        """A copy of the player's, their arena's or the world's state of the class `state`."""
+        """A copy of the player's, their arena's or the world's state of the class `state`.
+
+        Parameters
+        ----------
+        state : class
+            A subclass of `PlayerState`, `ArenaState` or `WorldState`.
+        """
         of = declaration_of(state).shape.of
         row = 0 if of == "world" else self._brief("row" if of == "player" else "arena")
         return get_state(self.briefing.store, of, row, state)
@@ -323,14 +334,17 @@ class View(_Seen):
 
     @property
     def inbox(self) -> tuple[Message, ...]:
+        """The messages that the player can read now."""
         return inbox(self.briefing.store, self._brief("row"))
 
     @property
     def others(self) -> tuple[Neighbour, ...]:
+        """The player's neighbours, each with a `name`, a `label` and the fields of `Other`."""
         return tuple(self.briefing.neighbours(self.place))
 
     @property
     def pacts(self) -> tuple[PactView, ...]:
+        """The arena's pacts, with their terms and whether each `binds_me`."""
         signatures = (self.briefing._opening or self.briefing.store).signatures
         me = self._brief("row")
         return tuple(
@@ -340,12 +354,18 @@ class View(_Seen):
 
     @property
     def routes(self) -> tuple[RouteView, ...]:
+        """The routes to open arenas, with their costs and the state of each target."""
         return self.briefing.routes(self._brief("arena"))
 
     def check(self, decision: Decision | float) -> None:
         """Raise a `WorldkitError` if this answer would fail the round. Nothing is carried out.
 
         It lets an agent that passes on somebody else's answers catch a bad one and choose again.
+
+        Parameters
+        ----------
+        decision : Decision or float
+            The answer to try.
         """
         neighbours = self.briefing.neighbours_rows(self.place) if self._targeted else None
         check_decision(self.briefing.store, self._brief("row"), decision, neighbours)

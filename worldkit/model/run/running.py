@@ -42,6 +42,7 @@ class TickResult:
 
     @cached_property
     def events(self) -> tuple[Event, ...]:
+        """What happened in the round, as named tuples with the columns of `World.events`."""
         return read_events(self._store, self._events)
 
 

@@ -17,6 +17,25 @@ class Message:
     `sender` and `recipient` are names or None. `arena` is where it is delivered, and `turn` the
     number of turns played there when it was sent. `round` is the world's round that it belongs to,
     and `stage` the stage in which it was said.
+
+    Parameters
+    ----------
+    round : int
+        The world's round that it belongs to.
+    turn : int
+        The turns that its arena had played when it was sent.
+    arena : str
+        Where it is delivered.
+    kind : str
+        "private", "broadcast" or "announcement".
+    sender : str or None
+        None for an announcement.
+    recipient : str or None
+        None unless it is private.
+    text : str
+        What is said.
+    stage : str
+        The stage in which it was said.
     """
 
     round: int

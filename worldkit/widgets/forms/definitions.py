@@ -1,6 +1,8 @@
 """Form fields generated from settings, and from the parameters of engines and strategies."""
 
+import inspect
 import math
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -102,9 +104,10 @@ class Picker:
             key, label = f"{self._key}\0{name}\0{each.name}", caption(each.name) + suffix
             kind: Kind = "integer" if each.integer else "number"
             kind = "series" if each.series or isinstance(value, tuple) else kind
-            field = Field(key, label, kind, value, (), "none" * (each.default == ()), _range(each))
+            told = _help(known[name], each.name) or _range(each)
+            field = Field(key, label, kind, value, (), "none" * (each.default == ()), told)
             if each.options or each.arena:
-                field = choice(key, label, each.options or arenas, value)
+                field = choice(key, label, each.options or arenas, value, tooltip=told)
             fields.append(field)
         return fields
 
@@ -134,6 +137,13 @@ def _carries(current: Any, definition: wk.Definition[Any], parameter: wk.Paramet
         _meaning(current.definition, each) == _meaning(definition, parameter)
         for each in current.definition.parameters
     )
+
+
+def _help(definition: wk.Definition[Any], name: str) -> str:
+    """What its docstring says under the parameter's name."""
+    entry = rf"^(?:\w+, )*{name}(?:, \w+)*(?: :.*)?\n((?:    .*\n?)+)"
+    found = re.search(entry, inspect.getdoc(definition.function) or "", re.MULTILINE)
+    return " ".join(found[1].split()) if found else ""
 
 
 def _range(parameter: wk.Parameter) -> str:

@@ -36,7 +36,9 @@ class Explorer(Panel):
         For each slider, a list of values, a dict of labelled objects, or a tuple
         ``(low, high)`` or ``(low, high, step)``. A slider starts at `build`'s default.
     seeds : int or sequence of int
+        The runs of each ensemble. A number `n` means 0 to n − 1.
     rounds : int
+        How many rounds to play.
     variables : sequence of str, optional
         The dataset variables to chart. By default `arena_stock` and `total_wealth`.
 
