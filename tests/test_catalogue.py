@@ -160,3 +160,18 @@ def test_process_noise_is_lognormal_with_a_mean_of_one(engine):
     runs = wk.sweep(lambda: pond(engine=engine, stock=100)[0], seeds=20_000, rounds=1)
     shocks = runs.total_stock.sel(round=1) / 100
     assert (shocks.mean(), np.log(shocks).std()) == pytest.approx((1, 0.2), abs=0.005)
+
+
+def test_a_python_strategy_gets_me_and_rng_however_it_reaches_them():
+    @wk.strategy(compiled=False)
+    def nested(me, arena, rng):
+        return (lambda: me.wealth + 1 + 0 * rng.random())()
+
+    @wk.strategy(compiled=False)
+    def by_name(me, arena, rng):
+        return locals()["me"].wealth + 1
+
+    for own in (nested, by_name):
+        world, arena = pond()
+        arena.add_player(own())
+        assert world.run_rounds(3).total_wealth.values.tolist() == [0, 1, 3, 7]

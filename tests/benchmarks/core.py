@@ -146,6 +146,21 @@ def python_agents():
         report(what, theirs / ours, f"{ours:.0f} and {theirs:.0f} ns", at_least=1)
 
 
+def uncompiled():
+    plain, agents = own_strategies(compiled=False), [Sharer(), Steward(), Regular()]
+    ours, theirs = in_turns(
+        *(
+            per_player_round(
+                lambda s=each: models.chain(100, 100, routes=True, strategies=s), 10**4
+            )
+            for each in (plain, agents)
+        ),
+        repeats=3,
+    )
+    detail = f"{ours:.0f} and {theirs:.0f} ns"
+    report("compiled=False: times the cost of Python agents", ours / theirs, detail, at_most=1)
+
+
 class Bystander:
     def govern(self, snapshot):
         return None
@@ -273,6 +288,7 @@ PARTS = [
     institutions,
     own_strategy,
     python_agents,
+    uncompiled,
     python_in_the_round,
     tick,
     million,

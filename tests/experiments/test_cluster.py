@@ -14,7 +14,7 @@ from tests.cells import Notebook
 from tests.experiments.worlds import archipelago, pond, risky, river, with_python
 from tests.games.test_everywhere import random_world
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::RuntimeWarning")]
 
 
 @pytest.fixture(scope="module")

@@ -2,18 +2,21 @@
 
 import inspect
 import weakref
-from collections.abc import Awaitable, Generator, Iterable
+from collections.abc import Awaitable, Generator
 from functools import partial
+from itertools import repeat
 from numbers import Real
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from worldkit.checks import shorten
+from worldkit.definitions.functions import Strategy
 from worldkit.ecs.loop import gather_or_cancel
 from worldkit.errors import WorldkitError
 from worldkit.kernel.columns import Array
 from worldkit.kernel.machine import Machine
+from worldkit.kernel.random import Rng
 from worldkit.model.changes.orders import Order, as_table
 from worldkit.model.run.decisions import (
     Abstention,
@@ -24,7 +27,7 @@ from worldkit.model.run.decisions import (
     move_request,
 )
 from worldkit.model.run.failures import bad_action, player_title, round_error
-from worldkit.model.run.player_view import Briefing, Opening, View
+from worldkit.model.run.player_view import Briefing, Opening
 from worldkit.model.state import extras, stages
 from worldkit.model.state.store import Store
 
@@ -60,19 +63,38 @@ def await_together(store: Store, answers: list[Any], title: Any) -> Steps[None]:
             abandon(answers)
 
 
-def _decide_each(policies: Iterable[Any], views: Iterable[View], answers: list[Any]) -> None:
-    for policy, view in zip(policies, views, strict=False):
-        answers.append(policy.decide(view))
+def _decide_each(store: Store, briefing: Briefing, answers: list[Any]) -> None:
+    """`answers` grows as they come, so that a failure shows whose it is."""
+    rows, add = briefing.briefs["strategy"].tolist(), answers.append
+    if store.extras or not all(_is_plain(store.policies[row]) for row in set(rows)):
+        for policy, view in zip(
+            map(store.policies.__getitem__, rows), briefing.views(), strict=False
+        ):
+            add(policy.decide(view))
+        return
+    # Strategies alone need no views, and `me` and `rng` cost more to make than most of them do.
+    used = {row: store.policies[row] for row in set(rows)}
+    calls = {row: (each.definition._as_python, each._arguments) for row, each in used.items()}
+    needs_me = any(each.definition._reads_me for each in used.values())
+    needs_rng = any(each.definition._reads_rng for each in used.values())
+    mes = briefing.meet_everybody() if needs_me else repeat(None)
+    rngs = map(Rng, briefing.briefs["stream"][:, None].tolist()) if needs_rng else repeat(None)
+    for row, me, arena, rng in zip(rows, mes, briefing.arenas_seen(), rngs, strict=False):
+        function, values = calls[row]
+        add(function(me, arena, rng, *values))
+
+
+def _is_plain(policy: object) -> bool:
+    return type(policy) is Strategy and not policy.definition._staged
 
 
 def ask_players(store: Store, machine: Machine, opening: Opening | None = None) -> Steps[None]:
     briefing = Briefing(store, machine, opening)
     briefs = briefing.briefs
     answers: list[Any] = []
-    policies = map(store.policies.__getitem__, briefs["strategy"].tolist())
     try:
         try:
-            _decide_each(policies, briefing.views(), answers)
+            _decide_each(store, briefing, answers)
         except BaseException as error:
             abandon(answers)
             if isinstance(error, Exception):

@@ -133,10 +133,13 @@ class Briefing:
         scene = self.scene(place)
         return list(scene.around(self._place_in_arena(place), scene.rows.tolist()))
 
+    def arenas_seen(self) -> Iterator[ArenaView]:
+        arena_views = list(map(_new_arena_view, self.arena_views))
+        return map(arena_views.__getitem__, self.briefs["arena_view"].tolist())
+
     def views(self) -> Iterator["View"]:
         # Built without a Python call for each, as this is most of a simple agent's cost.
-        arena_views = list(map(_new_arena_view, self.arena_views))
-        seen = map(arena_views.__getitem__, self.briefs["arena_view"].tolist())
+        seen = self.arenas_seen()
         if not self.store.extras:
             return map(_new_view, zip(seen, repeat(self), count()))
         kinds = (_TargetedView if each else View for each in self.targeted().tolist())
