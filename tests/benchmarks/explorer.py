@@ -29,7 +29,7 @@ class River(mesa_model.Chain):
 
     def __init__(self):
         super().__init__(players=0, routes=True)
-        self.fisheries = [mesa_model.Fishery(800.0) for _ in range(3)]
+        self.fisheries = [mesa_model.Fishery(800.0, 0.4) for _ in range(3)]
         for fishery in self.fisheries:
             Greedy.create_agents(self, 3, fishery)
             mesa_model.Steward.create_agents(self, 5, fishery)
