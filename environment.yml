@@ -27,6 +27,7 @@ dependencies:
   - networkx>=3.3
   - numba>=0.61
   - numpy>=2.0
+  - openai>=1.60
   - openpyxl>=3.1.5
   - pandas>=2.2
   - pip
@@ -34,6 +35,7 @@ dependencies:
   - pydantic>=2.8
   - pymoo>=0.6.2
   - scipy>=1.15
+  - segno>=1.6
   - shapely>=2.0.6
   - tomli-w>=1.1
   - tqdm>=4.66

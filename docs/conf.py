@@ -6,6 +6,8 @@ import shutil
 from importlib import import_module
 from pathlib import Path
 
+from sphinx.addnodes import pending_xref
+
 import worldkit as wk
 from worldkit.interop.classroom.room import Room
 
@@ -43,10 +45,13 @@ def entry(module, name, thing):
 def write_reference():
     shutil.rmtree(folder := DOCS / "reference", ignore_errors=True)
     folder.mkdir()
+    shown = set()
     for title in ("worldkit", *(f"worldkit.{each}" for each in MODULES)):
         module = import_module(title)
         things = {name: getattr(module, name) for name in sorted(module.__all__)}
-        entries = [entry(title, name, thing) for name, thing in things.items()]
+        # Sphinx gives a class one home, though two modules may export it.
+        entries = [entry(title, name, it) for name, it in things.items() if id(it) not in shown]
+        shown |= {id(thing) for thing in things.values() if inspect.isclass(thing)}
         entries += [entry(Room.__module__, "Room", Room)] * (module is wk)
         text = "\n".join([title, "=" * len(title), "", module.__doc__ or "", "", *entries])
         (folder / f"{title}.rst").write_text(text, "utf-8")
@@ -72,9 +77,20 @@ def adapt(app, name, source):
     source[0] = text
 
 
+def link_types(app, doctree):
+    """Link a type's name exactly. Sphinx's own search cannot choose between the two `World`s."""
+    home = "worldkit.ecs" if "worldkit.ecs" in app.env.docname else "worldkit"
+    for link in doctree.findall(pending_xref):
+        if link.get("refdomain") == "py" and link["reftarget"] in import_module(home).__all__:
+            link["reftarget"] = f"{home}.{link['reftarget']}"
+        elif link.get("refdomain") == "py" and link["reftarget"].islower():
+            link.attributes.pop("refspecific", None)
+
+
 def setup(app):
     shutil.rmtree(DOCS / "notebooks", ignore_errors=True)
     only_notebooks = shutil.ignore_patterns(".*", "output", "*.csv", "*.sqlite")
     shutil.copytree(DOCS.parent / "notebooks", DOCS / "notebooks", ignore=only_notebooks)
     write_reference()
     app.connect("source-read", adapt)
+    app.connect("doctree-read", link_types)
