@@ -123,7 +123,7 @@ class TestReadersSeries:
     def read(self, tmp_path):
         (source,) = (each for each in self.lesson("") if "def read_series" in each)
         names = {"pd": pd, "np": np}
-        exec(source[: source.index("\nseries =")], names)
+        exec(source[: source.index("\nseries, source =")], names)
 
         def read(text):
             (tmp_path / "series.csv").write_bytes(text.encode())

@@ -1,5 +1,7 @@
 """Every refusal is a `WorldkitError` and also the built-in error that fits it."""
 
+import sys
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
@@ -74,3 +76,16 @@ def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> U
     else:
         hint = "There are none."
     return UnknownNameError(f"No {kind} {name!r}{' ' + where if where else ''}. {hint}")
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the user's own line, however many of worldkit's calls lie between."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and _is_ours(frame.f_globals.get("__name__")):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def _is_ours(module: object) -> bool:
+    # contextlib's frames lie between a `with` of ours and its generator.
+    return str(module).partition(".")[0] in ("worldkit", "contextlib")

@@ -23,12 +23,12 @@ class Zeal(wk.PlayerState, heritable=True):
     size: Annotated[float, Ge(0)] = 0.5
 
 
-class Canal(wk.ArenaState):
+class Ditch(wk.ArenaState):
     upkeep: float = 1.0
 
 
 @wk.strategy
-def zealous(me, arena, rng, zeal: Zeal, canal: Canal, scale=1.0):
+def zealous(me, arena, rng, zeal: Zeal, canal: Ditch, scale=1.0):
     return scale * zeal.size * canal.upkeep * (1 + rng.random())
 
 
@@ -169,7 +169,7 @@ def random_builder(rng, is_smooth):
             )
         if 6 in has:
             lower.add_players(zealous(v[27]), 2).set(Zeal(v[28]))
-            lower.set(Canal(v[29]))
+            lower.set(Ditch(v[29]))
         if 7 in has:
             world.add_rule(rules.market(1 + v[30], v[31] / 50))
         if 8 in has:

@@ -67,6 +67,15 @@ def test_each_call_that_plays_fallbacks_warns_once(failing, server, call):
     assert caught[0].filename == __file__
 
 
+def test_a_warning_names_the_users_line_while_a_panel_watches(failing):
+    world = seat(failing)
+    panel = wk.widgets.Runner(world)
+    with shown() as caught:
+        world.tick()
+    panel.close()
+    assert [each.filename for each in caught] == [__file__]
+
+
 def test_a_loop_of_ticks_warns_once_under_pythons_usual_filter(failing):
     world = seat(failing, 2)
     with shown() as caught:

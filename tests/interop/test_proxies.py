@@ -63,6 +63,6 @@ def test_a_bad_proxy_setting_is_a_failure_like_any_other(server, monkeypatch, se
 
 def test_so_are_missing_certificates(server, monkeypatch, tmp_path):
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "gone.pem"))
-    asking._certificates.cache_clear()
+    asking.certificates.cache_clear()
     with pytest.warns(RuntimeWarning, match="SSL_CERT_FILE"):
         assert played(HttpAgent(server.url.replace("http:", "https:"), fallback=3)) == 3

@@ -52,22 +52,22 @@ class Boat(wk.PlayerState):
     holds: np.ndarray = np.zeros((2, 2))
 
 
-class Weir(wk.ArenaState):
+class Sluice(wk.ArenaState):
     gates: int = 1
 
 
 def test_state_gets_a_form_from_its_class(use):
     hands, expected = use(Studio(river())), river()
-    for name in ("Boat", "Weir"):
+    for name in ("Boat", "Sluice"):
         hands.add("State", "state", {"Class": name})
-    hands.fill({"Which": "Weir", "Of": "lower", "Gates": 3})
+    hands.fill({"Which": "Sluice", "Of": "lower", "Gates": 3})
     hands.fill({"Gates": 2.5}, refused="whole number")
     hands.fill({"Which": "Boat", "Of": "greedy in middle", "Length": 9, "Is new": "yes"})
     hands.fill({"Holds": "1 2 3"}, refused="needs 4 numbers")
     hands.fill({"Holds": "1 2 3 4"})
     for number in range(3):
         expected.players[f"middle-{number}"].set(Boat(9, True, np.array([[1, 2], [3, 4]])))
-    expected.arenas["lower"].set(Weir(3))
+    expected.arenas["lower"].set(Sluice(3))
     assert hands.world.players["middle-2"].get(Boat) == expected.players["middle-2"].get(Boat)
     assert_same_game(hands, expected)
     hands.world.players["middle-1"].set(Boat(2))

@@ -1,7 +1,6 @@
 """`@strategy`, `@engine`, `@rule` and `@route_choice`."""
 
 import sys
-import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, overload
@@ -10,6 +9,7 @@ from worldkit import checks
 from worldkit.definitions.catalogue import enter
 from worldkit.definitions.diagnosis import slips_in
 from worldkit.definitions.functions import Definition, Engine, R, RouteChoice, Rule, Strategy
+from worldkit.errors import warn
 from worldkit.kernel.staged.views import Ties
 
 
@@ -22,7 +22,7 @@ def _define(
     for slip in (
         () if definition.built_in else slips_in(definition.function, definition.role, untied)
     ):
-        warnings.warn(f"{definition._title} {slip}", stacklevel=2)
+        warn(f"{definition._title} {slip}")
     enter(definition)
     return definition
 

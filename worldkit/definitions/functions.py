@@ -6,7 +6,6 @@ import linecache
 import pickle
 import re
 import threading
-import warnings
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from copy import deepcopy
@@ -27,7 +26,7 @@ from worldkit.definitions.helpers import Copier, helpers_of, pickled
 from worldkit.definitions.parameters import Parameter, Value, kind_of, read_signature
 from worldkit.definitions.references import mentions, reads_argument
 from worldkit.definitions.state import State, is_built_in, is_state
-from worldkit.errors import CompileError, InvalidTypeError, unknown
+from worldkit.errors import CompileError, InvalidTypeError, unknown, warn
 from worldkit.kernel.arithmetic import LikePython, WithWholePowers
 from worldkit.kernel.calls import compile_caller
 from worldkit.kernel.staged.calls import Argument, compile_staged_caller
@@ -242,11 +241,10 @@ class Definition(Generic[R]):
             if key not in self._callers:
                 self._callers[key] = self._compile(kinds, staged)
                 if len({version for version, *_ in self._callers}) == _MANY_VERSIONS:
-                    warnings.warn(
+                    warn(
                         f"{self._title} has been compiled {_MANY_VERSIONS} times, "
                         "because a variable that it reads keeps changing. That is slow. Make the "
-                        "variable a parameter.",
-                        stacklevel=2,
+                        "variable a parameter."
                     )
         return int(self._callers[key].address)
 

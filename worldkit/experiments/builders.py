@@ -1,7 +1,6 @@
 """Check a function that builds a world, before it is called."""
 
 import inspect
-import warnings
 from collections.abc import Callable
 from functools import partial
 from types import FunctionType
@@ -9,20 +8,19 @@ from typing import Any
 
 from worldkit.checks import shorten
 from worldkit.definitions.references import instructions
-from worldkit.errors import InvalidTypeError, unknown
+from worldkit.errors import InvalidTypeError, unknown, warn
 from worldkit.model.world import World
 
 
 def checked_builder(
-    build: Callable[..., Any], arguments: dict[str, Any], depth: int = 0
+    build: Callable[..., Any], arguments: dict[str, Any]
 ) -> tuple[Callable[..., Any], bool]:
     """The function to call with such arguments, and whether it takes `seed` too."""
     seeded = _takes_seed(build, arguments)
     if seeded and not _reads_seed(build):
-        warnings.warn(
+        warn(
             "The builder takes `seed` and never uses it, so the sweep seeds each world itself. "
-            "Remove the parameter, or pass it on as in wk.World(seed=seed).",
-            stacklevel=3 + depth,
+            "Remove the parameter, or pass it on as in wk.World(seed=seed)."
         )
         return partial(build, seed=0), False
     return build, seeded

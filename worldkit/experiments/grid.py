@@ -1,7 +1,6 @@
 """The cells and seeds of a sweep, checked and labelled."""
 
 import math
-import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from worldkit import checks
-from worldkit.errors import InvalidTypeError, InvalidValueError, LimitError
+from worldkit.errors import InvalidTypeError, InvalidValueError, LimitError, warn
 from worldkit.results.dataset import AnyVariable
 
 MOST_CELLS = 1_000_000
@@ -120,10 +119,9 @@ def read_seeds(seeds: Any, cells: int) -> NDArray[np.int64]:
 def _product(params: Mapping[str, Any]) -> tuple[Cells, dict[str, AnyVariable]]:
     _check_names(params, "seed")
     for name in (each for each in params if each in _OPTIONS_OF_SEL):
-        warnings.warn(
+        warn(
             f"xarray's .sel has an option called {name!r}, so .sel({name}=...) will not select by "
-            f"that parameter. Write .sel({{{name!r}: ...}}), or rename it.",
-            stacklevel=4,
+            f"that parameter. Write .sel({{{name!r}: ...}}), or rename it."
         )
     axes = {name: _axis(name, values) for name, values in params.items()}
     _check_count(math.prod(map(len, axes.values())))

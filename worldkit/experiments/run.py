@@ -6,7 +6,6 @@ same whichever workers ran them and however fast.
 
 import math
 import os
-import warnings
 from collections import deque
 from collections.abc import Container, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
@@ -17,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 
-from worldkit.errors import InvalidTypeError, InvalidValueError, RoundError
+from worldkit.errors import InvalidTypeError, InvalidValueError, RoundError, warn
 from worldkit.experiments.executors import Executor, Result, executor_for, perform
 from worldkit.experiments.experiment import Experiment, Task
 from worldkit.experiments.layout import Arrays, RunLayout, Runs
@@ -67,9 +66,7 @@ def _cautioning(experiment: Experiment, warned: Container[str]) -> Iterator[None
     finally:
         fresh = (each for each in experiment.cautions.items() if each[0] not in warned)
         for caution, cell in islice(fresh, _MOST_CAUTIONS):
-            warnings.warn(
-                f"With {cell}: {caution}" if cell else caution, RuntimeWarning, stacklevel=5
-            )
+            warn(f"With {cell}: {caution}" if cell else caution, RuntimeWarning)
 
 
 def _folder(store: object) -> Path:

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from worldkit import checks
-from worldkit.errors import InvalidValueError
+from worldkit.errors import InvalidValueError, warn
 from worldkit.inference.libraries import library
 from worldkit.inference.ranges import Ranges, generator
 from worldkit.inference.samplers import Particles, Walkers
@@ -121,11 +121,10 @@ def calibrate(
     posterior = _by_draw(space.at(found.cube))
     doubts = found.doubts + _doubts(arviz, posterior)
     if doubts:
-        warnings.warn(
+        warn(
             f"The calibration has not converged: {'; '.join(doubts)}. Do not rely on it. Raise "
             "`draws`, narrow the ranges, or fit fewer parameters.",
             RuntimeWarning,
-            stacklevel=2,
         )
     converged = not doubts and not interruption.happened
     posterior.attrs = versions() | {

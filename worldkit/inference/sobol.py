@@ -1,6 +1,5 @@
 """`sensitivity`: how much of an outcome's variance each parameter accounts for."""
 
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +8,7 @@ import xarray as xr
 
 from worldkit import checks
 from worldkit._memory import free_memory
-from worldkit.errors import InvalidValueError, LimitError
+from worldkit.errors import InvalidValueError, LimitError, warn
 from worldkit.experiments.grid import MOST_RUNS
 from worldkit.inference.libraries import library
 from worldkit.inference.ranges import Ranges, generator, sobol_points
@@ -116,7 +115,7 @@ def sensitivity(
     indices = _indices(found[: n * each].reshape(n, each, -1), rng)
     if np.isnan(indices["total"]).all():
         message = "The outcome is the same at every point, so the indices are NaN."
-        warnings.warn(message, RuntimeWarning, stacklevel=2)
+        warn(message, RuntimeWarning)
     dims, shape = ("parameter", *like.dims), (len(space), *like.shape)
     coords = {k: v.variable for k, v in like.coords.items() if v.ndim}
     return xr.Dataset(

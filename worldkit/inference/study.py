@@ -1,6 +1,5 @@
 """Run points a batch at a time, and keep only what the user's functions make of each batch."""
 
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import xarray as xr
 
+from worldkit.errors import warn
 from worldkit.experiments.builders import checked_builder, parameters_of
 from worldkit.experiments.executors import executor_for
 from worldkit.experiments.experiment import Experiment
@@ -63,7 +63,7 @@ class Study:
     ) -> None:
         parameters_of(build, caller)
         executor_for(workers, client)
-        self._build, seeded = checked_builder(build, dict.fromkeys(ranges.names, 0.0), depth=1)
+        self._build, seeded = checked_builder(build, dict.fromkeys(ranges.names, 0.0))
         self.ranges, self.seeds = ranges, read_seeds(seeds, 1)
         templates = Templates(self._build, max(points, LEAST_POINTS))
         self._options: Any = options | {"seeded": seeded, "past": True, "templates": templates}
@@ -132,6 +132,4 @@ def until_interrupted(has_found: Callable[[], object]) -> Iterator[Interruption]
         if not has_found():
             raise
         interruption.happened = True
-        warnings.warn(
-            "Interrupted. The result is what had been found so far.", RuntimeWarning, stacklevel=4
-        )
+        warn("Interrupted. The result is what had been found so far.", RuntimeWarning)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -12,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from worldkit.checks import shorten
-from worldkit.errors import InvalidTypeError, InvalidValueError
+from worldkit.errors import InvalidTypeError, InvalidValueError, warn
 from worldkit.kernel.columns import Array
 from worldkit.landscapes.options import name_for
 from worldkit.model.handles import bulk
@@ -148,10 +147,9 @@ def _labelled(frame: pd.DataFrame) -> Entries:
             f"{columns[column]!r}, which is no number. For 0,5 read it with decimal=','."
         )
     if blanks := np.count_nonzero(np.isnan(numbers)):
-        warnings.warn(
+        warn(
             f"{blanks:,} cells of the matrix are empty or NaN, and are read as 0. Say that this is "
-            "meant with .fillna(0).",
-            stacklevel=4,
+            "meant with .fillna(0)."
         )
     place = {name: at for at, name in enumerate(columns)}
     numbers = np.where(np.isnan(numbers), 0, numbers)[:, [place[name] for name in rows]]

@@ -1,6 +1,5 @@
 """A world from a connectivity matrix."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from worldkit import checks, engines
 from worldkit.definitions.functions import Definition, Engine, RouteChoice
-from worldkit.errors import InvalidValueError
+from worldkit.errors import InvalidValueError, warn
 from worldkit.kernel.columns import Array
 from worldkit.landscapes import margins
 from worldkit.landscapes.options import explained, given_positions, new_world, share
@@ -110,11 +109,10 @@ def _check_sums(names: list[str], pairs: Array, shares: Array, sums: Array, side
         )
     short = [row for row in pairs[pairs[:, 0] == pairs[:, 1], 0] if sums[row] < 1 - _ROUNDING]
     if short:
-        warnings.warn(
+        warn(
             f"With the diagonal, {len(short):,} of the matrix's {side} add up to less than 1, such "
             f"as {names[short[0]]!r} to {sums[short[0]]:.3g}. The rest stays at home too, and does "
-            "not die. Put deaths in the engine, or pass normalise=True.",
-            stacklevel=3,
+            "not die. Put deaths in the engine, or pass normalise=True."
         )
 
 

@@ -1,7 +1,6 @@
 """A world from a map."""
 
 import json
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 from worldkit import checks, engines
 from worldkit.checks import shorten
 from worldkit.definitions.functions import Definition, Engine, RouteChoice
-from worldkit.errors import InvalidTypeError, InvalidValueError, unknown
+from worldkit.errors import InvalidTypeError, InvalidValueError, unknown, warn
 from worldkit.kernel.columns import Array
 from worldkit.landscapes.options import explained, name_for, new_world, settable, share
 from worldkit.model.handles import bulk
@@ -76,10 +75,9 @@ def from_geodataframe(
     shares = share("diffusion", diffusion), share("mobility", mobility)
     pairs = _neighbours(shapes, within) if any(shares) else np.zeros((0, 2), int)
     if any(shares) and len(labels) > 1 and len(alone := np.setdiff1d(range(len(labels)), pairs)):
-        warnings.warn(
+        warn(
             f"{len(alone):,} of {len(labels):,} shapes have no neighbour: "
-            f"{shorten([labels[each] for each in alone])}. within= bridges gaps.",
-            stacklevel=2,
+            f"{shorten([labels[each] for each in alone])}. within= bridges gaps."
         )
     bulk.join_neighbours(world, pairs, *shares, when)
     return world

@@ -653,8 +653,7 @@ class World(Holder):
     def _result(self, logged: int) -> TickResult:
         store, now = self._store, self._store.round
         totals = reports.aggregated(store.recorder.latest(reports.AGGREGATES, now))
-        if found := cautions.after_rounds(store):
-            cautions.give(found, depth=1)
+        cautions.give(cautions.after_rounds(store))
         events = store.events[logged : store.clock["events"][0]]
         return TickResult(now, totals, store, events)
 

@@ -5,7 +5,6 @@ import hashlib
 import json
 import os
 import re
-import warnings
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -15,7 +14,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from worldkit.errors import FormatError, InvalidTypeError, InvalidValueError, unknown
+from worldkit.errors import FormatError, InvalidTypeError, InvalidValueError, unknown, warn
 from worldkit.kernel.columns import Array, recorded
 from worldkit.results.dataset import assemble, label_coordinates
 from worldkit.results.schema import BY_NAME, RECORDED, Variable
@@ -151,9 +150,7 @@ def _turns(path: Path) -> Iterator[dict[str, Any]]:
                     raise FormatError(
                         f"Line {number} of {path} is damaged, or not a turn of a worldkit log."
                     ) from None
-                warnings.warn(
-                    f"{path} was cut off in line {number}, which is left out.", stacklevel=2
-                )
+                warn(f"{path} was cut off in line {number}, which is left out.")
                 return
             if newer:
                 raise FormatError(

@@ -1,12 +1,11 @@
 """Numbers worked out from a dataset: the effect of a branch, and a scorecard."""
 
-import warnings
 from typing import TypeVar
 
 import numpy as np
 import xarray as xr
 
-from worldkit.errors import InvalidTypeError, InvalidValueError
+from worldkit.errors import InvalidTypeError, InvalidValueError, warn
 
 BASELINE = "baseline"
 _EFFECT = "effect on "
@@ -126,10 +125,9 @@ def _exhausted(ds: xr.Dataset) -> xr.DataArray:
 def _survived(ds: xr.Dataset) -> xr.DataArray:
     survived = (ds["arena_collapsed"] == 0).all("round")
     if "arena_stock" not in ds:
-        warnings.warn(
+        warn(
             "Without `arena_stock`, `survived` is true even of an arena that was fished to 0. "
-            "Add it to the sweep's `variables`.",
-            stacklevel=4,
+            "Add it to the sweep's `variables`."
         )
         return survived
     return _where_it_took_part(survived & ~(_exhausted(ds) & _present(ds)).any("round"), ds)

@@ -4,14 +4,13 @@ import json
 import os
 import re
 import tomllib
-import warnings
 from pathlib import Path
 
 from worldkit import checks
 from worldkit._atomic import replacing
 from worldkit.checks import shorten
 from worldkit.definitions.catalogue import catalogue
-from worldkit.errors import FormatError, InvalidTypeError, LimitError
+from worldkit.errors import FormatError, InvalidTypeError, LimitError, warn
 from worldkit.limits import MAX_ARENAS, MAX_PLAYERS, MAX_SCENARIO_BYTES
 from worldkit.model.export.design import Entry
 from worldkit.model.export.scenario import as_toml, starting_design
@@ -107,11 +106,10 @@ def loads(
     except RecursionError:
         raise FormatError("The scenario's lists or tables are nested too deeply.") from None
     for title in redefined(text):
-        warnings.warn(
+        warn(
             f"{title} has changed since this scenario was played, or so has something that it "
             "reads. The run will use it as it is now, and may differ.",
             RuntimeWarning,
-            stacklevel=2,
         )
     return world
 

@@ -1,6 +1,5 @@
 """What reading a file and reading a table have in common."""
 
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -9,7 +8,7 @@ from typing import Any, cast
 
 from worldkit.definitions.catalogue import Role, built_in, catalogue, listed_as
 from worldkit.definitions.functions import Definition
-from worldkit.errors import FormatError, LimitError, WorldkitError, unknown
+from worldkit.errors import FormatError, LimitError, WorldkitError, unknown, warn
 
 # Functions and classes of state, by role and name, that go before those of the catalogue.
 preferred: ContextVar[Mapping[tuple[str, str], Any]] = ContextVar(
@@ -40,10 +39,7 @@ def definition_of(role: Role, kind: str, built_in_only: bool = False) -> Definit
     }
     ours = built_in(role, kind)
     if ours and kind in known and not known[kind].built_in:
-        warnings.warn(
-            f"{kind!r} is read as your own {role}. For the built-in, write {listed_as(ours)!r}.",
-            stacklevel=2,
-        )
+        warn(f"{kind!r} is read as your own {role}. For the built-in, write {listed_as(ours)!r}.")
     elif ours:
         return ours
     if kind not in known:

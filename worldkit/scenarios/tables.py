@@ -1,7 +1,6 @@
 """Build a world from tables, such as the sheets of a spreadsheet."""
 
 import os
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -13,7 +12,7 @@ from worldkit import checks
 from worldkit.definitions.catalogue import Role, catalogue
 from worldkit.definitions.functions import Definition
 from worldkit.definitions.settings import Settings
-from worldkit.errors import FormatError, unknown
+from worldkit.errors import FormatError, unknown, warn
 from worldkit.kernel.columns import Setting
 from worldkit.limits import MAX_ARENAS, MAX_PLAYERS
 from worldkit.model.handles.arena import Arena
@@ -260,5 +259,5 @@ def from_tables(
     _connect(world, moves, world.add_route, Route._settings)
     for table in (places, groups, flows, moves):
         for message in table.messages():
-            warnings.warn(message, stacklevel=2)
+            warn(message)
     return world

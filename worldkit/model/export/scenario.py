@@ -1,7 +1,6 @@
 """Write a world's design as TOML, for a scenario file and for the dataset's `scenario`."""
 
 import tomllib
-import warnings
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +9,7 @@ import tomli_w
 
 from worldkit.definitions.functions import Configured
 from worldkit.definitions.meta_agents import is_compiled
-from worldkit.errors import InvalidValueError, StateError
+from worldkit.errors import InvalidValueError, StateError, warn
 from worldkit.limits import (
     MAX_REMEMBERED_ARENAS,
     MAX_REMEMBERED_ENTRIES,
@@ -169,8 +168,7 @@ def starting_design(world: "World") -> Entry:
     own = world._extension and any(map(len, world._extension.storage.own_pools().values()))
     extras = {"tracked values": store.tracks, "messages": store.transcript, "components": own}
     if left_out := [name for name, there in extras.items() if there]:
-        warnings.warn(
-            f"World {store.name!r} is written without its {' and '.join(left_out)}. {USE_SNAPSHOT}",
-            stacklevel=3,
+        warn(
+            f"World {store.name!r} is written without its {' and '.join(left_out)}. {USE_SNAPSHOT}"
         )
     return design

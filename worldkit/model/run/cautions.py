@@ -3,9 +3,9 @@
 They are gathered as texts, so that a sweep can bring them back from its threads or its cluster.
 """
 
-import warnings
 from collections.abc import Iterable
 
+from worldkit.errors import warn
 from worldkit.kernel.departures import take_notes
 from worldkit.model.state.store import Store
 
@@ -42,7 +42,6 @@ def after_rounds(store: Store) -> list[str]:
     return found
 
 
-def give(cautions: Iterable[str], depth: int = 0) -> None:
-    """Warn, at the line that called the caller, or `depth` calls further out."""
+def give(cautions: Iterable[str]) -> None:
     for each in cautions:
-        warnings.warn(each, RuntimeWarning, stacklevel=3 + depth)
+        warn(each, RuntimeWarning)

@@ -1,7 +1,6 @@
 """The tables that a world gains as it is built, for each class of state and name of a stage."""
 
 import math
-import warnings
 from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ import numpy as np
 
 from worldkit.definitions.state import STATES, Declaration, declaration_of
 from worldkit.ecs.components import from_cell
-from worldkit.errors import InvalidValueError, LimitError
+from worldkit.errors import InvalidValueError, LimitError, warn
 from worldkit.kernel.columns import Array, Column, TableSpec
 from worldkit.kernel.directory import TABLES
 from worldkit.kernel.machine import address_of
@@ -93,10 +92,9 @@ def asked_for(store: "Store", chosen: Iterable[Any]) -> list[Extra]:
     for cls in new:
         latest: Any = STATES.get(cls.__name__, cls)
         if from_cell(cls) and from_cell(latest) and latest._declaration != cls._declaration:
-            warnings.warn(
+            warn(
                 f"{cls.__name__} has been declared again with other fields, and a function still "
-                "asks for the earlier class. Run the cell that defines the function again.",
-                stacklevel=2,
+                "asks for the earlier class. Run the cell that defines the function again."
             )
     return list(map(for_state, new))
 

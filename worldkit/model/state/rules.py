@@ -1,6 +1,5 @@
 """A world's rules."""
 
-import warnings
 from collections.abc import Collection
 from itertools import count
 
@@ -9,7 +8,7 @@ import numpy as np
 from worldkit import rules
 from worldkit.checks import shorten
 from worldkit.definitions.functions import Definition, Rule, as_rule
-from worldkit.errors import InvalidValueError, LimitError, unknown
+from worldkit.errors import InvalidValueError, LimitError, unknown, warn
 from worldkit.kernel.random import key_of
 from worldkit.limits import MAX_RULES
 from worldkit.model.state.containers import Table
@@ -31,10 +30,9 @@ def _check_order(store: Store, rule: Rule, before: bool) -> None:
         return
     earlier = map(store.configured_at, store.rules.rows[~store.rules.rows["before"]])
     if any(each.definition is rules.entry_and_exit for each in earlier):
-        warnings.warn(
+        warn(
             "This market runs after entry_and_exit, which will see players' costs and none of "
-            "their sales. Add the market first.",
-            stacklevel=4,
+            "their sales. Add the market first."
         )
 
 

@@ -13,7 +13,7 @@ MAX_CELLS = 250_000
 _PRESENT, _RESERVE, _CLOSED = 1, 2, 4
 
 
-class Raster(NamedTuple):
+class Pixels(NamedTuple):
     """`cells` has each arena's place in the image, row by row from the top."""
 
     rows: int
@@ -29,7 +29,7 @@ def _steps(values: Any) -> Any:
     return places.round().astype(int) if is_even else None
 
 
-def raster_of(now: Reading) -> Raster | None:
+def pixels_of(now: Reading) -> Pixels | None:
     x, y = now.arenas["x"].to_numpy(), now.arenas["y"].to_numpy()
     if len(x) < MIN_CELLS or np.isnan(x).any():
         return None
@@ -39,23 +39,23 @@ def raster_of(now: Reading) -> Raster | None:
     rows, columns = int(row.max()) + 1, int(column.max()) + 1
     cells = row * columns + column
     is_grid = rows * columns <= min(10 * len(x), MAX_CELLS) and len(np.unique(cells)) == len(x)
-    return Raster(rows, columns, cells) if is_grid else None
+    return Pixels(rows, columns, cells) if is_grid else None
 
 
-def image(now: Reading, raster: Raster) -> Drawing:
+def image(now: Reading, pixels: Pixels) -> Drawing:
     """A byte for each cell in each of three layers."""
 
     def layer(values: Any) -> bytes:
-        laid = np.zeros(raster.rows * raster.columns, np.uint8)
-        laid[raster.cells] = np.clip(values, 0, 255)
+        laid = np.zeros(pixels.rows * pixels.columns, np.uint8)
+        laid[pixels.cells] = np.clip(values, 0, 255)
         return laid.tobytes()
 
     arenas = now.arenas
     top, crowd = float(arenas["capacity"].max()), int(arenas["players"].max())
     flags = _PRESENT + _RESERVE * (arenas["limit"] == 0) + _CLOSED * (arenas["running"] == 0)
     return {
-        "rows": raster.rows,
-        "columns": raster.columns,
+        "rows": pixels.rows,
+        "columns": pixels.columns,
         "top": top,
         "crowd": crowd,
         "stock": layer(np.round(255 * arenas["stock"] / (top or 1))),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from worldkit.widgets import controls
-from worldkit.widgets.drawing.landscape import image, raster_of
+from worldkit.widgets.drawing.landscape import image, pixels_of
 from worldkit.widgets.drawing.scene import scene
 from worldkit.widgets.drawing.views import LandscapeView, MapView, ViewSlot
 from worldkit.widgets.panel import Context
@@ -24,14 +24,14 @@ class WorldMap:
         self.box = controls.stack(self._circles, self._image)
 
     def draw(self, now: Reading) -> None:
-        raster = raster_of(now)
-        if raster:
-            self._image.view.scene = image(now, raster)
-            self._names = dict(zip(raster.cells.tolist(), now.arenas.index, strict=True))
+        pixels = pixels_of(now)
+        if pixels:
+            self._image.view.scene = image(now, pixels)
+            self._names = dict(zip(pixels.cells.tolist(), now.arenas.index, strict=True))
         else:
             self._circles.view.scene = scene(now, self._hint)
-        controls.set_visible(self._image, bool(raster))
-        controls.set_visible(self._circles, not raster)
+        controls.set_visible(self._image, bool(pixels))
+        controls.set_visible(self._circles, not pixels)
 
     def highlight(self, kind: str, name: object) -> None:
         self._circles.view.selected = [kind, name]
