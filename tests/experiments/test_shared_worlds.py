@@ -393,3 +393,16 @@ def test_a_profiler_is_left_running(built):
         scaled(1)
     assert len(built) == 2
     assert "scaled" in {getattr(each.code, "co_name", "") for each in profiler.getstats()}
+
+
+def test_a_panel_that_was_opened_on_another_world_changes_nothing(built):
+    wk.widgets.Runner(lake()).close()
+    runs = wk.sweep(lambda x, y: lake(x, y), points(), seeds=1, rounds=3)
+    assert len(built) == 2
+    assert_same_bits(runs, one_by_one(lambda x, y: lake(x, y), points(), seeds=1, rounds=3))
+
+    def peeking(x, y):
+        return lake(x, lake(y).run_rounds(1).total_stock.values[-1].item() / 100)
+
+    runs = wk.sweep(peeking, points(), seeds=1, rounds=3)
+    assert_same_bits(runs, one_by_one(peeking, points(), seeds=1, rounds=3))

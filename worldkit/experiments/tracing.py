@@ -14,6 +14,7 @@ from typing import Any
 from worldkit._stand_ins import Trace, Unsuited, active
 from worldkit.definitions.fingerprint import fingerprint
 from worldkit.definitions.references import is_library, mentions
+from worldkit.model import listening
 from worldkit.model.changes.forking import users_code
 from worldkit.model.world import World
 
@@ -28,8 +29,8 @@ _BLIND = {
 }  # fmt: skip
 _DECORATORS = {"strategy", "engine", "rule", "route_choice"}
 _LANDSCAPES = {"grid", "from_graph", "from_matrix", "from_geodataframe"}
-# The examples are builders like any other.
-_NOT_ENTRIES = "worldkit.scenarios.examples", Trace.__module__
+# The examples are builders like any other, and a listener only passes a call on.
+_NOT_ENTRIES = "worldkit.scenarios.examples", listening.__name__, Trace.__module__
 
 
 def _is_entry(module: str, frame: FrameType) -> bool:
