@@ -9,6 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.kernel.test_cache import copy_package
 
 ROOT = Path(__file__).parents[1]
@@ -97,6 +99,7 @@ def edits_in(diff):
         yield path, before, "\n".join(line[1:] for line in lines)
 
 
+@pytest.mark.slow
 def test_each_recipe_touches_two_files_at_most_and_old_files_still_open(tmp_path):
     manual = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
     recipes = [list(edits_in(diff)) for diff in re.findall(r"```diff\n(.*?)```", manual, re.DOTALL)]

@@ -103,6 +103,7 @@ class TestReadersSeries:
         ]
 
     # Hake's values were found by minimising the same misfit over a plain NumPy recursion.
+    @pytest.mark.slow
     @pytest.mark.parametrize(
         ("name", "years", "expected"),
         [("albacore", 23, (243.4, 0.3197, 19.45)), ("hake", 24, (2823, 0.370, 261.2))],

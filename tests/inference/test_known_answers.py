@@ -92,6 +92,7 @@ def test_with_a_varying_natural_load_benefit_trades_against_staying_clear():
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.slow
 def test_albacore_yield_is_better_known_than_growth_or_capacity():
     series = pd.read_csv(ALBACORE)
     seen = xr.DataArray(np.log(series.cpue.values), {"round": range(23)})

@@ -94,7 +94,9 @@ def assert_reset_is_the_edits_alone(hands, build):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(
+    "seed", [0, 1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 6))]
+)
 def test_history_is_true_after_every_step(use, seed):
     luck, build = random.Random(seed), scenarios.EXAMPLES[EXAMPLES[seed % len(EXAMPLES)]]
     hands = use(Studio(build()))
