@@ -116,6 +116,12 @@ def test_a_matrix_is_taken_as_it_comes(given):
     assert rates(landscapes.from_matrix(matrix, **options)) == SHARES
 
 
+def test_margins_match_however_their_accents_are_stored():
+    matrix = table().rename(index={"a": "R\u00edo"}, columns={"a": "Ri\u0301o"})
+    expected = table().rename(index={"a": "R\u00edo"}, columns={"a": "R\u00edo"})
+    assert rates(landscapes.from_matrix(matrix)) == rates(landscapes.from_matrix(expected))
+
+
 @pytest.mark.parametrize(
     ("matrix", "cause"),
     [
@@ -125,6 +131,7 @@ def test_a_matrix_is_taken_as_it_comes(given):
         (table(CSV.replace("0.4", "-0.4")), "row 'b' and column 'c'"),
         (table(CSV.replace("0.4", "x")), "no number"),
         (table(CSV + "Total,1.2,0.7,1.1\n"), "totals"),
+        (table(CSV.replace(",", ";")), "separator"),
         (np.ones((2, 3)), "shape"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -84,7 +85,7 @@ def _is_unlabelled(margin: pd.Index) -> bool:
 
 def _loose(name: str) -> str:
     """What is left of a label after R or a spreadsheet has had it as a heading."""
-    name = re.sub(r"[\W_]+", ".", name.casefold())
+    name = re.sub(r"[\W_]+", ".", unicodedata.normalize("NFC", name).casefold())
     return re.sub(r"^x?0*(?=\d)", "", name)
 
 
@@ -138,6 +139,11 @@ def _margins(frame: pd.DataFrame) -> tuple[list[str], list[str]]:
 
 def _labelled(frame: pd.DataFrame) -> Entries:
     bulk.check_count(max(frame.shape))
+    if len(frame) and not frame.shape[1]:
+        raise InvalidValueError(
+            f"The matrix has no columns, and its first row is named {shorten(frame.index[0])}. "
+            "Read it with its own separator, such as sep=';'."
+        )
     frame = _without_blanks(frame)
     rows, columns = _margins(frame)
     numbers = frame.apply(pd.to_numeric, errors="coerce").to_numpy(float, na_value=np.nan)
