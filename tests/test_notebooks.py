@@ -91,6 +91,7 @@ def test_each_folded_solution_prints_what_it_shows(path, tmp_path):
     code, shown = zip(*SOLUTION.findall(prose), strict=True)
     assert len(code) == prose.count("<details>") in (2, 3)
     lesson = [c.source for c in cells(path, "code") if not tags(c) & {"interactive", "cluster"}]
+    shutil.copytree(path.parent, tmp_path, dirs_exist_ok=True)  # Some lessons read data files.
     assert execute([*lesson, *code], tmp_path)[len(lesson) :] == list(shown)
 
 
