@@ -33,7 +33,6 @@ dependencies:
   - pip
   - psutil>=5.9
   - pydantic>=2.8
-  - pymoo>=0.6.2
   - scipy>=1.15
   - segno>=1.6
   - shapely>=2.0.6
@@ -45,4 +44,5 @@ dependencies:
   - zarr>=3.1.3
   - pip:
       - clevercsv>=0.8.4
+      - pymoo>=0.6.2
       - -e .
