@@ -157,6 +157,21 @@ def test_a_function_that_leaves_a_fields_range_is_warned_of(way):
         pond(way(gullible()))[0].run_rounds(2)
 
 
+@both_ways
+def test_a_function_that_sets_a_field_to_nan_is_warned_of(way):
+    class Reef(wk.ArenaState):
+        habitat: float = 1.0
+
+    @wk.engine
+    def tending(arena, actions, harvest, payoff, rng, reef: Reef):
+        reef.habitat = actions.mean() if len(actions) else np.nan
+
+    world = wk.World()
+    world.add_arena(wk.Arena("bay", way(tending())))
+    with pytest.warns(RuntimeWarning, match=r"Reef\.habitat is set to NaN"):
+        world.tick()
+
+
 def test_a_clash_of_names_is_refused_and_record_false_avoids_it():
     class Pump(wk.ArenaState):
         height: float = 1.0

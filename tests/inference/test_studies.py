@@ -13,7 +13,9 @@ import worldkit as wk
 from worldkit import engines, strategies
 from worldkit.inference import study
 
-pytestmark = pytest.mark.filterwarnings("ignore:The calibration has not converged")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:The calibration has not converged", "ignore:With seeds="
+)
 RANGES = {"growth": (0.1, 0.9), "target": (0.2, 0.8)}
 
 
@@ -208,3 +210,37 @@ def test_a_fit_that_has_not_converged_says_so():
     with pytest.warns(RuntimeWarning, match="has not converged"):
         fit = wk.calibrate(lake, RANGES, log_likelihood=score, draws=20, rounds=1)
     assert not fit.posterior.attrs["converged"]
+
+
+def shaky(growth=0.4, price=1.0, noise=0.3):
+    world = wk.World()
+    arena = world.add_arena(wk.Arena("lake", engines.logistic(100, growth, noise, price)))
+    arena.add_player(strategies.escapement(0.5))
+    return world
+
+
+@pytest.mark.filterwarnings("error:With seeds=")
+def test_a_ranking_that_luck_sways_is_warned_of():
+    def rank(build, seeds):
+        ranges = {"growth": (0.39, 0.41), "price": (0.9, 1.1)}
+        return sensitivity(
+            lambda runs: runs.total_wealth.isel(round=-1), build, ranges, seeds=seeds
+        )
+
+    with pytest.warns(RuntimeWarning, match="With seeds=1, about .* is luck"):
+        rank(shaky, 1)
+    rank(shaky, 400)
+    rank(lambda growth, price: shaky(growth, price, noise=0), 1)
+
+
+@pytest.mark.filterwarnings("error:With seeds=")
+def test_a_fit_that_luck_sways_is_warned_of():
+    def fit(build):
+        def fits(runs):
+            return -0.5 * ((runs.total_harvest.mean("round") - 18) / 0.1) ** 2
+
+        return by_likelihood(fits, build, {"growth": (0.1, 0.9)})
+
+    with pytest.warns(RuntimeWarning, match="With seeds=1, the fit depends on luck"):
+        fit(shaky)
+    fit(lambda growth: shaky(growth, noise=0))

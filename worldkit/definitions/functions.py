@@ -217,6 +217,8 @@ class Definition(Generic[R]):
             )
             if re.search(r"argument: '(others?|players|ties|orders)'", str(error)):
                 hint += " To be given that, annotate it, as in `other: wk.Other`."
+            elif "missing a required" in str(error) and not (hint or self.built_in):
+                hint = " If it stands for state, annotate it with its class, as in `boat: Boat`."
             raise InvalidTypeError(f"{owner} takes {self.__signature__}: {error}.{hint}") from None
         values = (p._accept(owner, given.get(p.name, p.default)) for p in self.parameters)
         return self._makes(self, tuple(values))

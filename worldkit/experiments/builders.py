@@ -28,7 +28,9 @@ def checked_builder(
 
 def parameters_of(build: Any, caller: str) -> list[str]:
     if not callable(build):
-        way = "lambda: world" if isinstance(build, World) else "the function, without calling it"
+        way = "the function, without calling it"
+        if isinstance(build, World) and caller == "sweep":
+            way += ", or for seeds alone lambda: world"
         raise InvalidTypeError(
             f"{caller}() takes a function that builds a world, but got {shorten(build)}. "
             f"Pass {way}."

@@ -13,7 +13,7 @@ from worldkit.inference.libraries import library
 from worldkit.inference.ranges import Ranges, generator
 from worldkit.inference.samplers import Particles, Walkers
 from worldkit.inference.scores import Measure, Score
-from worldkit.inference.study import Study, until_interrupted, with_options
+from worldkit.inference.study import RERUN_POINTS, Study, until_interrupted, with_options
 from worldkit.kernel.columns import Array
 from worldkit.model.run.running import progress_bar
 from worldkit.model.world import World
@@ -134,6 +134,8 @@ def calibrate(
     groups = {"posterior": posterior, "sample_stats": _by_draw(found.statistics)}
     with until_interrupted(lambda: True):
         groups["posterior_predictive"] = _predictions(study, found.cube, rng)
+        if log_likelihood is not None and not interruption.happened:
+            _warn_of_luck(study, found.cube, score, rng)
     if arviz.__version__.startswith("0."):
         return arviz.InferenceData(**groups)
     return xr.DataTree.from_dict(groups)
@@ -155,6 +157,18 @@ def _doubts(arviz: Any, posterior: xr.Dataset) -> list[str]:
         elif float(ess[name]) < LEAST_ESS:
             doubts.append(f"{name!r} has only {float(ess[name]):.0f} effective draws")
     return doubts
+
+
+def _warn_of_luck(study: Study, cube: Array, score: Score, rng: np.random.Generator) -> None:
+    """Chains that share their seeds agree with each other, however much the seeds matter."""
+    points = rng.choice(cube.reshape(-1, cube.shape[-1]), RERUN_POINTS)
+    # At this variance, other seeds move the posterior by about its own standard deviation.
+    if study.luck(points, score, study.scores(points, {"": score}), rng) > 0.5:
+        warn(
+            f"With seeds={len(study.seeds)}, the fit depends on luck: other seeds give another "
+            "posterior. Raise `seeds`, or use distance=.",
+            RuntimeWarning,
+        )
 
 
 def _predictions(study: Study, cube: Array, rng: np.random.Generator) -> xr.Dataset:

@@ -13,7 +13,7 @@ from worldkit.experiments.grid import MOST_RUNS
 from worldkit.inference.libraries import library
 from worldkit.inference.ranges import Ranges, generator, sobol_points
 from worldkit.inference.scores import Measure, Score
-from worldkit.inference.study import Study, until_interrupted, with_options
+from worldkit.inference.study import RERUN_POINTS, Study, until_interrupted, with_options
 from worldkit.kernel.columns import Array
 from worldkit.model.run.running import progress_bar
 from worldkit.model.world import World
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 LEVEL = 0.95
 _LEAST, _RESAMPLES, _ROWS_AT_ONCE = 16, 300, 2**12
+_MOST_LUCK = 0.05
 
 
 @with_options
@@ -97,11 +98,13 @@ def sensitivity(
             f"That is {n * each * len(study.seeds):,} runs, and the limit is {MOST_RUNS:,}."
         )
     found, done, like = np.empty(0), 0, xr.DataArray()
+    first = np.empty(0)
     with (
         until_interrupted(lambda: done >= _LEAST * each) as interruption,
         progress_bar("sensitivity", n * each, progress, unit="point") as report,
     ):
         for cube in _design(n, len(space), rng):
+            first = first if done else cube[::each][:RERUN_POINTS]
             for given in map(score.of, study.batches(cube, study.seeds)):
                 if not done:
                     like = given.isel(run=0, drop=True)
@@ -116,6 +119,9 @@ def sensitivity(
     if np.isnan(indices["total"]).all():
         message = "The outcome is the same at every point, so the indices are NaN."
         warn(message, RuntimeWarning)
+    elif not interruption.happened:
+        with until_interrupted(lambda: True):
+            _warn_of_luck(study, first, score, found[::each], rng)
     dims, shape = ("parameter", *like.dims), (len(space), *like.shape)
     coords = {k: v.variable for k, v in like.coords.items() if v.ndim}
     return xr.Dataset(
@@ -123,6 +129,19 @@ def sensitivity(
         coords | {"parameter": np.array(space.names, object)},
         versions() | {"n": n, "level": LEVEL, "interrupted": int(interruption.happened)},
     )
+
+
+def _warn_of_luck(
+    study: Study, first: Array, score: Score, found: Array, rng: np.random.Generator
+) -> None:
+    """The intervals are for the seeds that were used, so they cannot show this."""
+    luck, spread = study.luck(first, score, found[: len(first)], rng), found.var(axis=0).sum()
+    if luck > _MOST_LUCK * spread > 0:
+        warn(
+            f"With seeds={len(study.seeds)}, about {min(luck / spread, 1):.0%} of the outcome's "
+            "variance is luck, so other seeds may give another ranking. Raise `seeds`.",
+            RuntimeWarning,
+        )
 
 
 def _design(n: int, d: int, rng: np.random.Generator) -> Iterator[Array]:

@@ -1,14 +1,14 @@
 """Run points a batch at a time, and keep only what the user's functions make of each batch."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 import xarray as xr
 
-from worldkit.errors import warn
+from worldkit.errors import WorldkitError, warn
 from worldkit.experiments.builders import checked_builder, parameters_of
 from worldkit.experiments.executors import executor_for
 from worldkit.experiments.experiment import Experiment
@@ -26,6 +26,8 @@ _MOST_POINTS = 2**14
 # Batches are sized by guesses and not by the clock, so that a call repeats to the last bit.
 _BATCH_SECONDS, _BUILDING_SECONDS, _PYTHON_IS_SLOWER = 1.0, 0.005, 200
 _WORTH_THREADS_SECONDS = 0.01
+# One set of other seeds may happen to agree with the first.
+RERUN_POINTS, _RERUNS = 16, 4
 
 OPTIONS = """rounds : int
         How many to play.
@@ -115,6 +117,21 @@ class Study:
     def fresh_seeds(self, rng: np.random.Generator) -> Array:
         """As many as `seeds`, in a row from a place where no other run of the study will be."""
         return rng.integers(2**40, 2**62) + np.arange(len(self.seeds))
+
+    def luck(self, cube: Array, score: Score, found: Array, rng: np.random.Generator) -> float:
+        """The variance that the choice of seeds adds to the scores `found` at some points.
+
+        It is 0 where that cannot be told, since a finished study must not fail here.
+        """
+        with suppress(WorldkitError, LookupError, ValueError):
+            batches = (b for _ in range(_RERUNS) for b in self.batches(cube, self.fresh_seeds(rng)))
+            again = np.concatenate([score.of(runs).to_numpy() for runs in batches])
+            gaps = again.reshape(_RERUNS, *found.shape) - found
+            if not np.isfinite(gaps).all():
+                return np.inf
+            # A shift that all points share changes no comparison between them.
+            return float(gaps.var(axis=1).sum() / (2 * _RERUNS))
+        return 0.0
 
 
 @dataclass

@@ -17,7 +17,7 @@ def _lists(**names: str) -> dict[str, np.dtype[Any]]:
 
 
 CANDIDATES_AT_ONCE = 256
-CAUTIONS = OVERFLOWED, UNHELD, NO_PACT = range(3)
+CAUTIONS = OVERFLOWED, UNHELD, NO_PACT, OVERDRAWN = range(4)
 # What the round asks of `staged/births.py`, besides the orders to spawn and retire.
 SAVING, RESTORING, TALLYING, ENDING = range(4)
 SINGLE_ROWS = ("clock", "job", "totals", "census")

@@ -16,8 +16,8 @@ from worldkit.kernel.jit import checked, inlined
 from worldkit.kernel.staged.state import StateType
 
 _VIEWS = (
-    "Players and arenas are read-only, except for the numbers in `me.memory`. A rule changes them "
-    "through `orders`."
+    "Players and arenas are read-only, except for the numbers in `me.memory`. An engine returns "
+    "the new stock, and a rule changes things through `orders`."
 )
 
 
@@ -93,7 +93,7 @@ def _set_field(editor: CodeEditor, statement: Any, state: StateType) -> None:
         statement.value = editor.call(_converted, value, like)
     if not field.shape and field.kind != "f8":
         editor.call(_check_whole, value, *_floats(editor, *field.whole_range))
-    if not field.shape and field.is_bounded:
+    if not field.shape and (field.is_bounded or field.kind == "f8"):
         ends = _floats(editor, field.low, field.high)
         editor.check(_check_range, state.shape.out_of_range(field), value, *ends, advice="")
 

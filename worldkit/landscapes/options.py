@@ -126,7 +126,7 @@ def new_world(
     for name in options.keys() - known.keys():
         raise InvalidTypeError(
             f"{unknown('option', name, known, 'of a World')} Parameters go in the engine or in "
-            "values=, and settings in world.arenas[name].update(...)."
+            "values=, and the rest to each of world.arenas, with update, add_stage or set."
         )
     if not sites.names:
         raise InvalidValueError("The landscape has no arenas.")

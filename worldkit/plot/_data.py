@@ -16,7 +16,7 @@ _OUR_NAMES = ("round", "arena", "branch", "label", "link", "survived", "complian
 def one_variable(data: object, plot: str) -> xr.DataArray:
     if not isinstance(data, xr.DataArray):
         raise InvalidTypeError(
-            f"{plot}() draws one variable, such as runs.total_stock, but got {type(data).__name__}."
+            f"{plot}() draws one variable, such as runs.arena_stock, but got {type(data).__name__}."
         )
     if data.dtype.kind not in "biuf":
         raise InvalidTypeError(f"{plot}() draws numbers, but {data.name!r} holds {data.dtype}.")

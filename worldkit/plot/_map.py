@@ -192,6 +192,11 @@ class Maps:
 
     def _like(self, other: xr.DataArray, option: str) -> Array:
         """Its values for the same rounds, panels and arenas as the data's."""
+        if not isinstance(other, xr.DataArray):
+            raise InvalidTypeError(
+                f"{option}= takes a variable by arena, such as ds.arena_players, but got "
+                f"{type(other).__name__}."
+            )
         other, data = by_columns(one_variable(other, self._caller), self._facets), self._data
         if "arena" not in other.dims:
             raise InvalidValueError(f"{option}= needs a value for each arena.")

@@ -71,6 +71,8 @@ class Shape:
         return int(self.dtype.fields[name][1])  # type: ignore[index]
 
     def out_of_range(self, field: StateField) -> str:
+        if not field.is_bounded:
+            return f"{self.name}.{field.name} is set to NaN, as by a mean of no players"
         return f"{self.name}.{field.name} is set outside its range, {field.low:g} to {field.high:g}"
 
     def __reduce__(self) -> Any:

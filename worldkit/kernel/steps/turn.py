@@ -6,7 +6,7 @@ import numpy as np
 from numba import literal_unroll
 
 from worldkit.kernel.columns import Floats, Row, Tables
-from worldkit.kernel.directory import UNHELD
+from worldkit.kernel.directory import OVERDRAWN, UNHELD
 from worldkit.kernel.events import CLOSE, COLLAPSED, MAX_TURNS, log
 from worldkit.kernel.jit import compiled, inlined
 from worldkit.kernel.pointers import call, prefetch
@@ -159,6 +159,8 @@ def restock(t: Tables, arena_row: int, harvest: float) -> float:
     arena = t.arenas[arena_row]
     stock = within_capacity(arena, arena.new_stock)
     growth: float = stock - (arena.stock - harvest)
+    if arena.new_stock < -1e-9 * harvest and harvest > arena.stock * (1 + 1e-9) and arena.capacity:
+        t.cautions[OVERDRAWN] = arena_row + 1
     arena.stock = stock
     if arena.new_stock > 0.0 and not arena.capacity:
         t.cautions[UNHELD] = arena_row + 1

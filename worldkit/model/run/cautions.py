@@ -21,7 +21,7 @@ def after_rounds(store: Store) -> list[str]:
         store.fallback = None
     if not any(noted := store.cautions.tolist()):
         return found
-    (overflowed, unheld, pactless), store.cautions[:] = noted, 0
+    (overflowed, unheld, pactless, overdrawn), store.cautions[:] = noted, 0
     if overflowed:
         found.append(
             f"Wealth in arena {store.name_of('arena', overflowed - 1)!r} has grown past what a "
@@ -33,6 +33,11 @@ def after_rounds(store: Store) -> list[str]:
             f"A stock was returned in arena {store.name_of('arena', unheld - 1)!r}, which holds "
             f"none and stays at 0: its engine {engine.name} has no parameter called `capacity`. "
             "Give it one, as in capacity=100.0."
+        )
+    if overdrawn:
+        found.append(
+            f"An engine in arena {store.name_of('arena', overdrawn - 1)!r} handed out more than "
+            "the stock, and the shortfall is booked as growth. Share the stock with wk.serve."
         )
     if pactless:
         found.append(

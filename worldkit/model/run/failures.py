@@ -21,8 +21,8 @@ from worldkit.model.state import extras, stages
 from worldkit.model.state.store import ALL, Store
 
 _RUN_AGAIN = (
-    "That error is from running it again as Python, after it may have changed its state. To be "
-    "sure of the first, use compiled=False."
+    "That error is from running it again as Python, after it may have changed its state. To see "
+    "the original error, use compiled=False."
 )
 _ONLY_COMPILED = "raised an error in compiled code. To see it, use compiled=False"
 # Compiled code raises on dividing by 0, where NumPy's numbers would only warn.
@@ -75,7 +75,8 @@ def _engine(store: Store, arena: int, stage: int) -> Any:
 
 
 def engine_title(store: Store, arena: int, stage: int) -> str:
-    return f"the engine {_engine(store, arena, stage).name} of {_where(store, arena, stage)}"
+    empty = "" if len(store.residents(arena)) else ", which has no players,"
+    return f"the engine {_engine(store, arena, stage).name} of {_where(store, arena, stage)}{empty}"
 
 
 def ties_in(store: Store, machine: Machine, arena: int) -> slice:

@@ -57,7 +57,7 @@ class StateRow:
             if field.kind != "f8" and not (least <= value <= most and value == value // 1):
                 holds = "True or False" if field.kind == "?" else "whole numbers"
                 raise ValueError(f"{owner} holds {holds}, not {value!r}")
-            if field.is_bounded and not field.low <= value <= field.high:
+            if not field.low <= value <= field.high:
                 note_from_python(f"{self._shape.out_of_range(field)}.")
             self._rows[name][self._row] = value
         else:
