@@ -1,3 +1,4 @@
+import gc
 import signal
 
 import pytest
@@ -17,6 +18,15 @@ def _names_for_examples(doctest_namespace):
     doctest_namespace.update(
         wk=wk, engines=wk.engines, strategies=wk.strategies, governance=wk.governance
     )
+
+
+@pytest.fixture
+def heard_interrupts():
+    """A Ctrl-C is swallowed if it lands in a finaliser, or in the collector hook of Hypothesis."""
+    gc.collect()
+    hooks, gc.callbacks[:] = gc.callbacks[:], []
+    yield
+    gc.callbacks[:] = hooks
 
 
 def pytest_collectstart(collector):

@@ -42,6 +42,7 @@ def test_an_error_arrives_unchanged_and_the_loop_lives_on(error):
     assert run_blocking(current_loop()) is loop
 
 
+@pytest.mark.usefixtures("heard_interrupts")
 def test_an_interrupt_cancels_the_coroutine_and_waits_for_it():
     cleaned = []
 

@@ -77,6 +77,7 @@ def test_fines_that_overflow_warn_in_a_sweep_as_they_do_alone(workers):
         )
 
 
+@pytest.mark.usefixtures("heard_interrupts")
 def test_ctrl_c_stops_threads_whose_agents_are_stuck():
     freed, entered = threading.Event(), threading.Barrier(2)
 

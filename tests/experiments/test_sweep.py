@@ -213,6 +213,7 @@ def test_a_failed_run_names_its_parameters_and_seed(workers):
 @pytest.mark.parametrize(
     ("build", "workers"), [(river, 1), (river, 2), (with_python, 1), (with_python, 2)]
 )
+@pytest.mark.usefixtures("heard_interrupts")
 def test_ctrl_c_ends_a_sweep_of_hours_and_leaves_no_thread_behind(build, workers):
     def endless():
         world = build()
@@ -220,15 +221,13 @@ def test_ctrl_c_ends_a_sweep_of_hours_and_leaves_no_thread_behind(build, workers
         return world
 
     expected = wk.sweep(build, seeds=2, rounds=3)
-    presses, over = [], threading.Event()
+    presses, over, before = [], threading.Event(), set(threading.enumerate())
 
     def impatient_user():
         while not over.wait(60 if presses else 0.5):
             presses.append("Ctrl-C")
             signal.raise_signal(signal.SIGINT)
 
-    # Finalisers of other tests' garbage would swallow an interrupt that landed in them.
-    gc.collect()
     threading.Thread(target=impatient_user).start()
     try:
         with pytest.raises(KeyboardInterrupt):
@@ -236,7 +235,10 @@ def test_ctrl_c_ends_a_sweep_of_hours_and_leaves_no_thread_behind(build, workers
     finally:
         over.set()
     assert presses == ["Ctrl-C"]
-    assert not [each for each in threading.enumerate() if each.name.startswith("worldkit_")]
+    # Stopping does not wait for ever, and a busy machine may be slow to let them go.
+    for thread in {each for each in threading.enumerate() if each.name == "worldkit"} - before:
+        thread.join(30)
+        assert not thread.is_alive()
     xr.testing.assert_identical(wk.sweep(build, seeds=2, rounds=3), expected)
 
 

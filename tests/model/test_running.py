@@ -164,6 +164,7 @@ def test_restoring_the_start_and_running_equals_a_fresh_run():
 
 
 @pytest.mark.parametrize("stepped", [False, True])
+@pytest.mark.usefixtures("heard_interrupts")
 def test_an_interrupt_leaves_the_world_between_two_rounds(stepped):
     def build():
         world = busy_river()

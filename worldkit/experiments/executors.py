@@ -142,13 +142,18 @@ class Threads(Executor):
         self._stop.set()
         for _ in self._started:
             self._tasks.put(None)
+        for thread in self._outlasting_patience():
+            # Its agent gets the Ctrl-C that it would have had in the caller's thread.
+            interrupt = ctypes.c_ulong(thread.ident or 0), ctypes.py_object(KeyboardInterrupt)
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(*interrupt)
+        self._outlasting_patience()
+
+    def _outlasting_patience(self) -> list[Thread]:
+        """Wait a moment for the threads to end, and give those that have not."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
         for thread in filter(Thread.is_alive, self._started):
             thread.join(max(deadline - time.monotonic(), 0))
-            if thread.is_alive():
-                # Its agent gets the Ctrl-C that it would have had in the caller's thread.
-                interrupt = ctypes.c_ulong(thread.ident or 0), ctypes.py_object(KeyboardInterrupt)
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(*interrupt)
+        return list(filter(Thread.is_alive, self._started))
 
 
 class Cluster(Executor):
