@@ -13,7 +13,7 @@ from worldkit import cli
 from worldkit.scenarios import dumps, reserve, river
 
 ROOT = Path(__file__).parents[1]
-ALBACORE = ROOT.parent / "shared" / "data" / "albacore.csv"
+ALBACORE = ROOT / "notebooks" / "albacore.csv"
 
 
 @pytest.fixture
@@ -45,7 +45,6 @@ def test_the_manual_shows_what_it_prints(worldkit):
     )
 
 
-@pytest.mark.skipif(not ALBACORE.exists(), reason="the albacore catches are not in ../shared/data")
 def test_the_albacore_fishery_runs_from_a_file(worldkit):
     Path("albacore.toml").write_text(
         f"""format = 1

@@ -11,7 +11,7 @@ from scipy import optimize
 import worldkit as wk
 from worldkit import engines, strategies
 
-ALBACORE = Path(__file__).parents[2] / "shared" / "data" / "albacore.csv"
+ALBACORE = Path(__file__).parents[1] / "notebooks" / "albacore.csv"
 
 
 def commons(engine, *groups, seed=0, **settings):
@@ -32,8 +32,6 @@ class TestAlbacore:
 
     @pytest.fixture
     def series(self):
-        if not ALBACORE.exists():
-            pytest.skip("the albacore series is not in ../shared/data")
         return pd.read_csv(ALBACORE)
 
     @staticmethod
