@@ -29,6 +29,12 @@ def heard_interrupts():
     gc.callbacks[:] = hooks
 
 
+def pytest_itemcollected(item):
+    # A notebook cannot carry a mark itself.
+    if item.path.match("notebooks/papers/*.ipynb") or item.path.match("notebooks/10_*.ipynb"):
+        item.add_marker(pytest.mark.slow)
+
+
 def pytest_collectstart(collector):
     if collector.path and collector.path.suffix == ".ipynb" and hasattr(collector, "skip_compare"):
         collector.skip_compare += ("text/html", "stderr")

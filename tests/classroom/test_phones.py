@@ -10,6 +10,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.classroom.people import hosting
 
+pytestmark = pytest.mark.slow
+
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
 
 

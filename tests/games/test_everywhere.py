@@ -11,7 +11,10 @@ from tests.games import parts
 from tests.worlds import as_python, assert_books_balance
 from worldkit import engines, governance, route_choices, rules, strategies
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore:This market runs after")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("error", "ignore:This market runs after"),
+]
 
 ROUNDS = 12
 PLAIN = [

@@ -52,8 +52,17 @@ def jupyterlab(folder):
     try:
         yield _address(server, folder / "runtime", log), token
     finally:
-        server.terminate()
-        server.wait(60)
+        stop(server)
+
+
+def stop(process):
+    """JupyterLab now and then hangs on its way out, after its kernels have ended."""
+    process.terminate()
+    try:
+        process.wait(20)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
 
 
 def _address(server, runtime, log):

@@ -12,7 +12,9 @@ import nbformat
 import pytest
 import websocket
 
-from tests.widgets.lab import KERNEL_IS_IDLE, jupyterlab
+from tests.widgets.lab import KERNEL_IS_IDLE, jupyterlab, stop
+
+pytestmark = pytest.mark.slow
 
 CELL = "import worldkit as wk\nwk.widgets.Studio(wk.scenarios.river())"
 DOWN = "\ue015"
@@ -80,8 +82,7 @@ def firefox(tmp_path):
         with closing(socket):
             yield Firefox(socket)
     finally:
-        browser.terminate()
-        browser.wait(60)
+        stop(browser)
 
 
 def test_the_studio_is_worked_with_keys_and_double_clicks(firefox, tmp_path):
