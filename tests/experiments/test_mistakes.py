@@ -78,11 +78,14 @@ def test_fines_that_overflow_warn_in_a_sweep_as_they_do_alone(workers):
 
 
 @pytest.mark.usefixtures("heard_interrupts")
-def test_ctrl_c_stops_threads_whose_agents_are_stuck():
-    freed, entered = threading.Event(), threading.Barrier(2)
+def test_ctrl_c_stops_threads_whose_agents_are_stuck(monkeypatch):
+    # Ample time for them to end on a busy machine.
+    monkeypatch.setattr("worldkit.experiments.executors._PATIENCE_SECONDS", 2)
+    freed, entered, stuck = threading.Event(), threading.Barrier(2), []
 
     class Stuck:
         def decide(self, view):
+            stuck.append(threading.current_thread())
             if not entered.wait():
                 signal.raise_signal(signal.SIGINT)
             gave_up = time.monotonic() + 60
@@ -93,11 +96,10 @@ def test_ctrl_c_stops_threads_whose_agents_are_stuck():
 
     world = pond()
     world.arenas["pond"].add_player(Stuck())
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
             wk.sweep(lambda: world, seeds=2, rounds=1, workers=2)
+        assert [each.is_alive() for each in stuck] == [False, False]
         assert not freed.is_set()
     finally:
         freed.set()
-        signal.signal(signal.SIGINT, usual)

@@ -221,16 +221,16 @@ def shaky(growth=0.4, price=1.0, noise=0.3):
 
 @pytest.mark.filterwarnings("error:With seeds=")
 def test_a_ranking_that_luck_sways_is_warned_of():
-    def rank(build, seeds):
-        ranges = {"growth": (0.35, 0.45), "noise": (0.1, 0.5)}
+    def rank(build, seeds, **other):
+        ranges = {"growth": (0.35, 0.45), **other}
         return sensitivity(
             lambda runs: runs.total_wealth.isel(round=-1), build, ranges, seeds=seeds
         )
 
     with pytest.warns(RuntimeWarning, match="With seeds=1, about .* is luck"):
-        rank(shaky, 1)
-    rank(shaky, 400)
-    rank(lambda growth, noise: shaky(growth, price=noise, noise=0), 1)
+        rank(shaky, 1, noise=(0.1, 0.5))
+    rank(shaky, 400, noise=(0.1, 0.5))
+    rank(lambda growth, price: shaky(growth, price, noise=0), 1, price=(0.1, 0.5))
 
 
 @pytest.mark.filterwarnings("error:With seeds=")
