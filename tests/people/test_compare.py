@@ -74,6 +74,32 @@ def test_stand_ins_and_missing_values_are_left_out_and_stages_are_not_mixed():
     assert compare(both, where={"stage": "main"})["mean"].tolist() == [1.5, 3.5]
 
 
+def test_a_slice_picks_the_same_rows_of_a_table_a_file_and_a_dataset(tmp_path):
+    rounds = xr.DataArray(np.arange(13.0), {"round": range(13)})
+    rates = xr.DataArray([0.0, 100, 0], {"rate": [0.5, 9.5, 1.5]})
+    ds = (rounds + rates).expand_dims(treatment=["a", "b"], seed=[0, 1]).to_dataset(name="action")
+    table = ds.to_dataframe().reset_index().query("round > 0")
+    table.to_csv(tmp_path / "lab.csv", sep=";", decimal=",", index=False)
+    for data in (ds, table, tmp_path / "lab.csv"):
+        for span, mean in [(slice(9, 11), 10), (slice(None, 3), 2), (slice(11, None), 11.5)]:
+            where = {"round": span, "rate": slice(0.5, 1.5)}
+            assert compare(data, unit="seed", paired=True, where=where).loc["a", "mean"] == mean
+
+
+@pytest.mark.parametrize(
+    ("where", "reason"),
+    [
+        ({"round": slice(3, 9)}, "no row has round from 3 to 9"),
+        ({"round": slice(1, 2, 2)}, "list the values"),
+        ({"group": slice("a0", "a1")}, "list the values"),
+        ({"group": slice(0, 1)}, "row 2: group is 'a0'"),
+    ],
+)
+def test_a_slice_that_picks_nothing_or_is_not_of_numbers_is_refused(where, reason):
+    with pytest.raises(wk.WorldkitError, match=reason):
+        compare(lab(a=[1, 2], b=[3, 4]), where=where)
+
+
 def test_a_file_is_read_as_a_spreadsheet_saves_it(tmp_path):
     table = lab(a=[1.5, 2.5], b=[3.5, 4.5]).rename(columns={"action": "Gave"})
     table.to_csv(tmp_path / "lab.csv", sep=";", decimal=",", index=False)

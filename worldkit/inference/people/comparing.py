@@ -10,7 +10,14 @@ import xarray as xr
 
 from worldkit._support import checks
 from worldkit.errors import FormatError, InvalidTypeError, InvalidValueError, unknown, warn
-from worldkit.inference.people.records import Names, Records, Source, column_names, read_records
+from worldkit.inference.people.records import (
+    Names,
+    Records,
+    Source,
+    check_where,
+    column_names,
+    read_records,
+)
 from worldkit.kernel.columns import Array, Floats
 from worldkit.scenarios.stray_rows import is_summary
 
@@ -58,7 +65,8 @@ def compare(
     level : float
         The confidence of the intervals.
     where : dict, optional
-        Use only the rows with these values, as in `{"stage": "main", "round": range(11, 21)}`.
+        Use only the rows with these values, as in `{"stage": "main", "round": slice(11, 20)}`. Each
+        is one value, a list of them, or a slice of numbers, which includes both its ends.
     columns : dict, optional
         New names for a table's headings, as in `from_tables`.
     sheet : str, optional
@@ -132,10 +140,12 @@ def _from_dataset(
 ) -> pd.DataFrame:
     if value not in data.data_vars:
         raise unknown("variable", value, map(str, data.data_vars))
+    check_where(where)
+    where = where or {}
     values = data[value]
     treatments = [by] if isinstance(by, str) else list(by)
     units = [unit] if isinstance(unit, str) else list(unit)
-    for name in [*treatments, *units, *(where or {})]:
+    for name in [*treatments, *units, *where]:
         if name not in values.dims:
             raise unknown("dimension", name, map(str, values.dims), f"in {value}")
     for name in {"arena", "player", "label", "round"}.intersection(units):
@@ -143,10 +153,12 @@ def _from_dataset(
             f"Within a run, one {name} is not independent of the next. Leave out `unit`, and "
             "sweep over several seeds."
         )
-    for name, wanted in (where or {}).items():
-        values = values.sel({name: wanted if isinstance(wanted, slice) else np.atleast_1d(wanted)})
-    if "round" in values.dims and "round" not in (*treatments, *(where or {})):
-        # Round 0 is the start, in which nobody has played.
+    for name, wanted in where.items():
+        values = values.sel({name: _labels(values[name], wanted)})
+    rounds = where.get("round", slice(None))
+    has_no_first = isinstance(rounds, slice) and rounds.start is None
+    if "round" in values.dims and "round" not in treatments and has_no_first:
+        # Round 0 is the start, in which nobody has played, so it counts only if it is asked for.
         values = values.isel(round=values["round"].values > 0)
     rest = [dim for dim in values.dims if dim not in (*treatments, *units)]
     rows = values.mean(rest).to_series().rename(None)
@@ -159,6 +171,16 @@ def _from_dataset(
 
     found = {"treatment": joined(treatments), "unit": joined(units), "value": rows.to_numpy()}
     return pd.DataFrame(found)
+
+
+def _labels(along: xr.DataArray, wanted: Any) -> Any:
+    if not isinstance(wanted, slice):
+        return np.atleast_1d(wanted)
+    if along.dtype.kind not in "iuf":
+        return wanted
+    # A slice of numbers goes by their size, in whatever order they were swept.
+    between = along.sortby(along).sel({along.name: wanted})
+    return along.values[along.isin(between).values]
 
 
 def _from_records(

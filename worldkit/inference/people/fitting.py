@@ -69,7 +69,8 @@ def fit_choices(
     group, player : str or list of str
         The columns that together name a group, and a player. A `target` goes with the last.
     where : dict, optional
-        Use only the rows with these values, as in `{"treatment": "control"}`.
+        Use only the rows with these values, as in `{"treatment": "control"}`. Each is one value,
+        a list of them, or a slice of numbers, which includes both its ends.
     columns : dict, optional
         New names for the table's headings, as in `from_tables`.
     sheet : str, optional

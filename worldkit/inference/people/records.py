@@ -124,16 +124,15 @@ def read_records(
 ) -> Records:
     """The columns that are `needed` are among the `words` and `numbers`. The rest are optional."""
     check_options("The table", decimal, encoding)
-    if not isinstance(where, Mapping | None):
-        raise InvalidTypeError(
-            f"where is {shorten(where)}, but it must be a dict such as {{'Treatment': 'Control'}}."
-        )
+    check_where(where)
     if sheet is not None:
         checks.text("The sheet", sheet)
     if source is None:
         raise InvalidTypeError("The table is None, but it must be a DataFrame or a file's path.")
     wanted = {column_names("A key of where", key)[0]: value for key, value in (where or {}).items()}
     words = [name for name in dict.fromkeys([*words, *wanted]) if name not in numbers]
+    spans = [name for name, value in wanted.items() if isinstance(value, slice)]
+    numbers = list(dict.fromkeys([*numbers, *spans]))
     needed = tuple(dict.fromkeys([*needed, *wanted]))
     kind = _Decisions("decisions", needed, tuple(words), tuple(numbers), MAX_DECISIONS)
     headings = Headings([kind], columns, ignore_unknown=True)
@@ -147,9 +146,34 @@ def read_records(
     return records
 
 
-def _having(records: Records, column: str, value: Any) -> Records:
-    cells = records.words(column)
+def check_where(where: Any) -> None:
+    if not isinstance(where, Mapping | None):
+        raise InvalidTypeError(
+            f"where is {shorten(where)}, but it must be a dict such as {{'Treatment': 'Control'}}."
+        )
 
+
+def _between(records: Records, column: str, span: slice) -> Array:
+    """Which rows lie in a slice. It holds both its ends, as in xarray's `sel`."""
+    ends = [end for end in (span.start, span.stop) if end is not None]
+    if span.step is not None or not all(isinstance(end, Real) for end in ends):
+        raise InvalidValueError(
+            f"where has {column}={span}, but for a table a slice is a lowest and a highest number, "
+            "as in slice(11, 20). For anything else, list the values."
+        )
+    low = -np.inf if span.start is None else span.start
+    high = np.inf if span.stop is None else span.stop
+    numbers = records.numbers(column)
+    kept: Array = (low <= numbers) & (numbers <= high)
+    if not kept.any():
+        raise InvalidValueError(f"where: no row has {column} from {low} to {high}.")
+    return kept
+
+
+def _having(records: Records, column: str, value: Any) -> Records:
+    if isinstance(value, slice):
+        return records.keep(_between(records, column, value))
+    cells = records.words(column)
     found = {cell.casefold() for cell in cells}
     values = [_as_text(one) for one in (value if is_list_like(value) else [value])]
     for text in values or [""]:
