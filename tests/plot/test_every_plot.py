@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import matplotlib as mpl
 import matplotlib.pyplot as plt
 import pytest
+import xarray as xr
 from matplotlib.colors import to_hex
 
 from tests.plot.made_up import dataset
@@ -91,6 +92,39 @@ def test_an_arena_keeps_its_colour_in_every_figure():
     discs = plot.network(ds).collections[0]
     assert list(map(to_hex, discs.get_facecolor())) == [upper, middle, lower]
     assert to_hex(plot.migrations(ds).patches[2].get_facecolor()) == lower
+
+
+def in_grey(line):
+    # Matplotlib calls every pattern of one's own "--", and has no public way to read it.
+    return str(line._unscaled_dash_pattern), line.get_marker()
+
+
+@pytest.mark.parametrize("x", [[0, 1, 2], ["a", "b"], [5]], ids=["lines", "names", "one"])
+@pytest.mark.parametrize("hue", ["arena", "branch", "rate"])
+def test_fourteen_lines_differ_in_grey_and_their_legend_matches(hue, x):
+    values = range(14) if hue == "rate" else list("abcdefghijklmn")
+    ax = plot.band(xr.DataArray(1.0, [(hue, values), ("step", x)]), x="step")
+    drawn = list(map(in_grey, ax.lines))
+    assert len(set(drawn)) == 14
+    assert list(map(in_grey, ax.get_legend().legend_handles)) == drawn
+
+
+def test_a_dashboard_and_stacked_bars_read_in_grey():
+    ds = dataset()
+    stock, harvest, *_ = plot.dashboard(ds).figure.axes
+    drawn = list(map(in_grey, stock.lines))
+    assert len(set(drawn)) == 3
+    assert list(map(in_grey, harvest.get_legend().legend_handles)) == drawn
+    bars = plot.migrations(ds)
+    hatches = [patch.get_hatch() for patch in bars.patches[:3]]
+    assert len(set(hatches)) == 3
+    assert [patch.get_hatch() for patch in bars.get_legend().legend_handles] == hatches
+
+
+def test_a_branch_has_the_same_dashes_with_and_without_its_baseline():
+    futures = xr.DataArray(1.0, [("branch", ["baseline", "ban", "fine"]), ("round", [0, 1])])
+    _, *branches = map(in_grey, plot.band(futures).lines)
+    assert list(map(in_grey, plot.band(futures.drop_sel(branch="baseline")).lines)) == branches
 
 
 def test_a_chosen_colour_is_used_and_lines_of_one_colour_get_different_dashes():

@@ -46,7 +46,7 @@ def band(
     x : str
         The dimension along the bottom.
     hue, col, row : str, optional
-        The dimensions that get a colour, a column of panels and a row of panels for each
+        The dimensions that get a line, a column of panels and a row of panels for each
         value. A dimension left over becomes `hue`. These and `x` may also be columns of a
         sweep's table of samples, and samples that agree in them are pooled.
     interval : "spread" or "error"
@@ -94,7 +94,7 @@ def band(
     if note:
         caption(ax, note)
     if hue:
-        key(ax, data[hue])
+        key(ax, data, x, hue)
     return ax
 
 
@@ -182,7 +182,7 @@ def _facets(
     if note:
         figure.suptitle(note, x=0.01, ha="left", fontsize="small", color=GREY)
     if hue:
-        key(figure, summary[hue])
+        key(figure, summary, x, hue)
     return axes[0]
 
 

@@ -1,4 +1,4 @@
-"""Colours that colour-blind readers can tell apart, and that an arena keeps."""
+"""Colours that colour-blind readers can tell apart, and patterns that do the same in grey."""
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -15,7 +15,19 @@ from worldkit.results.metrics import BASELINE
 _ARENAS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 # Paul Tol's muted palette, so that a group of players is not mistaken for an arena.
 _OTHERS = ("#332288", "#CC6677", "#44AA99", "#999933", "#882255", "#88CCEE", "#117733")
-_DASHES = ("-", "--", ":", "-.")
+
+DASHES = (
+    "-",
+    "--",
+    ":",
+    "-.",
+    (0, (9, 2)),
+    (0, (4, 1.5, 1, 1.5, 1, 1.5)),
+    (0, (2.5, 4)),
+)
+HATCHES = ("", "////", "....", "xxxx", "\\" * 4, "----", "||||")
+_MORE_HATCHES = ("++++", "oo", "**", "//", "\\" * 2, "xx", "OO")
+_MARKERS = "os^DvPX<>p*hd8"
 
 # More lines than this cannot be told apart by a legend, so they are shaded in order.
 MOST_NAMED = 14
@@ -25,20 +37,50 @@ arena_colors: dict[str, Any] = {}
 
 
 def line_styles(dim: Hashable, values: Sequence[Any]) -> list[dict[str, Any]]:
-    """A colour for each value along a dimension, with dashes where a colour comes twice."""
-    seen: Counter[str] = Counter()
+    """A colour and dashes for each value along a dimension. Once dashes run out, marks help."""
     styles = []
-    for color in colors(dim, values):
-        repeat = seen[str(color)] if len(values) <= MOST_NAMED else 0
-        styles.append({"color": color, "linestyle": _DASHES[repeat % len(_DASHES)]})
-        seen[str(color)] += 1
+    for color, place in zip(colors(dim, values), _places(dim, values), strict=True):
+        style = {"color": color, "linestyle": DASHES[place % len(DASHES)]}
+        if place >= len(DASHES):
+            style |= {"marker": _MARKERS[place - len(DASHES)], "markersize": 4, "markevery": 0.1}
+        styles.append(style)
     return styles
 
 
+def point_styles(dim: Hashable, values: Sequence[Any]) -> list[dict[str, Any]]:
+    """A colour and a shape for each value along a dimension."""
+    return [
+        {"color": color, "linestyle": "", "marker": _MARKERS[place]}
+        for color, place in zip(colors(dim, values), _places(dim, values), strict=True)
+    ]
+
+
+def fill_styles(dim: Hashable, values: Sequence[Any]) -> list[dict[str, Any]]:
+    """A colour and a hatching for each value along a dimension."""
+    hatches = HATCHES + _MORE_HATCHES
+    return [
+        {"facecolor": color, "edgecolor": "white", "hatch": hatches[place]}
+        for color, place in zip(colors(dim, values), _places(dim, values), strict=True)
+    ]
+
+
+def _places(dim: Hashable, values: Sequence[Any]) -> list[int]:
+    """Which pattern each value gets. The first is plain, as are all in a crowd."""
+    if len(values) > MOST_NAMED:
+        return [0] * len(values)
+    if dim != "branch":
+        return list(range(len(values)))
+    # The plain one is the baseline's, so a branch looks the same in its futures and its effect.
+    others = cycle([*range(1, MOST_NAMED), 0])
+    return [0 if value == BASELINE else next(others) for value in values]
+
+
 def colors(dim: Hashable, values: Sequence[Any]) -> list[Any]:
-    ordered = len(values) > 1 and all(type(value) in (int, float) for value in values)
-    if ordered or len(values) > MOST_NAMED:
+    if len(values) > MOST_NAMED:
         return list(shades()(np.linspace(0, 1, len(values))))
+    if len(values) > 1 and all(type(value) in (int, float) for value in values):
+        # A dotted line in the palest shades would vanish in grey.
+        return list(shades()(np.linspace(0, 0.7, len(values))))
     if dim == "arena":
         return [_color_of(name, values) for name in values]
     # The baseline takes no colour, so a branch looks the same in its futures and its effect.

@@ -60,7 +60,7 @@ def dashboard(ds: xr.Dataset, *, label: str | None = None) -> Axes:
             ax.tick_params(labelbottom=True)
         # The arenas are named once, beside the top row.
         if hue in values.dims and (hue == "label" or at == columns - 1 or len(series) == 2):
-            key(ax, values[hue], ncols=1 if values.sizes[hue] <= 8 else 2)
+            key(ax, values, "round", hue, ncols=1 if values.sizes[hue] <= 8 else 2)
     for ax in axes[len(series) :]:
         ax.remove()
     figure.suptitle(str(ds.attrs.get("name", "")) if label is None else label, **AS_TYPED)

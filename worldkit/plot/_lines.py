@@ -1,4 +1,4 @@
-"""Mean lines with bands round them, and the key to their colours."""
+"""Mean lines with bands round them, and the key to them."""
 
 import warnings
 from collections.abc import Hashable
@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from worldkit.plot._colors import MOST_NAMED, colors, line_styles, shades
+from worldkit.plot._colors import MOST_NAMED, line_styles, point_styles, shades
 from worldkit.plot._data import names_along
 from worldkit.plot._style import AS_TYPED, legend, name_ticks, say_empty
 
@@ -71,6 +71,7 @@ def draw(ax: Axes, summary: xr.Dataset, x: Hashable, hue: Hashable | None) -> No
     if not summary["mean"].size:
         say_empty(ax, "Nothing to show")
         return
+    styles = _styles(summary, x, hue)
     along = summary[x].to_numpy()
     named = along.dtype.kind not in "iuf"
     if named:
@@ -87,14 +88,12 @@ def draw(ax: Axes, summary: xr.Dataset, x: Hashable, hue: Hashable | None) -> No
         name: values.transpose(..., x).to_numpy().reshape(-1, len(along))
         for name, values in summary.data_vars.items()
     }
-    styles = _styles(summary, hue)
     crowd: dict[str, Any] = {"linewidth": 0.5, "alpha": 0.7} if len(styles) > MOST_NAMED else {}
     for line, style in enumerate(styles):
         ends = [table[end][line] for end in ("low", "high") if end in table]
-        if named or len(along) == 1:
-            # Nothing lies between two names, so they are points, set side by side.
+        if _has_points(summary[x]):
             at = along + (0.5 * ((line + 0.5) / len(styles) - 0.5) if named else 0)
-            ax.plot(at, table["mean"][line], "o", color=style["color"])
+            ax.plot(at, table["mean"][line], **style)
             if ends:
                 ax.vlines(at, ends[0], ends[1], color=style["color"], alpha=0.4, linewidth=3)
             continue
@@ -104,16 +103,27 @@ def draw(ax: Axes, summary: xr.Dataset, x: Hashable, hue: Hashable | None) -> No
             ax.fill_between(along, ends[0], ends[1], color=style["color"], alpha=shade, linewidth=0)
 
 
-def _styles(summary: xr.Dataset, hue: Hashable | None) -> list[dict[str, Any]]:
+def _has_points(x: xr.DataArray) -> bool:
+    """Nothing lies between two names, so they are drawn as points, as a lone number is."""
+    return x.dtype.kind not in "iuf" or x.size == 1
+
+
+def _styles(
+    data: xr.Dataset | xr.DataArray, x: Hashable, hue: Hashable | None
+) -> list[dict[str, Any]]:
+    styles = point_styles if _has_points(data[x]) else line_styles
     if hue is not None:
-        return line_styles(hue, summary[hue].to_numpy().tolist())
-    if "arena" in summary.coords and summary["arena"].ndim == 0:
-        return [{"color": colors("arena", [summary["arena"].item()])[0]}]
-    return line_styles("", [""])
+        return styles(hue, data[hue].to_numpy().tolist())
+    if "arena" in data.coords and data["arena"].ndim == 0:
+        return styles("arena", [data["arena"].item()])
+    return styles("", [""])
 
 
-def key(on: Axes | Figure, along: xr.DataArray, **options: Any) -> None:
+def key(
+    on: Axes | Figure, data: xr.Dataset | xr.DataArray, x: Hashable, hue: Hashable, **options: Any
+) -> None:
     """Name the lines: in a legend, or on a colour bar where there are too many."""
+    along = data[hue]
     names = names_along(along, along.name)
     if len(names) > MOST_NAMED:
         scale = ScalarMappable(mpl.colors.Normalize(0, len(names) - 1), shades())
@@ -123,6 +133,5 @@ def key(on: Axes | Figure, along: xr.DataArray, **options: Any) -> None:
         bar.set_ticks(places, labels=[names[place] for place in places], **AS_TYPED)
         bar.set_label(str(along.name), **AS_TYPED)
     elif names:
-        styles = line_styles(along.name, along.to_numpy().tolist())
-        lines = [Line2D([], [], **style) for style in styles]
+        lines = [Line2D([], [], **style) for style in _styles(data, x, hue)]
         legend(on, lines, names, title=str(along.name), **options)

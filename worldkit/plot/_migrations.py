@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from worldkit.errors import InvalidValueError
-from worldkit.plot._colors import MOST_NAMED, line_styles
+from worldkit.plot._colors import MOST_NAMED, fill_styles
 from worldkit.plot._data import checked_label, has_no_arenas, keep_dims, mean_run, whole_dataset
 from worldkit.plot._heat import heat_map
 from worldkit.plot._style import AS_TYPED, GREY, caption, legend, one_panel, say_empty
@@ -71,11 +71,8 @@ def _over_time(ax: Axes, arrivals: xr.DataArray, departures: xr.DataArray) -> li
         fills = [{"facecolor": GREY}]
         notes.append(f"all {len(names):,} arenas together")
     else:
-        fills = [
-            {"facecolor": style["color"], "hatch": None if style["linestyle"] == "-" else "////"}
-            for style in line_styles("arena", names)
-        ]
-        legend(ax, [Patch(edgecolor="white", **fill) for fill in fills], names, title="arena")
+        fills = fill_styles("arena", names)
+        legend(ax, [Patch(**fill) for fill in fills], names, title="arena")
     # A recorded round holds the moves since the one before it.
     edges = np.concatenate([rounds[:1] - 1, rounds]) + 0.5
     step = max(1, math.ceil((len(rounds) - 1) / _MOST_BARS))
@@ -87,9 +84,7 @@ def _over_time(ax: Axes, arrivals: xr.DataArray, departures: xr.DataArray) -> li
     for side in moves:
         tops = side.cumsum(axis=0)
         for top, height, fill in zip(tops, side, fills, strict=True):
-            ax.stairs(
-                top, edges, baseline=top - height, fill=True, edgecolor="white", linewidth=0, **fill
-            )
+            ax.stairs(top, edges, baseline=top - height, fill=True, linewidth=0, **fill)
     ax.axhline(0, color="black", linewidth=0.6)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))

@@ -7,6 +7,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from worldkit.errors import InvalidValueError, unknown
+from worldkit.plot._colors import DASHES, HATCHES
 from worldkit.plot._data import checked_label, title_of
 from worldkit.plot._style import AS_TYPED, GREY, caption, legend, name_ticks, one_panel, panels
 from worldkit.results.solutions import check_solved
@@ -16,7 +17,6 @@ _LINES: dict[str, dict[str, Any]] = {
     "optimum": {"color": "#0B3C78", "linestyle": "-"},
     "equilibrium": {"color": "#E6780A", "linestyle": "--"},
 }
-_MORE_DASHES = ("--", ":", "-.")
 _MOST_EQUILIBRIA = 6
 _VARIABLES = ("action", "next_stock", "value", "payoff", "regret")
 
@@ -101,7 +101,7 @@ def _lines(ax: Axes, answers: dict[str, xr.DataArray]) -> list[Any]:
     for place, (title, data) in enumerate(answers.items()):
         style = _LINES[title.split()[0]]
         if title != "optimum":
-            style = style | {"linestyle": _MORE_DASHES[place % len(_MORE_DASHES)]}
+            style = style | {"linestyle": DASHES[1 + place % _MOST_EQUILIBRIA]}
         names, rows = _parts(data)
         stocks = data["stock"].values
         handles.append(ax.plot(stocks, rows.T, **style)[0])
@@ -129,7 +129,7 @@ def _bars(ax: Axes, answers: dict[str, xr.DataArray]) -> list[Any]:
     for place, (title, data) in enumerate(answers.items()):
         names, heights = _parts(data)
         middles = np.arange(len(names)) + (place + 0.5) * width - 0.4
-        hatch = None if title == "optimum" else ("//", "..", "xx")[place % 3]
+        hatch = None if title == "optimum" else HATCHES[1 + place % _MOST_EQUILIBRIA]
         color = _LINES[title.split()[0]]["color"]
         bars = ax.bar(middles, heights, 0.9 * width, color=color, hatch=hatch, edgecolor="white")
         if len(names) * len(answers) <= 12:

@@ -15,6 +15,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from worldkit.errors import InvalidValueError
 
@@ -146,6 +147,9 @@ def legend(
         options = {"loc": "outside right center", **options}
     elif "loc" not in options:
         options = {"loc": "center left", "bbox_to_anchor": (1, 0.5), **options}
+    if any(isinstance(handle, Line2D) and handle.is_dashed() for handle in handles):
+        # Long enough to show a whole pattern of dashes.
+        options = {"handlelength": 3.2, **options}
     # Names are filled in afterwards, since matplotlib drops those that start with "_".
     box = on.legend(handles, ["-"] * len(handles), frameon=False, fontsize="small", **options)
     box.get_title().set(fontsize="small", **AS_TYPED)
