@@ -66,9 +66,9 @@ from worldkit.results.outcomes import Outcome
 from worldkit.results.tables import transcript
 from worldkit.results.tidy import drop_empty, tidy
 from worldkit.runtime.rounds.decisions import Decision
-from worldkit.runtime.rounds.governor_view import Snapshot
-from worldkit.runtime.rounds.player_view import View
 from worldkit.runtime.rounds.running import TickResult
+from worldkit.runtime.rounds.viewing.governor_view import Snapshot
+from worldkit.runtime.rounds.viewing.player_view import View
 from worldkit.runtime.store.messages import Message
 
 __all__ = [

@@ -24,8 +24,8 @@ from worldkit.model.player import Player
 from worldkit.results.outcomes import Outcome
 from worldkit.runtime import reports
 from worldkit.runtime.rounds import history, playable, staging
-from worldkit.runtime.rounds.player_view import View, preview
 from worldkit.runtime.rounds.resuming import play_early_rules
+from worldkit.runtime.rounds.viewing.player_view import View, preview
 from worldkit.runtime.store import extras, originals, rules
 from worldkit.runtime.store.sealing import keeps_numbers_hidden
 from worldkit.runtime.store.store import Store

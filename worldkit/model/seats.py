@@ -13,8 +13,8 @@ from worldkit.model.player import Player
 from worldkit.model.world import World
 from worldkit.runtime.rounds.decisions import Abstention, Postponed
 from worldkit.runtime.rounds.overseeing.reporter import wants_outcomes
-from worldkit.runtime.rounds.player_view import View
 from worldkit.runtime.rounds.running import TickResult
+from worldkit.runtime.rounds.viewing.player_view import View
 from worldkit.runtime.store.store import ALL, PLAYS_ALL, Store
 
 

@@ -22,7 +22,7 @@ from worldkit.model.extension.served import FIRST_KEYS, SOURCES, check_writable
 from worldkit.model.extension.storage import CommonsStorage
 from worldkit.runtime.rounds.deciding import Steps
 from worldkit.runtime.rounds.failures import round_error
-from worldkit.runtime.rounds.governor_view import rng_for
+from worldkit.runtime.rounds.viewing.governor_view import rng_for
 from worldkit.runtime.store.owner import Owner
 from worldkit.runtime.store.store import Store
 

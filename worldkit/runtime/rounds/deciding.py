@@ -29,7 +29,8 @@ from worldkit.runtime.rounds.decisions import (
 from worldkit.runtime.rounds.failures import bad_action, player_title, round_error
 from worldkit.runtime.rounds.findings import NAN_IN_MEMORY
 from worldkit.runtime.rounds.orders import Order, as_table
-from worldkit.runtime.rounds.player_view import Briefing, Opening
+from worldkit.runtime.rounds.viewing.briefing import Briefing, Opening
+from worldkit.runtime.rounds.viewing.player_view import views_of
 from worldkit.runtime.store import extras, stages
 from worldkit.runtime.store.store import Store
 
@@ -70,7 +71,7 @@ def _decide_each(store: Store, briefing: Briefing, answers: list[Any]) -> None:
     rows, add = briefing.briefs["strategy"].tolist(), answers.append
     if store.extras or not all(_is_plain(store.policies[row]) for row in set(rows)):
         for policy, view in zip(
-            map(store.policies.__getitem__, rows), briefing.views(), strict=False
+            map(store.policies.__getitem__, rows), views_of(briefing), strict=False
         ):
             add(policy.decide(view))
         return

@@ -20,7 +20,8 @@ from worldkit.mechanisms.functions import Definition, name_of_policy
 from worldkit.runtime.rounds.callbacks import BadAnswer, run_choice, run_rule
 from worldkit.runtime.rounds.looking import see
 from worldkit.runtime.rounds.needs import Scene
-from worldkit.runtime.rounds.player_view import Briefing, preview
+from worldkit.runtime.rounds.viewing.briefing import Briefing
+from worldkit.runtime.rounds.viewing.player_view import preview, views_of
 from worldkit.runtime.store import rules, stages
 from worldkit.runtime.store.store import ALL, Store
 from worldkit.user_code.frozen import Frozen
@@ -206,7 +207,7 @@ def _decide_again(store: Store, machine: Machine, arena: int, place: int) -> Any
     if machine.job["staged"]:
         entry_point().run(machine.address, 0, arena, place)
         briefing = Briefing(store, machine)
-        return store.policies[briefing.briefs["strategy"][0]].decide(next(briefing.views()))
+        return store.policies[briefing.briefs["strategy"][0]].decide(next(views_of(briefing)))
     row = store.residents(arena)[place]
     policy = store.policies[store.players.rows["strategy"][row]]
     return policy.decide(preview(store)[store.roster.name(row)])

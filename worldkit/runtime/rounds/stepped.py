@@ -32,8 +32,8 @@ from worldkit.runtime.rounds.orders import as_table
 from worldkit.runtime.rounds.overseeing import governors
 from worldkit.runtime.rounds.overseeing.reporter import Reporter, anybody_wants_outcomes
 from worldkit.runtime.rounds.plan import Plan
-from worldkit.runtime.rounds.player_view import Opening
 from worldkit.runtime.rounds.resuming import NO_MEMORY, run_steps, uninterrupted
+from worldkit.runtime.rounds.viewing.briefing import Opening
 from worldkit.runtime.store.containers import copy_rows
 from worldkit.runtime.store.owner import Owner
 

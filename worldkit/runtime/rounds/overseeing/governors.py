@@ -22,9 +22,9 @@ from worldkit.mechanisms.meta_agents import BuiltIn, is_compiled
 from worldkit.runtime.rounds.deciding import Steps, abandon, await_together
 from worldkit.runtime.rounds.failures import round_error
 from worldkit.runtime.rounds.findings import why_stopped
-from worldkit.runtime.rounds.governor_view import Snapshot
 from worldkit.runtime.rounds.orders import Order, as_table, translate_issued
 from worldkit.runtime.rounds.plan import Plan
+from worldkit.runtime.rounds.viewing.governor_view import Snapshot
 from worldkit.runtime.store.containers import raw
 from worldkit.runtime.store.store import Store
 

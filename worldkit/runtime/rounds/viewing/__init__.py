@@ -1,0 +1,1 @@
+"""What Python agents and meta-agents are shown."""
