@@ -44,6 +44,13 @@ def test_every_seat_and_seed_gets_a_fresh_copy_of_a_python_agent():
     xr.testing.assert_equal(game, dilemma())
 
 
+def test_an_agent_that_plays_its_fallback_is_refused():
+    absent = Scripted(wk.Decision(0, note="fallback: the server is down"))
+    with pytest.raises(wk.RoundError, match=r"decide for itself.*the server is down") as refusal:
+        evolution.payoffs(group(PAIR, 2), {"absent": absent, "keep": constant(1)})
+    assert "'absent'" in refusal.value.__notes__[-1]
+
+
 def test_payoffs_are_averaged_over_who_sits_where():
     game = evolution.payoffs(group(engines.logistic(), 3, scheduler="sequential", stock=100), ASKS)
     # The modest player gets 10, 10 or 0, from the head of the canal to its tail.

@@ -74,6 +74,8 @@ def payoffs(
     ------
     LimitError
         If there are too many mixes. Nothing has been played.
+    RoundError
+        If a round fails, or an agent plays its fallback, whose payoffs would not be the agent's.
 
     Examples
     --------

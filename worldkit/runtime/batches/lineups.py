@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from worldkit import rules
-from worldkit.errors import InvalidValueError, warn
+from worldkit.errors import InvalidValueError, RoundError
 from worldkit.kernel.columns import Floats
 from worldkit.mechanisms.functions import Strategy, copy_agent
 from worldkit.results.recorder import Recorder
@@ -26,7 +26,6 @@ class Lineups:
         self._world: Any = deepcopy(world)
         self._strategies = strategies
         self._rounds = rounds
-        self._warned: set[str] = set()
         if len(self._world.arenas) != 1:
             _refuse(f"it has {len(self._world.arenas)} arenas. Build one with a single group")
         (self.arena,) = self._world.arenas.values()
@@ -77,14 +76,13 @@ class Lineups:
         """By seed, each seat's payoff a round, and the stock's change a round."""
         out = batch.empty(len(seeds))
         try:
-            cautions = batch.run(seeds, out)
+            fallbacks = batch.run(seeds, out)
         except Outgrown:
             _refuse("players are born or retire in it. Leave that out")
         if (out["arena_players"] != self.seats).any():
             _refuse("players come or go in it. Leave that out")
-        for caution in set(cautions) - self._warned:
-            self._warned.add(caution)
-            warn(caution)
+        if fallbacks:
+            raise RoundError(f"payoffs() needs each agent to decide for itself. {fallbacks[0]}")
         change = np.diff(out["arena_stock"][:, :, 0])[:, 0]
         return out["player_payoff"][:, -1] / self._rounds, change / self._rounds
 
