@@ -123,3 +123,34 @@ def test_the_server_keeps_births_within_its_limit(client, monkeypatch):
     refusal = owner.request("POST", "/rounds", {"n": 20})
     assert (refusal.status_code, "the limit is 50" in refusal.text) == (409, True)
     assert owner.ok("GET", "")["aggregated"]["total_players"] == 32
+
+
+def refusal_to_play(client, world, rounds=1):
+    owner = Owner.of(client, tomllib.loads(wk.scenarios.dumps(world)))
+    reply = owner.request("POST", "/rounds", {"n": rounds})
+    assert (reply.status_code, owner.ok("GET", "")["global_clock"]) == (422, 0)
+    return reply.text
+
+
+def test_the_server_counts_the_updates_of_imitation_as_decisions(client):
+    world = fishery()
+    world.add_rule(rules.imitation(updates=150_000))
+    world.add_rule(rules.imitation(updates=60_000))
+    assert "210,000 decisions" in refusal_to_play(client, world)
+
+
+def test_the_server_reckons_with_everybody_joining_the_longest_turn(client):
+    world = wk.World()
+    free = world.add_arena(wk.Arena("free"))
+    world.add_arena(wk.Arena("strict")).add_stage("punish", engines.punishment())
+    free.add_stage("choose", engines.join(["free", "strict"]))
+    free.add_players(strategies.constant(1), 1000, stages="all")
+    assert "999,000 decisions" in refusal_to_play(client, world)
+
+
+def test_the_server_counts_the_record_of_choices(client):
+    world = wk.World()
+    towns = [world.add_arena(wk.Arena(f"town{number}")) for number in range(100)]
+    towns[0].add_stage("choose", engines.join(towns))
+    # Every town has a count for each of the 100 options, which is 400 MB in all.
+    assert "256 MiB" in refusal_to_play(client, world, 5000)

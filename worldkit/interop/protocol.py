@@ -61,6 +61,8 @@ def write_view(view: wk.View) -> bytes:
         "me": me,
         "arena": view.arena._asdict(),
         "others": [other._asdict() for other in view.others],
+        "last_others": [other._asdict() for other in view.last_others],
+        "played_in": view.played_in,
         "inbox": [asdict(message) for message in view.inbox],
         "pacts": [pact._asdict() for pact in view.pacts],
         "routes": [route._asdict() for route in view.routes],

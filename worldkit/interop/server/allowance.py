@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import cast
 
 from worldkit import core as wk
+from worldkit import engines, rules
 from worldkit.interop.server import limits
 from worldkit.results.schema import RECORDED
 
@@ -19,7 +21,17 @@ def _census(world: wk.World) -> Census:
     players = world.players_frame()
     here = {"arena": set(world.arenas), "link": set(world.links), "treaty": set(world.treaties)}
     here["stage"] = {name for arena in world.arenas.values() for name in arena.stages}
+    here["choice"] = set(_choices(world))
     return here | {"player": set(players.index), "label": set(players["label"])}
+
+
+def _choices(world: wk.World) -> Iterator[str]:
+    """Each option of each stage, which the dataset counts in every arena."""
+    for arena in world.arenas.values():
+        by_stage = {name: stage.engine for name, stage in arena.stages.items()}
+        for name, engine in (by_stage | {"main": arena.engine}).items():
+            for option in engine.action_space.options:
+                yield repr((name, option))
 
 
 def _most_events(world: wk.World, players: int) -> int:
@@ -56,7 +68,9 @@ def _may_add_players(world: wk.World) -> bool:
 
 def _check_decisions(world: wk.World, players: int) -> None:
     """Anybody who can move may end up in the arena with the longest turn."""
-    moving = world.routes or world.meta_agents or world.scheduled or players > len(world.players)
+    may_join = any(engine.definition is engines.join for engine, _ in _engines(world))
+    may_migrate = world.routes or world.meta_agents or world.scheduled
+    moving = may_join or may_migrate or players > len(world.players)
     counts = []
     for arena in world.arenas.values():
         n = players if moving else len(arena.players)
@@ -67,10 +81,13 @@ def _check_decisions(world: wk.World, players: int) -> None:
             decisions += stage.repeat * (pairs if stage.engine.definition.targeted else n)
         counts.append(decisions)
     count = max(counts, default=0) if moving else sum(counts)
+    for rule in world.rules:
+        if rule.definition is rules.imitation:
+            count += cast(int, rule.parameters["updates"])
     if count > limits.MAX_DECISIONS:
         raise wk.LimitError(
-            f"The stages of a round could take {count:,} decisions, and this server's limit is "
-            f"{limits.MAX_DECISIONS:,}."
+            f"A round could take {count:,} decisions, counting its stages and the `updates` of "
+            f"imitation, and this server's limit is {limits.MAX_DECISIONS:,}."
         )
 
 
@@ -132,7 +149,7 @@ class Allowance:
     def _bytes_per_round(self, ever: Census) -> int:
         dims = [dim for dim in ever if dim != "player" or self._world.record == "players"]
         each = _BYTES_PER_COLUMN + Counter(
-            arena=8 * len(ever["stage"]), player=8 * len(ever["stage"])
+            arena=8 * (len(ever["stage"]) + len(ever["choice"])), player=8 * len(ever["stage"])
         )
         sizes = {dim: len(ever[dim]) for dim in dims}
         if self._has_births and "player" in sizes:

@@ -11,6 +11,7 @@ MAX_ARENAS = 100
 MAX_PLAYERS = 10_000
 MAX_ENTRIES = 1_000
 # In the stages of one round, counting every repeat, and in a targeted stage every neighbour.
+# Each update of `rules.imitation` counts as one.
 MAX_DECISIONS = 200_000
 MAX_RECORD_BYTES = 256 * 2**20
 # The bodies of all the requests that have changed it. This bounds its messages, among other things.
