@@ -11,7 +11,16 @@ from jupyter_client.manager import run_kernel
 
 import worldkit as wk
 from tests.cells import Notebook
-from tests.experiments.worlds import archipelago, pond, risky, river, with_python
+from tests.experiments.worlds import (
+    archipelago,
+    assert_same_run,
+    pond,
+    risky,
+    river,
+    strangers,
+    towns,
+    with_python,
+)
 from tests.games.test_everywhere import random_world
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::RuntimeWarning")]
@@ -44,6 +53,19 @@ def test_rules_births_and_choices_run_on_a_cluster(client):
     runs = sweep(client=client)
     assert runs.player.str.startswith("born-").any()
     xr.testing.assert_identical(runs, sweep(workers=1))
+
+
+@pytest.mark.parametrize("build", [strangers, towns])
+def test_groups_change_on_a_cluster_as_they_do_in_a_run_alone(build, client):
+    runs = wk.sweep(build, seeds=3, rounds=6, client=client)
+    world = build()
+    assert_same_run(runs.sel(seed=2, drop=True), world.fork(seed=2).run_rounds(6))
+    world.run_rounds(3)
+    futures = wk.what_if(
+        world, {"gift": [wk.Transfer("g0-0", 5)]}, seeds=3, rounds=4, client=client
+    )
+    alone = world.fork(seed=2).run_rounds(4).sel(round=slice(4, None))
+    assert_same_run(futures.sel(branch="baseline", seed=2, drop=True), alone)
 
 
 def test_futures_run_on_a_cluster_into_a_store(client, tmp_path):

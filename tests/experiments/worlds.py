@@ -4,7 +4,8 @@ import numpy as np
 import xarray as xr
 
 import worldkit as wk
-from worldkit import engines, governance, strategies
+from tests.games.parts import mingling, restless
+from worldkit import engines, governance, rules, strategies
 
 
 def river(rate=0.05, greedy=3, record="arenas"):
@@ -75,3 +76,33 @@ def assert_same_run(from_sweep, alone):
     from_sweep = from_sweep.sel({dim: alone[dim] for dim in alone.dims})
     xr.testing.assert_identical(from_sweep.drop_attrs(deep=False), alone.drop_attrs(deep=False))
     assert from_sweep.dtypes == alone.dtypes
+
+
+def groups_of_three(count):
+    world = wk.World(seed=4, record="players")
+    for number in range(count):
+        group = world.add_arena(wk.Arena(f"g{number}", engines.public_goods()))
+        group.add_players(strategies.uniform(0, 5), n=2, label="givers")
+        group.add_player(strategies.uniform(10, 20), label="keepers")
+    return world
+
+
+def strangers(selection=0.5):
+    """The rota of perfect strangers outlasts a round. It has 7 deals."""
+    world = groups_of_three(5)
+    world.add_rule(rules.rematch(perfect=True))
+    world.add_rule(rules.imitation(selection, exploration=0.2, updates=2))
+    return world
+
+
+def towns(selection=0.5):
+    """Some choose a town with punishment, and a rule of a user's seats and has players adopt."""
+    world = groups_of_three(3)
+    world.arenas["g2"].add_stage("punish", engines.punishment())
+    for town in world.arenas.values():
+        town.add_stage("choose", engines.join(list(world.arenas)))
+    for player in world.players.values():
+        player.update(stages={"choose": restless(), "punish": strategies.punisher(0.1)})
+    world.add_rule(mingling(), at_end=True)
+    world.add_rule(rules.imitation(selection))
+    return world
