@@ -13,22 +13,19 @@ import worldkit as wk
 pytestmark = pytest.mark.slow
 
 
-def test_tradable_quotas_find_the_cheapest_catch_whoever_held_them_first():
+@pytest.mark.parametrize(("quotas", "first_cost"), [([10, 10, 10, 10], 75), ([0, 0, 0, 40], 640)])
+def test_tradable_quotas_find_the_cheapest_catch_whoever_held_them_first(quotas, first_cost):
     class Boat(wk.PlayerState):
         cost: float = 0.0
         quota: float = 0.0
 
-    class Exchange(wk.ArenaState):
-        price: float = 5.0
-
-    @wk.engine(action=wk.Amount("quota to buy", low=-math.inf))
-    def trading(arena, actions, harvest, payoff, rng, boats: Boat, exchange: Exchange):
-        wanted, offered = actions[actions > 0].sum(), -actions[actions < 0].sum()
-        for i in np.flatnonzero(actions):
-            bought = actions[i] * min(wanted, offered) / (wanted if actions[i] > 0 else offered)
-            boats[i].quota += bought
-            payoff[i] = -exchange.price * bought
-        exchange.price += 0.03 * (wanted - offered)
+    @wk.engine(action=wk.Amount("bid for a unit of quota", low=-math.inf))
+    def trading(arena, actions, harvest, payoff, rng, boats: Boat):
+        price = actions.mean()
+        for i, boat in enumerate(boats):
+            bought = actions[i] - price
+            boat.quota += bought
+            payoff[i] = -price * bought
 
     @wk.engine(action=wk.Amount("catch"))
     def landing(arena, actions, harvest, payoff, rng, boats: Boat):
@@ -37,22 +34,21 @@ def test_tradable_quotas_find_the_cheapest_catch_whoever_held_them_first():
             payoff[i] = 10 * harvest[i] - boat.cost * harvest[i] ** 2 / 2
 
     @wk.strategy
-    def trader(me, arena, rng, boat: Boat, exchange: Exchange):
-        return (10 - exchange.price) / boat.cost - boat.quota
+    def bidder(me, arena, rng, boat: Boat):
+        return 10 - boat.cost * boat.quota
 
-    costs = np.array([0.1, 0.2, 0.4, 0.8])
-    for quotas, first_cost in (([10, 10, 10, 10], 75), ([0, 0, 0, 40], 640)):
-        world = wk.World(record="players")
-        sea = world.add_arena(wk.Arena("sea", landing()))
-        sea.add_stage("trade", trading())
-        boats = sea.add_players(wk.strategies.constant(40), 4, stages={"trade": trader()})
-        boats.set(Boat(costs, quotas))
-        ds = world.run_rounds(60)
-        cost = (costs * ds.player_harvest**2 / 2).sum("player")
-        assert ds.arena_price[-1].round(3) == 7.867
-        assert ds.player_harvest[-1].round(2).values.tolist() == [21.33, 10.67, 5.33, 2.67]
-        assert cost[[1, -1]].round(2).values.tolist() == [first_cost, 42.67]
-        np.testing.assert_allclose(ds.total_harvest[1:], 40)
+    world = wk.World(record="players")
+    sea = world.add_arena(wk.Arena("sea", landing()))
+    sea.add_stage("trade", trading())
+    boats = sea.add_players(wk.strategies.constant(40), 4, stages={"trade": bidder()})
+    boats.set(Boat([0.1, 0.2, 0.4, 0.8], quotas))
+    ds = world.run_rounds(100)
+
+    cost = (ds.player_cost * ds.player_harvest**2 / 2).sum("player")
+    assert (ds.player_trade_action[-1].round(3) == 7.867).all()
+    assert ds.player_harvest[-1].round(2).values.tolist() == [21.33, 10.67, 5.33, 2.67]
+    assert cost[[1, -1]].round(2).values.tolist() == [first_cost, 42.67]
+    np.testing.assert_allclose(ds.total_harvest[1:], 40)
 
 
 def test_a_fleet_has_its_gears_grounds_species_and_ages_in_its_dataset():
@@ -74,15 +70,13 @@ def test_a_fleet_has_its_gears_grounds_species_and_ages_in_its_dataset():
 
     @wk.engine(action=Trip)
     def fleet(arena, actions, harvest, payoff, rng, trips: Trip, sea: Sea):
-        left = sea.fish.copy()
+        at_dawn = sea.fish.copy()
         for i, trip in enumerate(trips):
-            for ground, species, age in np.ndindex(left.shape):
-                share = trip.effort[ground] * catchability[trip.gear, age]
-                left[ground, species, age] -= share * sea.fish[ground, species, age]
-                payoff[i] += share * sea.fish[ground, species, age]
-        for ground, species in np.ndindex(3, 2):
-            for age in range(3):
-                sea.fish[ground, species, age] = left[ground, species, age - 1] if age else 100.0
+            caught = at_dawn * trip.effort.reshape(3, 1, 1) * catchability[trip.gear]
+            sea.fish -= caught
+            payoff[i] = caught.sum()
+        sea.fish[:, :, 1:] = sea.fish[:, :, :-1]
+        sea.fish[:, :, 0] = 100.0
 
     @wk.strategy
     def skipper(me, arena, rng, trip: Trip):
@@ -93,6 +87,7 @@ def test_a_fleet_has_its_gears_grounds_species_and_ages_in_its_dataset():
     world = wk.World(record="players")
     world.add_arena(wk.Arena("sea", fleet())).add_players(skipper(), 2)
     ds = world.run_rounds(5).isel(round=-1)
+
     assert ds.player_gear.values.tolist() == [Gear.LINE, Gear.NET]
     assert ds.player_effort.idxmax("ground").values.tolist() == ["bay", "bank"]
     cod = ds.arena_fish.sel(arena="sea", species="cod").transpose("ground", "age")
