@@ -128,6 +128,25 @@ class Adjustable(Handle):
         return ", ".join(f"{k}={v!r}" for k, v in self.settings.items() if v is not None)
 
 
+class ArenaPart(Adjustable):
+    """A pact or a stage, whose key is its arena's name and then its own."""
+
+    @property
+    def name(self) -> str:
+        """Its name, which is unique in its arena."""
+        return self._key.split("\0")[1]
+
+    @property
+    def _title(self) -> str:
+        return f"{self._kind.capitalize()} {self.name!r}"
+
+    @property
+    @keeps_numbers_hidden
+    def arena(self) -> "Arena":
+        """The arena that it belongs to."""
+        return self._arena_at(self._record["arena"])
+
+
 H = TypeVar("H", bound=Handle)
 
 

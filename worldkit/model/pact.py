@@ -9,7 +9,7 @@ from worldkit.errors import InvalidTypeError, InvalidValueError
 from worldkit.kernel.columns import Array
 from worldkit.kernel.tables import PactSettings
 from worldkit.model.editing import edit
-from worldkit.model.handle import Adjustable, Directory
+from worldkit.model.handle import ArenaPart, Directory
 from worldkit.model.player import Player
 from worldkit.runtime.store.pacts import change_signature, check_resident, pact_name, put_pact
 from worldkit.runtime.store.references import resolve, resolve_all
@@ -20,25 +20,10 @@ if TYPE_CHECKING:
     from worldkit.model.arena import Arena
 
 
-class Pact(Adjustable, PactSettings):
+class Pact(ArenaPart, PactSettings):
     """A quota on the action, with monitoring and fines. Make one with `Arena.add_pact`."""
 
     _kind = "pact"
-
-    @property
-    def name(self) -> str:
-        """Its name, which is unique in its arena."""
-        return self._key.split("\0")[1]
-
-    @property
-    def _title(self) -> str:
-        return f"Pact {self.name!r}"
-
-    @property
-    @keeps_numbers_hidden
-    def arena(self) -> "Arena":
-        """The arena whose players it binds."""
-        return self._arena_at(self._record["arena"])
 
     @property
     def signed(self) -> bool:

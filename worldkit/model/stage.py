@@ -1,7 +1,7 @@
 """Stages."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -9,34 +9,16 @@ from worldkit.kernel.columns import Array
 from worldkit.kernel.tables import StageSettings
 from worldkit.mechanisms.functions import Engine, as_engine
 from worldkit.model.editing import edit
-from worldkit.model.handle import Adjustable, Directory
+from worldkit.model.handle import ArenaPart, Directory
 from worldkit.runtime.store import stages
 from worldkit.runtime.store.sealing import keeps_numbers_hidden
 
-if TYPE_CHECKING:
-    from worldkit.model.arena import Arena
 
-
-class Stage(Adjustable, StageSettings):
+class Stage(ArenaPart, StageSettings):
     """A part of an arena's turn, with an engine of its own. Make one with `Arena.add_stage`."""
 
     _kind = "stage"
     _changed_by = {"engine": ".update(engine={})"}  # noqa: RUF012
-
-    @property
-    def name(self) -> str:
-        """What players' `stages=` call it."""
-        return self._key.split("\0")[1]
-
-    @property
-    def _title(self) -> str:
-        return f"Stage {self.name!r}"
-
-    @property
-    @keeps_numbers_hidden
-    def arena(self) -> "Arena":
-        """The arena in whose turn it is played."""
-        return self._arena_at(self._record["arena"])
 
     @property
     def engine(self) -> Engine:
