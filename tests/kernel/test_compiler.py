@@ -1,6 +1,7 @@
 """The compiler of users' functions against Python itself, with no world in between."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
 import numba
@@ -125,3 +126,17 @@ def test_a_stop_is_noted_at_the_helpers_own_line(mark):
         compiled(1, 0)
     assert take_stop().line == 4
     assert take_stop() is None
+
+
+def test_each_thread_has_its_own_stop():
+    _, compiled = both("return math.log(a) if b else math.exp(a)")
+
+    def problem_of(*args):
+        assert take_stop() is None
+        assert outcome(compiled, *args) == "raised"
+        return take_stop().problem
+
+    assert outcome(compiled, 0.0, 1) == "raised"
+    with ThreadPoolExecutor(1) as other:
+        assert other.submit(problem_of, 800.0, 0).result() == "range"
+    assert take_stop().problem == "domain"

@@ -195,7 +195,8 @@ class CheckedLowering(Lower):  # type: ignore[misc]
     def _note(self, builder: Any, problem: str) -> None:
         note = stops.note_for((self.loc.filename, self.loc.line), problem)
         text = self.context.insert_const_string(builder.module, note)
-        _call_back(builder, stops.NOTE_STOP, llvm.VoidType(), text)
+        slot = self.context.get_c_value(builder, llvm.IntType(8), stops.SLOT, dllimport=True)
+        _call_back(builder, stops.FILL_SLOT, llvm.IntType(32), slot, text)
 
     def _ask(self, question: Any, *args: Any) -> Any:
         kinds = [types.unliteral(self.typeof(arg.name)) for arg in args]

@@ -1,7 +1,8 @@
 """Where a user's compiled code has stopped, and why.
 
 numba loses an exception that compiled code catches, as the kernel has to. So on its way out a
-function calls back into Python, which keeps a note for that thread.
+function leaves the address of a note in its thread's own slot. That runs no Python and needs no
+lock, which matters to a solver, whose trials stop by the hundred thousand.
 """
 
 import ctypes
@@ -9,8 +10,7 @@ import json
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from llvmlite.binding import add_symbol
 
@@ -63,54 +63,63 @@ class Stop(NamedTuple):
         return kind(message)
 
 
-_latest = threading.local()
+_compiling = threading.local()
 
 
 @contextmanager
 def numbering(places: Sequence[Place]) -> Iterator[None]:
     """Within it, this thread compiles a function that has these places."""
-    _latest.places = places
+    _compiling.places = places
     try:
         yield
     finally:
-        _latest.places = ()
+        _compiling.places = ()
 
 
 def note_for(place: Place, problem: str) -> str:
-    """What the code that is being compiled is to give `note_stop`."""
-    places = getattr(_latest, "places", ())
+    """What the code that is being compiled is to leave in the slot."""
+    places = getattr(_compiling, "places", ())
     return json.dumps(Stop(*place, problem, places.index(place) if place in places else None))
+
+
+def _from_c_api(name: str, result: Any, *arguments: Any) -> Any:
+    return ctypes.PYFUNCTYPE(result, *arguments)((name, ctypes.pythonapi))
+
+
+# A note is a constant in machine code, which numba never unloads, so its address stays good.
+_read_slot = _from_c_api("PyThread_tss_get", ctypes.c_char_p, ctypes.c_void_p)
+_fill_slot = _from_c_api("PyThread_tss_set", ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
+_slot = _from_c_api("PyThread_tss_alloc", ctypes.c_void_p)()
+if not _slot or _from_c_api("PyThread_tss_create", ctypes.c_int, ctypes.c_void_p)(_slot):
+    raise MemoryError("There is no thread-local storage left for worldkit.")
+
+
+def _latest_stop() -> Stop | None:
+    note = _read_slot(_slot)
+    return Stop(*json.loads(note)) if note else None
 
 
 def take_stop() -> Stop | None:
     """The place at which this thread's compiled code has just stopped. It is given once."""
-    stop: Stop | None = vars(_latest).pop("stop", None)
+    stop = _latest_stop()
+    _fill_slot(_slot, None)
     return stop
-
-
-# A solver's trials stop at the same line many thousands of times.
-@lru_cache(maxsize=64)
-def _read_note(text: bytes) -> Stop:
-    return Stop(*json.loads(text))
-
-
-@ctypes.CFUNCTYPE(None, ctypes.c_char_p)  # type: ignore[untyped-decorator]
-def note_stop(text: bytes) -> None:
-    _latest.stop = _read_note(text)
 
 
 @ctypes.CFUNCTYPE(ctypes.c_int64)  # type: ignore[untyped-decorator]
 def has_to_go_on_stopping() -> int:
     """Compiled code has caught an error, and asks whether Python would have had none to catch."""
-    stop = take_stop()
-    if stop is None or stop.problem not in COMPILED_ONLY:
-        return 0
-    _latest.stop = stop
-    return 1
+    stop = _latest_stop()
+    if stop and stop.problem in COMPILED_ONLY:
+        return 1
+    take_stop()
+    return 0
 
 
-# Compiled code calls them by name, since their addresses differ from one process to the next.
-NOTE_STOP = "worldkit_note_stop"
+# Compiled code knows them by name, since their addresses differ from one process to the next.
+SLOT = "worldkit_slot_for_stops"
+FILL_SLOT = "worldkit_fill_slot"
 HAS_TO_GO_ON_STOPPING = "worldkit_has_to_go_on_stopping"
-add_symbol(NOTE_STOP, ctypes.cast(note_stop, ctypes.c_void_p).value)
+add_symbol(SLOT, _slot)
+add_symbol(FILL_SLOT, ctypes.cast(_fill_slot, ctypes.c_void_p).value)
 add_symbol(HAS_TO_GO_ON_STOPPING, ctypes.cast(has_to_go_on_stopping, ctypes.c_void_p).value)
