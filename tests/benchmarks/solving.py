@@ -1,8 +1,11 @@
 """Solve the great fish war, beside the same method with its rounds in plain Python and in NumPy.
 
-All three run the very same search and check, and are held to the same answer. They differ only in
-what plays a round and adds up its worth. The peers know the game: they skip limits, pacts and the
-books, and take a logarithm only for a payoff that counts.
+All three run worldkit's own search, check and curves, which are in NumPy and SciPy, and are held to
+the same answer. They differ only in what plays a round and adds up its worth, so neither peer is a
+whole solver, and the time that all three share pulls each ratio towards 1.
+
+The peers know the game: they skip limits, pacts and the books, and take a logarithm only for a
+payoff that counts.
 """
 
 import math
@@ -25,8 +28,9 @@ def worth_in_python(game, stocks, profiles, aim, draws):
     counted = [(seat, weight) for seat, weight in enumerate(aim.weights.tolist()) if weight]
     payoffs = []
     after = []
-    for stock, candidates in zip(stocks.tolist(), profiles.tolist(), strict=True):
-        for asks in candidates:
+    for stock, candidates in zip(stocks.tolist(), profiles, strict=True):
+        # Lists for all the stocks at once would keep the garbage collector busy half the time.
+        for asks in candidates.tolist():
             asked = sum(asks)
             served = 1.0 if asked <= stock else stock / asked
             payoff = -math.inf
