@@ -8,6 +8,7 @@ import pytest
 import worldkit as wk
 from tests.theory.games import Boat, commons, discounted, market, playing
 from worldkit import strategies
+from worldkit.theory.values import Curves, StockGrid
 
 
 @wk.engine
@@ -16,6 +17,16 @@ def fishery(arena, actions, harvest, payoff, rng, capacity, growth, power, cost)
     for i in range(len(actions)):
         payoff[i] = harvest[i] ** power - cost * actions[i] ** 2 / capacity
     return left + growth * left * (1 - left / capacity)
+
+
+@pytest.mark.parametrize("shape", [(None, False), (1, True), (3, False), (9, False)])
+def test_the_search_and_the_values_follow_one_curve_on_the_grid_and_off_it(shape):
+    grid = StockGrid(np.linspace(1, 12, 12), floor=1e-300, collapse_below=0, offset=0)
+    curves = Curves(grid, 0.9, *shape)
+    values = np.random.default_rng(0).normal(size=12)
+    stocks = np.r_[1e-200, 0.5, grid.stocks, 3.7, 13, 1e6]
+    expected = curves.step_back(0 * stocks, stocks[:, None], np.ones(1), values)
+    assert curves.future(values)(stocks) == pytest.approx(expected, rel=1e-9)
 
 
 def deviations(own, rng):

@@ -7,7 +7,7 @@ the whole range and then closes in, and never follows a slope.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,8 @@ from worldkit.theory.game import Aim, RoundGame
 
 # Two sums that differ by this share are equal but for rounding.
 ROUNDING = 4e-15
-_CLOSER = np.array([-2, -1, 1, 2]) / 3
+_CLOSER = np.array([[-2], [-1], [1], [2]]) / 3
+_BESIDE = np.array([0, 1, 3, 4])
 
 
 class Deviation(NamedTuple):
@@ -110,27 +111,31 @@ class Search:
             peaks = np.sort(np.hstack([peaks, highest]))
         rows = np.repeat(np.arange(len(stocks)), self.peaks)
         columns = peaks.ravel()
-        best = scan[rows, columns][:, None]
-        height = worth[rows, columns][:, None]
+        best = scan[rows, columns]
+        height = worth[rows, columns]
         gaps = np.diff(scan, prepend=scan[:, :1], append=scan[:, -1:])
-        gap = np.maximum(gaps[rows, columns], gaps[rows, columns + 1])[:, None]
-        top = actions.top(stocks[rows, None])
+        gap = np.maximum(gaps[rows, columns], gaps[rows, columns + 1])
+        top = actions.top(stocks[rows])
+        # These are by candidate and then by peak, since NumPy is slow along a short last axis.
+        near = np.empty((5, len(rows)))
+        heights = np.empty_like(near)
         for level in range(self.depth):
-            near = actions.nearest(best + gap / 3**level * _CLOSER, top)
-            heights = worth_of(rows, near)
-            near = np.hstack([near[:, :2], best, near[:, 2:]])
-            heights = np.hstack([heights[:, :2], height, heights[:, 2:]])
-            chosen = _first_best(heights)
-            best = _pick(near, chosen)[:, None]
-            height = _pick(heights, chosen)[:, None]
+            tried = actions.nearest(best + gap / 3**level * _CLOSER, top)
+            near[_BESIDE] = tried
+            near[2] = best
+            heights[_BESIDE] = worth_of(rows, tried.T).T
+            heights[2] = height
+            chosen = _first_best(heights.T)
+            best = _pick(near.T, chosen)
+            height = _pick(heights.T, chosen)
         if not actions.step:
             # Rounding hides half the digits of a smooth peak's place, and a parabola finds them.
             reach = np.minimum(gap / 64, np.minimum(best - actions.low, top - best) / 64)
-            left, right = worth_of(rows, best + reach * [-1, 1]).T[..., None]
+            left, right = worth_of(rows, np.transpose([best - reach, best + reach])).T
             bend = 2 * height - left - right
             shift = (right - left) / (2 * bend)
             vertex = best + reach * np.where(abs(shift) < 1 / 8, shift, 0)
-            there = worth_of(rows, vertex)
+            there = worth_of(rows, vertex[:, None])[:, 0]
             is_smooth = np.isfinite(bend) & (there >= height - 1e-3 * bend)
             best = np.where(is_smooth, vertex, best)
             height = np.where(is_smooth, there, height)
@@ -178,10 +183,20 @@ class Search:
         `aim` is the first seat's, and `playable` has an action for each stock that all can take.
         """
         actions = self.game.actions
+        known: dict[tuple[int, float], list[float]] = {}
 
-        def reply(amounts: Floats, rows: Array) -> tuple[Floats, Floats]:
-            """How much more the first seat would do, and what they would gain by it."""
+        def reply(amounts: Floats, rows: Array) -> Floats:
+            """Each reply costs a whole search, and the ends of a bracket are asked for twice."""
             amounts = actions.nearest(amounts, actions.top(stocks[rows]))
+            cases = list(zip(rows.tolist(), amounts.tolist(), strict=True))
+            is_new = np.array([case not in known for case in cases])
+            if is_new.any():
+                found = np.transpose(new_reply(amounts[is_new], rows[is_new])).tolist()
+                known.update(zip(compress(cases, is_new), found, strict=True))
+            return np.transpose([known[case] for case in cases])
+
+        def new_reply(amounts: Floats, rows: Array) -> tuple[Floats, Floats]:
+            """How much more the first seat would do, and what they would gain by it."""
             profiles = np.repeat(amounts[:, None], self.game.n, axis=1)
             found, best = self.best(stocks[rows], profiles, alone(0), aim)
             own = self.worth(stocks[rows], profiles, aim)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +11,8 @@ from scipy.sparse.linalg import spsolve
 
 from worldkit.kernel.columns import Floats
 from worldkit.theory.game import Future
+
+_PAST_ANY_LOG = 1500
 
 
 @dataclass(frozen=True)
@@ -66,20 +69,30 @@ class Curves:
     def _basis(self, places: Floats) -> sparse.csr_array:
         return BSpline.design_matrix(places, self._knots, self._degree)
 
+    def _curve(self, values: Floats) -> Future:
+        """A function of places."""
+        spline = PPoly.from_spline((self._knots, self._fit @ values, self._degree))
+        ends = self._places[[0, 1, -2, -1]]
+        heights = spline(ends)
+        # The first piece and the last have no width, and so serve only beyond the grid.
+        terms = spline.c.copy()
+        terms[:, [0, -1]] = 0
+        terms[-2, [0, -1]] = np.diff(heights)[::2] / np.diff(ends)[::2]
+        terms[-1, [0, -1]] = heights[[0, -1]]
+        curve: Future = PPoly.construct_fast(terms, spline.x)
+        if self.is_smooth:
+            return curve
+        # NumPy follows straight lines faster.
+        places = np.r_[ends[0] - _PAST_ANY_LOG, self._places, ends[-1] + _PAST_ANY_LOG]
+        return partial(np.interp, xp=places, fp=curve(places))
+
     def future(self, values: Floats) -> Future:
         """The discounted curve through one value for each stock."""
         grid = self.grid
-        curve = PPoly.from_spline((self._knots, self._fit @ values * self.discount, self._degree))
-        ends = self._places[[0, 1, -2, -1]]
-        slopes = np.diff(curve(ends))[::2] / np.diff(ends)[::2]
+        curve = self._curve(values * self.discount)
 
         def future(stocks: Floats) -> Floats:
-            places = self._place(stocks)
-            inside = np.clip(places, ends[0], ends[-1])
-            worth: Floats = curve(inside)
-            beyond = places - inside
-            if beyond.any():
-                worth += beyond * np.where(beyond < 0, *slopes)
+            worth = curve(self._place(stocks))
             if grid.floor:
                 worth[stocks < grid.floor] = -math.inf
             if grid.collapse_below:
@@ -100,7 +113,8 @@ class Curves:
         def mean_of(at: Floats, times: Floats) -> sparse.csr_array:
             return sparse.csr_array((shares * times, np.arange(len(at)), starts)) @ self._basis(at)
 
-        return mean_of(inside, 1 + beyond) - mean_of(inner, beyond)
+        within = mean_of(inside, 1 + beyond)
+        return within - mean_of(inner, beyond) if beyond.any() else within
 
     def step_back(self, payoffs: Floats, after: Floats, weights: Floats, later: Floats) -> Floats:
         """The values of one round, given those of the next."""
