@@ -127,6 +127,31 @@ def test_the_logistic_lake_is_emptied_or_kept_at_its_golden_rule(settings):
     assert total.values == pytest.approx([100, 100 - kept + 19 * (regrown - kept)], abs=0.01)
 
 
+def test_an_effort_may_pass_the_stock_even_if_one_unit_catches_one_at_capacity():
+    # In one round, n boats contest the whole stock, and each spends (n − 1) / n² of its price.
+    world = commons(engines.gordon_schaefer(100, 0.4, catchability=0.01, price=1, cost=0.2), 3)
+    solved = wk.solve(world, rounds=1, stocks=[40, 70, 100]).sel(solution="equilibrium", round=1)
+    assert solved.action.values == pytest.approx(2 / 9 * solved.stock.values / 0.2, rel=1e-4)
+
+
+def test_an_owner_whose_effort_has_no_top_fishes_in_pulses():
+    world = commons(engines.gordon_schaefer(100, 0.4, catchability=0.01, price=1, cost=0.2), 1)
+    best = wk.solve(world, 0.9).sel(solution="optimum")
+    # Plain value iteration, in which the owner picks the stock to leave.
+    stocks = np.linspace(0.1, 100, 1000)
+    grown = stocks + 0.4 * stocks * (1 - stocks / 100)
+    catches = grown[:, None] - stocks
+    margins = 1 - 20 / stocks[:, None]
+    payoffs = np.where((catches >= 0) & (catches <= stocks[:, None]), margins * catches, -np.inf)
+    values = 0 * stocks
+    for _ in range(90):
+        resting = 0.9 * np.interp(grown, stocks, values)
+        values = np.maximum(resting, (payoffs + 0.9 * values).max(axis=1))
+    assert best.value.sel(stock=[30, 100]).values == pytest.approx(values[[299, 999]], rel=1e-3)
+    assert best.action.sel(stock=50) < 1e-6
+    assert best.action.sel(stock=70) > 70
+
+
 def test_a_contest_by_lot_is_averaged():
     solved = wk.solve(commons(engines.geometric(factor=0), 3, scheduler="random"), 0.5, draws=4)
     assert "player" not in solved.dims

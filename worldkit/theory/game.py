@@ -28,7 +28,10 @@ _NUMBERS_AT_ONCE = 2**18
 
 @dataclass(frozen=True)
 class Actions:
-    """What one player may do. `marks` are amounts at which payoffs are known to jump."""
+    """What one player may do. `marks` are amounts at which payoffs are known to jump.
+
+    For an effort, `emptying` is about how much of it would take the whole stock.
+    """
 
     low: float
     high: float
@@ -36,6 +39,7 @@ class Actions:
     up_to_stock: bool
     marks: tuple[float, ...] = ()
     options: tuple[float, ...] = ()
+    emptying: float = 0.0
 
     @property
     def endless(self) -> bool:
@@ -75,8 +79,12 @@ class Actions:
         if listed is not None:
             return np.minimum(listed, self.top(column))
         even = self.at(column, np.linspace(0, 1, 3 * count if self.endless else count))
-        marks = self.nearest(np.array(self.marks), self.top(column))
-        return np.sort(np.hstack([even, marks])) if self.marks else even
+        marks = np.array(self.marks)
+        if self.endless and self.emptying:
+            # A log scale alone has only a handful of efforts among those that matter most.
+            marks = np.append(marks, np.linspace(0, self.emptying, count)[1:])
+        marks = self.nearest(marks, self.top(column))
+        return np.sort(np.hstack([even, marks])) if marks.size else even
 
 
 class Aim(NamedTuple):
@@ -151,10 +159,13 @@ class RoundGame:
         if not self.capacity or space.high < math.inf or space.up_to_stock:
             return actions
         # The stock bounds an ask. It says nothing of an effort, which is in other units.
-        ask = max(actions.low, step or min(stock / self.n, capped.high) / 16)
-        taken = self.trials.harvest(stock, np.full(self.n, ask), self.draws)
-        is_effort = taken > 0 and not math.isclose(taken, min(ask * self.n, stock))
-        return replace(actions, up_to_stock=not is_effort)
+        # At some one stock, a unit of effort may happen to catch one unit, so two are tried.
+        for at in (stock, stock / math.sqrt(2)):
+            ask = max(actions.low, step or min(at / self.n, capped.high) / 16)
+            taken = self.trials.harvest(at, np.full(self.n, ask), self.draws)
+            if taken > 0 and not math.isclose(taken, min(ask * self.n, at)):
+                return replace(actions, emptying=ask * self.n * at / taken)
+        return replace(actions, up_to_stock=True)
 
     def _outcomes(self, stocks: Floats, profiles: Floats, streams: Floats) -> Floats:
         """By stream and trial, everybody's payoff and then the stock that is left."""
