@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -84,7 +83,8 @@ class Curves:
             return curve
         # NumPy follows straight lines faster.
         places = np.r_[ends[0] - _PAST_ANY_LOG, self._places, ends[-1] + _PAST_ANY_LOG]
-        return partial(np.interp, xp=places, fp=curve(places))
+        corners = curve(places)
+        return lambda at: np.interp(at, places, corners)
 
     def future(self, values: Floats) -> Future:
         """The discounted curve through one value for each stock."""
