@@ -100,7 +100,7 @@ def test_doubts_are_reported():
     assert "all.amount is at its bound, 3" in repr(fit)
 
     # Nobody has a second round, in which the line would show.
-    fit = wk.fit_choices(table, game(), {"all": strategies.linear}, where={"round": 1})
+    fit = wk.fit_choices(table, game(), {"all": strategies.linear}, where={"round": slice(None, 1)})
     assert "Other values fit as well for all.intercept, all.slope." in fit.notes
 
 
