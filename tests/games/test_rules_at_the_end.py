@@ -82,7 +82,7 @@ def test_an_order_at_the_end_does_what_the_scheduled_perturbation_does(
         scheduled.schedule(change, at=at)
     assert_alike(ruled, scheduled, 3)
     assert not ruled.run_rounds(0).equals(two_lakes().run_rounds(3))
-    assert not ruled._store.plan.staged
+    assert not ruled._store.plan.machine.job["staged_part"]
 
 
 @both_ways

@@ -42,7 +42,9 @@ TABLES: dict[str, np.dtype[Any]] = {
         u8="stream rule_stream",
         i8="until round first_round run rows_per_run event_room quiet labelled arrivals "
         "moves move_candidates move_requests briefs arena_views failure failed_arena "
-        "failed_seat refusal staged waiting watched asking passed_over "
+        "failed_seat refusal waiting watched asking passed_over "
+        # The address of `staged/turn.py`. Unless the turns are `staged`, it only plays the rules.
+        "staged_part staged "
         "planned_arrivals any_ties ties_listed choices opened opening "
         # The seat with which the scratch of a turn begins.
         "first_seat "

@@ -41,7 +41,9 @@ DECIDE = _next_step()
 PYTHON_PLAYERS = _next_step()
 PLAY = _next_step()
 PYTHON_ENGINES = _next_step()
-SETTLE = _next_step()  # Payoffs, pacts, the other rules, imitation and closing.
+SETTLE = _next_step()  # Payoffs and pacts.
+# The other rules, imitation and closing. With no `staged_part`, they are part of settling.
+END_TURNS = _next_step()
 LINKS = _next_step()
 TREATIES = _next_step()
 LATE_RULES = _next_step()  # Those at the end of the round, and the built-in meta-agents.
@@ -106,7 +108,7 @@ def _institutions(address: int, step: int, row: int, start: int) -> int:
     t = open_tables(address)
     if step == SETTLE:
         enforce_pacts(t, t.arenas[row], start)
-        if t.arenas[row].imitation:
+        if t.arenas[row].imitation and not t.job.staged_part:
             imitate(t, t.arenas[row])
     elif step == DECIDE:
         find_tightest_pacts(t, row)
@@ -132,6 +134,29 @@ def institutions_address() -> int:
 
 
 @pasted
+def _settle_turn(t: Tables, row: int) -> bool:
+    job = t.job
+    arena = t.arenas[row]
+    if not arena.running:
+        if arena.alive and not job.staged_part:
+            rest(t, arena)
+        return True
+    start = arena.first - job.first_seat
+    if not settle(t, row, start):
+        return False
+    # Those who were `bound` may have lost their pact since, and its counts are then cleared.
+    if job.institutions and (arena.last_pact > arena.first_pact or arena.bound or arena.imitation):
+        call(job.institutions, t, SETTLE, row, start)
+        if not check_wealth(t, arena.wealth, row, BY_PACTS):
+            return False
+    if not job.staged_part:
+        end_turn(t, arena)
+        if job.omitting and not arena.running:
+            write_omitted(t, arena, start)
+    return True
+
+
+@pasted
 def _play_turns(t: Tables, steps: int) -> bool:
     """A stretch of arenas takes all these steps of its turns at once, while it is in cache."""
     job = t.job
@@ -149,21 +174,8 @@ def _play_turns(t: Tables, steps: int) -> bool:
         if steps & PLAY and not play(t, first, last):
             return False
         for row in range(first, last if steps & SETTLE else first):
-            arena = t.arenas[row]
-            if not arena.running:
-                if arena.alive:
-                    rest(t, arena)
-                continue
-            start = arena.first - job.first_seat
-            if not settle(t, row, start):
+            if not _settle_turn(t, row):
                 return False
-            if job.institutions:
-                call(job.institutions, t, SETTLE, row, start)
-                if not check_wealth(t, arena.wealth, row, BY_PACTS):
-                    return False
-            end_turn(t, arena)
-            if job.omitting and not arena.running:
-                write_omitted(t, arena, start)
         first = last
     return True
 
@@ -189,6 +201,8 @@ def _advance(address: int, steps: int, budget: int, _: int) -> int:
         steps &= ~LATE_RULES
     if not job.orders_in_turns:
         steps &= ~EARLY_RULES
+    if not job.staged_part:
+        steps &= ~END_TURNS
     if not job.postponed:
         steps &= ~APPLY_SPAWNED
         if not steps & (SCHEDULE | LATE_RULES) and not job.orders_in_turns:
@@ -216,9 +230,10 @@ def _advance(address: int, steps: int, budget: int, _: int) -> int:
                 job.given = job.postponed = job.turnover = job.spawns = job.obeying = 0
                 job.opened += 1
                 job.omitting = may_omit and done + 1 < budget and job.round < job.until
-            elif step & (EARLY_RULES | TURN) and job.staged:
-                step, job.due = step if step == EARLY_RULES else due & TURN, due
-                status = call(job.staged, t, step, 0, 0)
+            elif step & (EARLY_RULES | END_TURNS) or (step & TURN and job.staged):
+                step = due & TURN if step & TURN else step
+                job.due = due
+                status = call(job.staged_part, t, step, 0, 0)
                 job.due *= status == NEEDS_ROOM
                 if status:
                     return int(status)
@@ -227,7 +242,7 @@ def _advance(address: int, steps: int, budget: int, _: int) -> int:
                 if not _play_turns(t, step):
                     return FAILED
             elif step == LINKS:
-                if not job.staged:
+                if not job.staged_part:
                     clock.turns_ended = clock.arrivals
                 if not job.only_diffusion:
                     move_stock(t)
@@ -242,7 +257,7 @@ def _advance(address: int, steps: int, budget: int, _: int) -> int:
                     return NEEDS_ROOM
             elif step == ROUTES and len(t.routes) + len(t.agent_moves):
                 if job.choices:
-                    call(job.staged, t, ROUTES, 0, 0)
+                    call(job.staged_part, t, ROUTES, 0, 0)
                 if not follow_routes(t):
                     return FAILED
             elif step == TALLY:

@@ -22,7 +22,7 @@ def _govern(address: int, only: int, _: int, __: int) -> int:
     job = t.job
     count_offences(t)
     # By now the arenas have counted this round's turn.
-    for turn in t.turns if job.staged else t.turns[:0]:
+    for turn in t.turns if job.staged_part else t.turns[:0]:
         turn.played = 0
     job.first_order = job.given
     for row in range(len(t.rule_calls)):

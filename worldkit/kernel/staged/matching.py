@@ -36,14 +36,20 @@ def _keep_last(t: Tables, orders: Array, kind: int) -> int:
 
 
 @compiled
+def _get_up(t: Tables) -> None:
+    """All whom `_keep_last` has marked leave. Seat by seat, each arena's row is fetched once."""
+    for row in seated(t):
+        if t.moved[row]:
+            depart(t, row)
+
+
+@compiled
 def _move_all(t: Tables, orders: Array) -> None:
-    for order in orders if _keep_last(t, orders, SEAT) else orders[:0]:
+    for order in orders:
         if order.kind != SEAT:
             continue
         row = order.subject
         target = t.arenas[order.target]
-        t.moved[row] = 0
-        depart(t, row)
         target.wealth += t.players[row].wealth
         target.players += 1
         if t.standing[row].offences > target.most_offences:
@@ -51,6 +57,18 @@ def _move_all(t: Tables, orders: Array) -> None:
         t.player_details[row].pact = target.tightest
         arrive(t, row, order.target)
         order.kind = DONE
+
+
+@compiled
+def _seat_as_chosen(t: Tables, orders: Array) -> None:
+    """By the orders of every arena's stage for that."""
+    for turn in t.turns:
+        if turn.seating_act >= 0 and turn.played:
+            _keep_last(t, orders[turn.first_order : turn.last_order], SEAT)
+    _get_up(t)
+    for turn in t.turns:
+        if turn.seating_act >= 0 and turn.played:
+            _move_all(t, orders[turn.first_order : turn.last_order])
 
 
 @compiled
@@ -110,15 +128,15 @@ def _enter(address: int, task: int, first: int, other: int) -> int:
     t = open_tables(address)
     orders = queued(t)
     if task == SEATING_BY_STAGES:
-        for turn in t.turns:
-            if turn.seating_act >= 0 and turn.played:
-                _move_all(t, orders[turn.first_order : turn.last_order])
+        _seat_as_chosen(t, orders)
         return PAUSED if _sit_down(t) or fail(t, OVERFULL, 0, BY_OTHERS) else FAILED
     if task != MATCHING_BY_RULE:
         _adopt_all(t, orders[first:other])
         return PAUSED
     _adopt_all(t, orders[first:])
-    _move_all(t, orders[first:])
+    if _keep_last(t, orders[first:], SEAT):
+        _get_up(t)
+        _move_all(t, orders[first:])
     return PAUSED if _sit_down(t) or fail(t, OVERFULL, other, BY_RULE) else FAILED
 
 

@@ -16,11 +16,11 @@ from worldkit.kernel.directory import (
 from worldkit.kernel.round import (
     DECIDE,
     EARLY_RULES,
+    END_TURNS,
     FAILED,
     NEEDS_ROOM,
     PAUSED,
     ROUTES,
-    SETTLE,
     TURN,
 )
 from worldkit.kernel.staged import rules, stage
@@ -191,6 +191,8 @@ def _end_turns(t: Tables) -> int:
     if not job.obeying:
         t.clock.turns_ended = t.clock.arrivals
         for row in t.arena_rows:
+            if not job.staged:
+                t.turns[row].played = t.arenas[row].running
             if not t.turns[row].played:
                 rest(t, t.arenas[row])
         rules.count_credits(t)
@@ -212,27 +214,36 @@ def _end_turns(t: Tables) -> int:
     return PAUSED
 
 
+@compiled
+def _brief_again(t: Tables, arena_row: int, place: int) -> None:
+    """For a player whose strategy has just failed."""
+    turn = t.turns[arena_row]
+    if not t.job.staged:
+        turn.act = turn.first_act
+        stage.open_stage(t, arena_row)
+    slot = t.strategies[t.plays[turn.start + place]].function
+    t.job.briefs = t.job.arena_views = 0
+    stage.brief_places(t, arena_row, place, place + 1, slot)
+
+
 def _enter(address: int, steps: int, arena_row: int, place: int) -> int:
-    """Take some steps of the round. With none, brief the player at a place."""
+    """Take a step of the round, or those of the turn. With none, brief the player at a place."""
     t = open_tables(address)
     job = t.job
     if not steps:
-        slot = t.strategies[t.plays[t.turns[arena_row].start + place]].function
-        job.briefs = job.arena_views = 0
-        stage.brief_places(t, arena_row, place, place + 1, slot)
+        _brief_again(t, arena_row, place)
     elif steps == EARLY_RULES:
         if not job.obeying:
             rules.forget_debts(t)
             job.leg = job.stages_seat * BEFORE_SEATING
         return rules.play_rules(t, True)
+    elif steps & DECIDE:
+        return _play_stages(t, steps == TURN)
+    elif steps == END_TURNS:
+        return _end_turns(t)
     elif steps == ROUTES:
         rules.face_routes(t)
-    if steps & DECIDE:
-        status = _play_stages(t, steps == TURN)
-        if status:
-            return status
-        job.due &= ~DECIDE
-    return _end_turns(t) if steps & SETTLE else PAUSED
+    return PAUSED
 
 
 def entry_point() -> Any:

@@ -14,7 +14,7 @@ from worldkit.kernel.tables import BETTER_PAID
 
 @compiled
 def can_omit(t: Tables) -> bool:
-    if t.job.institutions or t.job.staged or t.job.records_players:
+    if t.job.institutions or t.job.records_players:
         return False
     for function in t.functions:
         if function.played and not function.ignores_me:

@@ -204,7 +204,7 @@ def _explain_rule_or_choice(
 
 
 def _decide_again(store: Store, machine: Machine, arena: int, place: int) -> Any:
-    if machine.job["staged"]:
+    if machine.job["staged_part"]:
         entry_point().run(machine.address, 0, arena, place)
         briefing = Briefing(store, machine)
         return store.policies[briefing.briefs["strategy"][0]].decide(next(views_of(briefing)))

@@ -101,7 +101,8 @@ class Plan:
         rule_rows = store.rules.rows
         only_at_end = {*rule_rows["function"].tolist()}
         only_at_end -= {*rule_rows["function"][~rule_rows["at_end"]].tolist()}
-        self.staged = compiled and store.is_staged(slots - only_at_end)
+        self._has_staged_part = compiled and store.is_staged(slots - only_at_end)
+        self.staged = self._has_staged_part and staging.needs_staged_turns(store, slots)
         # Users' functions, each with the version of it that this plan calls.
         self._versions: list[tuple[Definition[Any], str]] = []
         functions = np.zeros(n_functions, TABLES["functions"])
@@ -134,14 +135,15 @@ class Plan:
         self._scheduled_to = -1
         self.load_schedule(store, last)
         self.machine.job["until"] = NEVER
+        self.machine.job["staged"] = self.staged
         self.machine.job["only_diffusion"] = links.all_diffuse(store)
         governed = store.meta_agents or store.governance or store.schedule or len(store.treaties)
-        special = self.staged or store.extras or self.machine.job["only_diffusion"]
+        special = self._has_staged_part or store.extras or self.machine.job["only_diffusion"]
         if governed or others or special or len(store.pacts) or arenas["imitation"].any():
             self.machine.link_institutions()
         if store.extras:
             self.machine.attach(carried=links.carried(store))
-        if self.staged:
+        if self._has_staged_part:
             staging.lay_out(store, self.machine)
         elif others:
             staging.name_arenas(store, self.machine)
@@ -212,7 +214,7 @@ class Plan:
         if "rule_calls" in self.machine.tables:
             draws = self.machine.tables["rule_calls"]["draws"].any()
             self.machine.scratch(player_draws=n if draws else 0, arena_draws=len(arenas))
-        if self.staged:
+        if self._has_staged_part:
             staging.size_scratch(store, self.machine, n)
         events = judged + 2 * move_requests + len(arenas) + len(store.treaties)
         self.machine.job["event_room"] = 0 if self.machine.job["quiet"] else events
@@ -236,7 +238,7 @@ class Plan:
         store.make_room("events", int(job["event_room"]) + (0 if job["quiet"] else orders))
         store.make_room("bans", orders)
         self.machine.attach(events=store.events, bans=store.bans)
-        if self.staged:
+        if self._has_staged_part:
             staging.make_room_for_ties(store, self.machine)
 
     def make_room_for_births(self, store: Store) -> None:

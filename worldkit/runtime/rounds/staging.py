@@ -22,6 +22,25 @@ from worldkit.runtime.store import extras, networks, stages
 from worldkit.runtime.store.store import ALL, MAIN, Function, Store
 
 
+def needs_staged_turns(store: Store, slots: Iterable[int]) -> bool:
+    """Whether a world that has the staged part has to play its turns there too.
+
+    The plain turn is quicker. It will do if only rules and route choices, among the functions in
+    these slots, need more than it offers.
+    """
+    for slot in slots:
+        function = store.functions[slot]
+        if function is None:
+            return True
+        definition = function[0]
+        plays = definition.role in ("strategy", "engine")
+        if plays and (definition._staged or not definition.compiled):
+            return True
+    notes_decisions = any(extra.action or extra.options for extra in store.extras.values())
+    in_order = store.arenas.rows["in_order"].any()
+    return bool(extras.stage_names(store) or store.networks or in_order or notes_decisions)
+
+
 def _stage_plays(store: Store) -> Array:
     """By row of `strategies` and name of stage, the row that plays it or -1."""
     names = extras.stage_names(store)
@@ -173,7 +192,8 @@ def lay_out(store: Store, machine: Machine) -> None:
     offers.lay_out(store, machine, plays)
     make_room_for_ties(store, machine)
     job, routes = machine.job, store.routes.rows
-    job["staged"], job["planned_arrivals"] = entry_point().address, store.clock["arrivals"][0]
+    job["staged_part"] = entry_point().address
+    job["planned_arrivals"] = store.clock["arrivals"][0]
     turns = machine.tables["turns"]
     job["any_ties"] = (turns["networked"] | turns["tied"]).any()
     job["stages_seat"] = (turns["seating_act"] >= 0).any()

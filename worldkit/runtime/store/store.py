@@ -208,7 +208,7 @@ class Store:
         return {each.name: each for each in self.variables if each.column.recorded}
 
     def is_staged(self, slots: Iterable[int] | None = None) -> bool:
-        """Whether the plain turn will not do, with the functions in these slots or else in any."""
+        """Whether it needs `kernel/staged/`, with the functions in these slots or else in any."""
         functions = self.functions if slots is None else map(self.functions.__getitem__, slots)
         settings = (self.arenas.rows[name] for name in ("imitate", "mutation", "in_order"))
         staged = any(each and each[0]._staged for each in functions)
