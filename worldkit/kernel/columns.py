@@ -151,7 +151,9 @@ class TableSpec:
     stored_as : str
         Its name in snapshots, if that differs.
     leading : str
-        Fields to lay first, in this order, in a row that then fills whole cache lines.
+        Fields to lay first, in this order.
+    multiple_of : int
+        A row with `leading` fields is padded to a multiple of so many bytes.
     """
 
     name: str
@@ -160,6 +162,7 @@ class TableSpec:
     fixed_in_rounds: bool = False
     stored_as: str = ""
     leading: str = ""
+    multiple_of: int = CACHE_LINE
 
     def __call__(self, cls: type) -> Self:
         return self.with_columns(declared(cls, Column))
@@ -171,7 +174,7 @@ class TableSpec:
         fields = [(name, columns[name].dtype) for name in names]
         self.dtype = np.dtype(fields or "f8", align=True)
         if self.leading:
-            size = self.dtype.itemsize + -self.dtype.itemsize % CACHE_LINE
+            size = self.dtype.itemsize + -self.dtype.itemsize % self.multiple_of
             layout: Any = {"names": [*names], "formats": [kind for _, kind in fields]}
             self.dtype = np.dtype(layout | {"itemsize": size}, align=True)
         self.default_row: Array = np.zeros(1, self.dtype)

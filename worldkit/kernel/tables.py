@@ -251,7 +251,14 @@ class StandingRows:
 
 
 # What a round seldom needs. It outlasts a player, with the bans of any who return with their arena.
-@TableSpec("player_details", of="player", stored_as="dossiers")
+# What a move touches lies in one cache line, and so does the memory.
+@TableSpec(
+    "player_details",
+    of="player",
+    stored_as="dossiers",
+    leading="arrival played_in migrated ban pact memory",
+    multiple_of=32,
+)
 class PlayerDetailRows:
     # Their last turn is kept here while they play none, which a NaN for their `action` shows.
     last_action = last_harvest = last_payoff = Column("f8")
