@@ -5,6 +5,7 @@ random, and each looks up and down the river with a chance of 0.5%. The NumPy ve
 events, and its draws do not follow the player, so it could not pair a what-if's luck.
 """
 
+import gc
 import time
 from functools import partial
 from itertools import pairwise
@@ -79,7 +80,10 @@ def in_numpy(arenas, players, runs, growth=0.4):
 
 def processor_time(work, prepare=lambda: None):
     def once():
-        thing, began = prepare(), time.process_time()
+        thing = prepare()
+        # Or else the worlds of earlier turns pile up, and this one pays for fresh memory.
+        gc.collect()
+        began = time.process_time()
         work(thing)
         return time.process_time() - began
 

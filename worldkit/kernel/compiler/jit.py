@@ -47,7 +47,7 @@ def compiled(function: F, **options: bool | str) -> F:
 
 
 def inlined(function: F) -> F:
-    """Compile a helper that runs once for each player."""
+    """Compile a helper that runs once for each player, or a step that every plain round takes."""
     return compiled(function, forceinline=True)
 
 

@@ -38,7 +38,7 @@ def diffuse(t: Tables) -> None:
             arena.stock = within_capacity(arena, arena.stock - arena.outflow + arena.inflow)
 
 
-@compiled
+@inlined
 def move_stock(t: Tables) -> None:
     arenas = t.arenas
     for arena in arenas:

@@ -73,7 +73,7 @@ def _tally_labels(t: Tables) -> None:
             sums[at] = sums[at] / here if here else math.nan
 
 
-@compiled
+@inlined
 def tally(t: Tables) -> None:
     if t.job.labelled:
         _tally_labels(t)
@@ -98,7 +98,7 @@ def tally(t: Tables) -> None:
     totals.players, totals.running, totals.closed = players, running, alive - running
 
 
-@compiled
+@inlined
 def write_row(t: Tables) -> None:
     job = t.job
     row = job.run * job.rows_per_run + job.round - job.first_round
@@ -115,7 +115,7 @@ def write_row(t: Tables) -> None:
         first += _STRETCH
 
 
-@compiled
+@inlined
 def end_round(t: Tables) -> None:
     # These also gather what happens between rounds, so they are cleared last, not first.
     for arena in t.arenas:

@@ -51,7 +51,7 @@ def _request_move(t: Tables, route_row: int, row: int, score: float) -> None:
     request.player, request.route, request.lot, request.score = row, route_row, lot, score
 
 
-@compiled
+@inlined
 def _request_for_agents(t: Tables) -> None:
     """Python agents who ask to move skip the draw and the condition, and nothing else."""
     for request in t.agent_moves:
@@ -106,7 +106,7 @@ def _offers_more(when: int, source: Row, target: Row) -> bool:
     return beats_share or beats_limit
 
 
-@compiled
+@inlined
 def _consider(t: Tables, route_row: int) -> None:
     """List who considers a route. They are weighed later, once their rows have been fetched."""
     route = t.routes[route_row]
@@ -191,7 +191,7 @@ def _admit(t: Tables, target_row: int, asked: int) -> None:
             log(t, events.REFUSED, here, row, there, math.nan, route.word, events.IS_FULL)
 
 
-@compiled
+@inlined
 def follow_routes(t: Tables) -> bool:
     """False if a route choice has failed."""
     job = t.job

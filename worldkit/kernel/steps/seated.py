@@ -67,7 +67,7 @@ def _brief_for_python(t: Tables, arena_row: int) -> None:
                     break
 
 
-@compiled
+@inlined
 def decide(t: Tables, first: int, last: int) -> bool:
     """Ask every player for an action, and write out the views of those that Python decides for."""
     list_cohorts(t, first, last)
@@ -89,7 +89,7 @@ def decide(t: Tables, first: int, last: int) -> bool:
     return True
 
 
-@compiled
+@inlined
 def play(t: Tables, first: int, last: int) -> bool:
     """Cap the actions and run the compiled engines, which leave their answers in `new_stock`."""
     start = t.arenas[first].first - t.job.first_seat

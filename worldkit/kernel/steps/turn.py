@@ -195,7 +195,7 @@ def restock(arena: Row, harvest: float) -> float:
     return growth
 
 
-@compiled
+@inlined
 def settle(t: Tables, arena_row: int, start: int) -> bool:
     """Pay the players and enter the turn in the arena's books."""
     arena = t.arenas[arena_row]
