@@ -118,7 +118,7 @@ def arrange(original: World, decisions: Decisions) -> Arrangement:
         for group, members in sittings[0].items():
             rows.update(zip(members, store.residents(homes[0][group]._row).tolist(), strict=True))
 
-    # State also keeps a world to the staged turn, which can wait for Python.
+    # State also gives a world the staged part, which a replay needs.
     extras.join(store, [extras.for_state(RecordedSeat)])
     seats = None
     if not has_scripts:

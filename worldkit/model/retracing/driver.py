@@ -63,7 +63,8 @@ class Retracing(SteppedDriver):
     ) -> None:
         store = world._store
         store.plan = None
-        plan = plan_for(store, store.round + len(arrangement.stocks))
+        # Only the staged turn can wait for Python after compiled strategies have answered.
+        plan = plan_for(store, store.round + len(arrangement.stocks), staged=True)
         plan.python_players = True
         super().__init__(world, plan)
         self._arrangement = arrangement

@@ -74,13 +74,16 @@ class Plan:
     """A machine with the indexes and scratch for whole rounds, and a list of what needs Python.
 
     With `compiled=False` no strategy or engine is called, and every player is briefed instead.
-    It holds the schedule at least up to the round `last`.
+    It holds the schedule at least up to the round `last`. With `staged`, a world that has the
+    staged part plays its turns there, even if the plain turn would do.
     """
 
     has_been_stepped = False
     is_reported = False  # Whether an agent wants to be told how each stage came out.
 
-    def __init__(self, store: Store, compiled: bool = True, last: int = NEVER) -> None:
+    def __init__(
+        self, store: Store, compiled: bool = True, last: int = NEVER, staged: bool = False
+    ) -> None:
         seats, arenas = store.seats(), store.arenas.rows
         alive = store.alive("arena")
         arenas["index"][alive] = np.arange(len(alive))
@@ -102,7 +105,7 @@ class Plan:
         only_at_end = {*rule_rows["function"].tolist()}
         only_at_end -= {*rule_rows["function"][~rule_rows["at_end"]].tolist()}
         self._has_staged_part = compiled and store.is_staged(slots - only_at_end)
-        self.staged = self._has_staged_part and staging.needs_staged_turns(store, slots)
+        self.staged = self._has_staged_part and (staged or staging.needs_staged_turns(store, slots))
         # Users' functions, each with the version of it that this plan calls.
         self._versions: list[tuple[Definition[Any], str]] = []
         functions = np.zeros(n_functions, TABLES["functions"])
@@ -262,13 +265,13 @@ class Plan:
             store._seats = self.machine.tables["seats"][: store.arenas.rows["last"][-1]]
 
 
-def plan_for(store: Store, last: int = 0) -> Plan:
-    """The plan for playing up to the round `last`."""
+def plan_for(store: Store, last: int = 0, staged: bool = False) -> Plan:
+    """The plan for playing up to the round `last`. A new one is made with `staged`."""
     plan = store.plan
     if not isinstance(plan, Plan) or (plan._versions and plan.is_outdated):
         playable.check(store)
         rules.put_in_order(store)  # An earlier release's snapshot may have them otherwise.
-        plan = store.plan = Plan(store, last=last)
+        plan = store.plan = Plan(store, last=last, staged=staged)
     elif len(store.rules):
         playable.check_prices(store)
     plan.load_schedule(store, last)
