@@ -47,6 +47,7 @@ class Subject:
         self.replies = []
         phone.on("requestfinished", lambda request: self.replies.append(request))
         self.partners = {}
+        self.aliases = {}
 
     def keeps(self, round):
         return float(f"{2 * self.place + round}.{self.place + 1}{round + 2}")
@@ -80,8 +81,8 @@ class Subject:
 
     def tables(self, round, is_whole=True):
         partner = self.partners[round]
-        given = [round, partner.alias, self.points(round)] * (self.can_punish and is_whole)
-        return [*given, round, partner.alias, partner.keeps(round)]
+        given = [round, partner.aliases[round], self.points(round)] * (self.can_punish and is_whole)
+        return [*given, round, partner.aliases[round], partner.keeps(round)]
 
     def looking_back(self, round):
         """Each stage's news and then its table, from the last stage to the first."""
@@ -104,7 +105,14 @@ class Subject:
         expect(self.phone.locator("#title")).to_have_text(title)
         text = re.sub(r"\d+ s left", "", self.phone.locator("main").inner_text())
         status, *rest = parts
-        wanted = [*TOKEN.findall(title), self.alias, *status, self.owed(rounds), 5, 0.02]
+        wanted = [
+            *TOKEN.findall(title),
+            self.aliases[max(self.aliases)],
+            *status,
+            self.owed(rounds),
+            5,
+            0.02,
+        ]
         wanted += [token for part in rest for token in part]
         assert as_numbers(TOKEN.findall(text)) == pytest.approx(as_numbers(wanted), rel=6e-4), text
 
@@ -121,8 +129,8 @@ class Subject:
             tokens = set(TOKEN.findall(text))
             for other in (each for each in everybody if each is not self):
                 met = [r for r, partner in self.partners.items() if partner is other]
-                assert other.alias not in tokens or any(step >= 2 * r - 2 for r in met)
                 for r in (1, 2):
+                    assert other.aliases[r] not in tokens or (r in met and step >= 2 * r - 2)
                     assert str(other.keeps(r)) not in tokens or (r in met and step >= 2 * r - 1)
         assert steps == {0, 1, 2, 3, 4}
 
@@ -137,7 +145,6 @@ def prepare(subject):
     phone.get_by_label("Nickname").fill(subject.nickname)
     phone.get_by_role("button", name="Join").tap()
     expect(phone.locator("#instructions strong")).to_be_visible()
-    subject.alias = TOKEN.search(phone.locator("#who").inner_text())[0]
     subject.can_punish = "punish" in phone.locator("#instructions").inner_text()
     expect(phone.locator("#instructions")).to_contain_text("<script>")
     if subject.can_punish:
@@ -166,12 +173,15 @@ def test_strangers_in_two_treatments_from_instructions_to_payment(visit, host):
     subjects = [Subject(place, visit(room.url, **PHONE)) for place in range(8)]
     for subject in subjects:
         prepare(subject)
-    by_alias = {subject.alias: subject for subject in subjects}
     punishers = [subject for subject in subjects if subject.can_punish]
     teacher.get_by_role("button", name="Start").click()
 
     for round in (1, 2):
         title = f"Round {round} of 2"
+        for me in subjects:
+            expect(me.phone.locator("#title")).to_have_text(title)
+            me.aliases[round] = TOKEN.search(me.phone.locator("#who").inner_text())[0]
+        by_alias = {subject.aliases[round]: subject for subject in subjects}
         for me in subjects:
             last = [me.news(1), [0, 20], me.tables(1)] if round == 2 else [[0, 20]]
             facts = [2, me.wealth(round - 1)]
@@ -185,7 +195,7 @@ def test_strangers_in_two_treatments_from_instructions_to_payment(visit, host):
         for me in sorted(subjects, key=lambda subject: subject.can_punish):
             partner = me.partners[round]
             facts = [2, me.wealth(round - 1) + me.from_pot(round)]
-            form = [partner.alias, partner.keeps(round), 0, 10] * me.can_punish
+            form = [partner.aliases[round], partner.keeps(round), 0, 10] * me.can_punish
             tables = me.tables(round, is_whole=False)
             earlier = me.looking_back(1) if round == 2 else []
             expect(me.phone.locator("#news")).to_contain_text(f"chose {me.keeps(round)}.")

@@ -11,6 +11,7 @@ import pytest
 import xarray as xr
 
 import worldkit as wk
+from tests.games.strangers import pair_dealt_again
 from tests.language.chat_server import KEY, in_turn, lake
 from tests.widgets.hands import Hands
 from worldkit import engines, scenarios, strategies
@@ -236,3 +237,25 @@ def test_another_kind_of_file_or_a_later_one_is_refused(mock, tmp_path):
     for name, offline in (("notes", False), ("later", False), ("missing", True)):
         with pytest.raises(wk.FormatError, match=name):
             mock.model(replies=tmp_path / name, offline=offline)
+
+
+def test_strangers_have_new_names_with_each_deal_and_are_reached_by_them(mock):
+    def neighbour(sent):
+        keys = sent["response_format"]["json_schema"]["schema"]["properties"]
+        return next(iter(keys["whisper"]["properties"]))
+
+    def answer(sent):
+        is_punishing = "stage “punish”" in sent["messages"][1]["content"]
+        action = {neighbour(sent): 1} if is_punishing else 20
+        return {"action": action, "whisper": {neighbour(sent): "psst"}}
+
+    mock.answer = answer
+    world = pair_dealt_again(mock.model())
+    assert world.run_rounds(3).player_payoff[1:].values.tolist() == [[16, 16]] * 3
+    assert "lab-" not in str(mock.requests)
+    assert len(set(map(neighbour, mock.requests))) == 6
+    said = world.messages()
+    assert set(zip(said.sender, said.recipient, strict=True)) == {
+        ("lab-0", "lab-1"),
+        ("lab-1", "lab-0"),
+    }

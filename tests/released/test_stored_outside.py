@@ -25,7 +25,8 @@ def test_a_played_class_gives_what_it_gave_each_time_it_is_opened(tmp_path):
     for _ in range(2):
         room = wk.host(two_lakes(), "students", rounds=4, path=path, port=0)
         room.close()
-        table = room.private_decisions.drop(columns=["arena", "student"])
+        added = ["arena", "student", "place", "stock", "payoff", "changes"]
+        table = room.private_decisions.drop(columns=added)
         found = outcome(room.replay()) | {"columns": list(table), "decisions": rows_of(table)}
         assert found == pinned("class-1-played.json")
 

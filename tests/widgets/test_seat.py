@@ -3,6 +3,7 @@ import xarray as xr
 
 import worldkit as wk
 from tests.games.declared import fleet, optional
+from tests.games.strangers import pair_dealt_again
 from tests.widgets.worlds import Whimsical, dataset_of
 from worldkit import engines, scenarios, strategies
 from worldkit.widgets import Runner, Seat
@@ -259,3 +260,19 @@ def test_the_form_follows_from_a_choice_and_from_several_fields(use):
     assert world.players["sea-0"].wealth == pytest.approx(1 + 3 * 3.333 - 2)
     assert "you chose gear: net; effort: bay 0, bank 0, deep 3.333;" in hands.text
     assert dataset_of(runner.panel.to_code()).total_wealth.equals(world.to_dataset().total_wealth)
+
+
+def test_a_stranger_has_a_new_name_with_each_deal_and_is_punished_by_it(use):
+    hands = use(Seat(pair_dealt_again(), "lab-0"))
+    names = set()
+    for _ in range(2):
+        hands.fill({"Tokens to keep": 7})
+        hands.press("Play stage")
+        (label,) = (label for label in hands.labels if label.startswith("Points for"))
+        names.add(label)
+        hands.fill({label: 2})
+        hands.press("Play stage")
+        assert "lab-1" not in hands.text
+    assert len(names) == 2
+    gains = hands.panel.dataset.player_payoff[1:]
+    assert (gains.sel(player="lab-0") - gains.sel(player="lab-1")).values == pytest.approx([4, 4])

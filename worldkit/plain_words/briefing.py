@@ -1,5 +1,6 @@
 """The rules that a player is under, with today's prices."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from worldkit import core as wk
@@ -38,6 +39,13 @@ def _covers(rule: wk.Rule, arena: str) -> bool:
     among: Any = rule.parameters.get("among")
     names = among if isinstance(among, tuple) and all(isinstance(n, str) for n in among) else ()
     return not names or arena in names
+
+
+def deal_periods(rules: Iterable[wk.Rule], arena: str) -> tuple[int, ...]:
+    """The `every` of each rule that deals this arena's players as strangers."""
+    deals = (rule for rule in rules if rule.definition.built_in and rule.name == "rematch")
+    periods: list[Any] = [rule.parameters["every"] for rule in deals if _covers(rule, arena)]
+    return tuple(map(int, periods))
 
 
 def _meta_agents(around: Any) -> list[str]:
@@ -110,6 +118,8 @@ def rules_in_words(view: wk.View) -> list[str]:
     told += [_pact(pact, view.me.offences) for pact in view.pacts]
     told += [_treaty(name, terms) for name, terms in around.treaties.items()]
     told += [rule.in_words() for rule in around.rules if _covers(rule, view.arena_name)]
+    if deal_periods(around.rules, view.arena_name):
+        told.append("With each deal, everybody is given a new number.")
     told += _meta_agents(around)
     told += map(_route, view.routes)
     return [text for text in told if text]

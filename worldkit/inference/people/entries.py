@@ -1,20 +1,34 @@
 """Make entries of a table of decisions, checked as far as they can be without a world."""
 
 import json
-from typing import Any
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import pydantic
 
-from worldkit.errors import FormatError
+from worldkit.errors import FormatError, WorldkitError
 from worldkit.inference.people.records import Names, Records, Source, column_names, read_records
 from worldkit.model.retracing.decisions import EVERYBODY, Decisions
+from worldkit.model.world import World
 from worldkit.runtime.store.store import MAIN
+from worldkit.scenarios.changes import Change, make_changes
 from worldkit.scenarios.numerals import readings
 
 # What `room.decisions` and oTree have besides.
-_OF_A_CLASS = ("arena", "student", "stand_in", "aimed", "sign", "leave")
+_OF_A_CLASS = ("arena", "student", "stand_in", "aimed", "sign", "leave", "changes")
 _SESSION = "session.code"
+# By which a class's table keeps a spreadsheet from running a sign.
+_APOSTROPHE = re.compile(r"(?<!\w)'(?=[-=+@])")
+
+
+class _TeachersChange(pydantic.BaseModel, extra="allow"):
+    kind: Literal["ScaleStock", "SetStock", "SetLimit", "SetParameter"]
+    arena: str
 
 
 def read_decisions(source: Source, group: Names | None, player: Names, **options: Any) -> Decisions:
@@ -25,7 +39,7 @@ def read_decisions(source: Source, group: Names | None, player: Names, **options
         source,
         [*players, "round", "action", *groups],
         [*players, *groups, "group", "stage", "target", _SESSION, *_OF_A_CLASS],
-        ["round", "action", "stock", "place"],
+        ["round", "action", "stock", "place", "payoff"],
         **options,
     )
     entries = pd.DataFrame(
@@ -38,6 +52,7 @@ def read_decisions(source: Source, group: Names | None, player: Names, **options
             "target": _targets(records, players),
             "stock": records.numbers("stock"),
             "place": records.numbers("place"),
+            "payoff": records.numbers("payoff"),
             "stand_in": records.flags("stand_in"),
         }
     )
@@ -52,9 +67,41 @@ def read_decisions(source: Source, group: Names | None, player: Names, **options
             records.words(column) != "",
             lambda _: "Somebody signs or leaves a pact, which cannot be played again.",
         )
+    from_class = records.has("stand_in") and records.has("arena")
+    changes = _changes(records, entries["round"].tolist()) if from_class else {}
     if records.has("aimed"):
         entries = _spread_aims(records, entries)
-    return Decisions(records.where, entries, records.has("stand_in") and records.has("arena"))
+    return Decisions(records.where, entries, from_class, changes)
+
+
+def _json_in(cell: str) -> Any:
+    return json.loads(_APOSTROPHE.sub("", cell))
+
+
+def _changes(records: Records, rounds: list[int]) -> dict[int, Callable[[World], None]]:
+    """An arena's are repeated in each of its rows of the round."""
+    found: dict[int, dict[str, tuple[int, list[Change]]]] = defaultdict(dict)
+    cells = records.words("changes")
+    for row in np.flatnonzero(cells != "").tolist():
+        try:
+            listed = [_TeachersChange.model_validate(it) for it in _json_in(cells[row])]
+        except (ValueError, TypeError):
+            raise records.refuse(row, "changes is not as `room.decisions` gives it.") from None
+        by_arena = defaultdict(list)
+        for change in listed:
+            by_arena[change.arena].append(change.model_dump())
+        for arena, own in by_arena.items():
+            found[rounds[row]].setdefault(arena, (row, own))
+
+    def make(round: int, world: World) -> None:
+        for row, own in found[round].values():
+            try:
+                make_changes(world, own)
+            except WorldkitError as error:
+                problem = f"The teacher's changes cannot be made in this world. {error}"
+                raise records.refuse(row, problem) from None
+
+    return {round: partial(make, round) for round in found}
 
 
 def _group_columns(records: Records) -> list[str]:
@@ -110,7 +157,7 @@ def _spread_aims(records: Records, entries: pd.DataFrame) -> pd.DataFrame:
         np.flatnonzero(aims != ""), entries[aims != ""].to_dict("records"), strict=True
     ):
         try:
-            given = {EVERYBODY: 0.0} | json.loads(aims[row])
+            given = {EVERYBODY: 0.0} | _json_in(aims[row])
             for target, action in given.items():
                 word = action if isinstance(action, str) else ""
                 number = np.nan if word else float(action)

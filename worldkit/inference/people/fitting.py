@@ -55,8 +55,9 @@ def fit_choices(
     ----------
     data : DataFrame or path
         A row for each decision, with `group`, `player`, `round` and `action`, and perhaps `stage`,
-        `target`, `place` and `stock`. A class's `room.decisions` will do as it is. A stand-in's
-        decision or an empty action is played, by the seat's own strategy, but is not scored.
+        `target`, `place`, `stock` and `payoff`. A class's `room.decisions` will do as it is, with
+        the teacher's changes. A stand-in's decision or an empty action is played, by the seat's
+        own strategy, but is not scored.
     world : World
         The game as it was before the first round. It is not changed. Groups play in the arenas of
         their names, or else each in a copy of the world's arena.
@@ -96,8 +97,9 @@ def fit_choices(
     Raises
     ------
     FormatError
-        With the row, if a player is twice in a round, a group is of the wrong size, or an action
-        is one that the engine does not take.
+        With the row, if a player is twice in a round, a group is of the wrong size, an action is
+        one that the engine does not take, or a payoff or a class's stock shows that another game
+        was played.
     """
     if not isinstance(world, World):
         raise InvalidTypeError(f"fit_choices needs a World, and was given {shorten(world)}.")

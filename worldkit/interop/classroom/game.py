@@ -6,10 +6,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from worldkit import core as wk
 from worldkit.ecs.loop import gather_or_cancel, run_blocking
 from worldkit.interop.classroom.shocks import apply_shocks
+from worldkit.scenarios.changes import Change
 
 Answer = dict[str, Any] | None
 
@@ -41,6 +43,7 @@ class Sitting(NamedTuple):
     arena: str
     space: wk.ActionSpace
     targeted: bool
+    place: int
 
 
 class Game:
@@ -54,6 +57,8 @@ class Game:
         The steps of each round.
     sittings : dict
         For each step, a `Sitting` for each seat that was asked.
+    changes, stocks : dict
+        For each round, what the teacher changed before it, and the stocks with which it opened.
     """
 
     def __init__(
@@ -67,11 +72,14 @@ class Game:
         self.shocks = shocks
         self.last_round = None if rounds is None else world.global_clock + rounds
         self.step = 0
+        self._first = world.global_clock
         self.problem = ""
         self.refused: list[str] = []
         self.totals: dict[int, list[float]] = {}
         self.steps_in: dict[int, list[int]] = {}
         self.sittings: dict[int, dict[str, Sitting]] = {}
+        self.changes: dict[int, list[Change]] = {}
+        self.stocks: dict[int, pd.Series] = {}
         # What stand-ins filled in for this step. It carries the number that they returned, too.
         self._filled_in: dict[str, wk.Action] = {}
         self.has_ended = False
@@ -122,7 +130,9 @@ class Game:
             if decisions and self._seats.answer(decisions):
                 self._note_round()
             while not self.asked and self._has_another_round():
-                self.refused += apply_shocks(self.world, self.shocks)
+                self.changes[self.round + 1], refused = apply_shocks(self.world, self.shocks)
+                self.refused += refused
+                self.stocks[self.round + 1] = self.world.arenas_frame(["stock"])["stock"]
                 if self._seats.begin_round():
                     self._note_round()
         except wk.WorldkitError as error:
@@ -131,7 +141,7 @@ class Game:
         self.has_ended = not self.asked
         self.steps_in.setdefault(self.round + 1, []).append(self.step)
         self.sittings[self.step] = {
-            name: Sitting(view.arena_name, view.action_space, view.targeted)
+            name: Sitting(view.arena_name, view.action_space, view.targeted, view.me.place)
             for name, view in self.asked.items()
         }
 
@@ -156,6 +166,12 @@ class Game:
             present = present.fillna(dict(zip(retired["player"], retired["value"], strict=True)))
         for name, wealth in present.dropna().items():
             self.wealth[str(name)].append(float(wealth))
+
+    def gain(self, seat: str, round: int) -> float | None:
+        """None if its player had left by then."""
+        played = round - self._first
+        wealth = self.wealth[seat][played - 1 : played + 1]
+        return wealth[1] - wealth[0] if len(wealth) == 2 else None
 
     def stop(self) -> None:
         """Undo the round that is under way."""

@@ -20,10 +20,12 @@ from worldkit.errors import FormatError, InvalidValueError, LimitError, StateErr
 from worldkit.interop.classroom import limits, shocks
 from worldkit.interop.classroom.experiment import ClassExperiment, QuizQuestion
 from worldkit.interop.classroom.game import Answer, Game
-from worldkit.interop.classroom.names import ShownNames, shuffled
 from worldkit.interop.classroom.record import Attempt, Entered, Record, Student
 from worldkit.interop.classroom.screens import Screens
 from worldkit.interop.classroom.students import Students, hashed, new_code
+from worldkit.plain_words.briefing import deal_periods
+from worldkit.plain_words.names import ShownNames, shuffled
+from worldkit.scenarios.changes import Change, make_changes
 
 _ADVICE = "Build the world as it was built then, or choose another path."
 _SPEECH = ("say", "whisper")
@@ -89,7 +91,8 @@ class Lesson:
         self.students = Students(record)
         self.game = self._resumed(seats, rounds)
         self.first_arenas = {seat: world.players[seat].arena.name for seat in seats}
-        self.names = ShownNames(self.opening, hidden=self.experiment.has_treatments)
+        self._players = tuple(self.opening.players)
+        self._rules = list(self.opening.rules)
         self.screens = Screens(self.game)
         self.offers = shocks.on_offer(self.opening)
         self.gains: dict[int, dict[int, float]] = {}
@@ -153,16 +156,15 @@ class Lesson:
 
     def _count_gains(self, rounds: Sequence[int]) -> None:
         gains = {number: dict(own) for number, own in self.gains.items()}
-        first = self.opening.global_clock
         for round in rounds:
             for step in self.game.steps_in.get(round, ()):
                 for seat in self.game.sittings[step]:
                     if self.decisions[step, seat].stage == "main":
                         self._earners[seat] = self.decisions[step, seat].student
             for seat, number in self._earners.items():
-                wealth = self.game.wealth[seat][round - first - 1 : round - first + 1]
-                if number is not None and len(wealth) == 2:
-                    gains.setdefault(number, {})[round] = wealth[1] - wealth[0]
+                gain = self.game.gain(seat, round)
+                if number is not None and gain is not None:
+                    gains.setdefault(number, {})[round] = gain
         self.gains = gains
 
     def gain_of(self, student: Student) -> float:
@@ -185,6 +187,13 @@ class Lesson:
     @property
     def _now(self) -> int:
         return _LOBBY if self.phase == "lobby" else self.screens.step
+
+    def names_for(self, seat: str) -> ShownNames:
+        """In an experiment, a seat's name could give a treatment away."""
+        arena = self.screens.seats[seat].arena or self.first_arenas[seat]
+        periods = deal_periods(self._rules, arena)
+        numbered = self._players if periods or self.experiment.has_treatments else ()
+        return ShownNames(numbered, self.opening.seed, periods)
 
     def quiz_for(self, student: Student) -> list[QuizQuestion]:
         """The questions that they have yet to pass."""
@@ -324,7 +333,8 @@ class Lesson:
             reason = "The game is paused." if self.phase == "paused" else "That stage is not open."
             raise StateError(f"{reason} Your answer did not count.")
         question = self.screens.questions[seat]
-        fields = question.checked(self.names.with_real_names(answer, question))
+        addressed = self.names_for(seat).with_real_names(answer, question, self.screens.round)
+        fields = question.checked(addressed)
         self.game.asked[seat].check(wk.Decision(**fields))
         fields = _without_speech(fields) if student.muted else fields
         entered = self._entered(seat, fields, round(self.seconds_spent, 3))
@@ -410,7 +420,7 @@ class Lesson:
             self._left = 0.0
             self.look_again()
 
-    async def perturb(self, change: shocks.Change) -> None:
+    async def perturb(self, change: Change) -> None:
         """Have it made once the round under way is over."""
         await self.settled()
         earlier = self.settings["shocks"]
@@ -419,7 +429,7 @@ class Lesson:
         if len(earlier) >= limits.MAX_PERTURBATIONS:
             raise LimitError(f"A game may have {limits.MAX_PERTURBATIONS:,} perturbations.")
         changes = shocks.spread(change, self.offers)
-        shocks.make_changes(self.opening.fork(), changes)
+        make_changes(self.opening.fork(), changes)
         self.save(shocks=[*earlier, {"after": self.screens.round, "changes": changes}])
         self.game.shocks = self.settings["shocks"]
 

@@ -1,6 +1,7 @@
 """The data behind the three pages. Each has only what its reader may know."""
 
 import textwrap
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from worldkit._support.words import count, number
 from worldkit.interop.classroom.lesson import Lesson
 from worldkit.interop.classroom.record import Entered, Student
 from worldkit.interop.classroom.shocks import shock_in_words
+from worldkit.plain_words.names import ShownNames
 
 Page = dict[str, Any]
 MAX_POINTS = 500
@@ -51,20 +53,24 @@ def _has_said(entered: Entered, message: wk.Message) -> bool:
     return (entered.answer or {}).get("say") == message.text
 
 
-def _called(lesson: Lesson, player: str) -> str:
-    name = lesson.names.of(player)
-    holder = lesson.students.seated.get(player) if lesson.settings["shows"] == "names" else None
-    return f"{holder.nickname} ({name})" if holder else name
+def _with_nicknames(lesson: Lesson, names: ShownNames) -> Callable[[str], str]:
+    """Gives what is on the screen for one of the `names` of this round or the last."""
+    seated = lesson.students.seated if lesson.settings["shows"] == "names" else {}
+    rounds = lesson.screens.round - 1, lesson.screens.round
+    nicknames = {names.of(seat, at): it.nickname for seat, it in seated.items() for at in rounds}
+    return lambda name: f"{nicknames[name]} ({name})" if name in nicknames else name
 
 
 def student_page(lesson: Lesson, me: Student) -> Page:
     screens = lesson.screens
     player = me.player
+    names = lesson.names_for(player)
     page = _common(lesson) | screens.seats[player].page(
         player,
+        screens.round,
         shows_choices=lesson.settings["shows"] != "nothing",
-        called=partial(_called, lesson),
-        alias=lesson.names.of,
+        names=names,
+        called=_with_nicknames(lesson, names),
         may_read=partial(_is_for, lesson, me),
     )
     if lesson.phase == "over":
@@ -76,7 +82,7 @@ def student_page(lesson: Lesson, me: Student) -> Page:
     sittings = lesson.game.sittings.get(screens.step, {})
     arenas = screens.homes | {seat: sitting.arena for seat, sitting in sittings.items()}
     return page | {
-        "seat": lesson.names.of(player),
+        "seat": names.of(player, screens.round),
         "nickname": me.nickname,
         "muted": me.muted,
         "answered": lesson.has_answered(player),
@@ -100,7 +106,9 @@ def sent_in_words(lesson: Lesson, me: Student) -> str:
         return "This seat had answered before you came."
     if (question := lesson.screens.questions.get(me.player)) is None:
         return ""
-    words = question.in_words(entered.answer or {}, partial(_called, lesson))
+    names = lesson.names_for(me.player)
+    called = _with_nicknames(lesson, names)
+    words = question.in_words(entered.answer or {}, lambda to: called(names.of(to, entered.round)))
     return f"Your answer is saved. {words}"
 
 
@@ -138,7 +146,7 @@ def projector_page(lesson: Lesson) -> Page:
     return _common(lesson) | {
         "code": _spaced(lesson.settings["code"]),
         "open": lesson.settings["open"],
-        "stages": [] if lesson.names.hidden else _stages(lesson),
+        "stages": [] if lesson.experiment.has_treatments else _stages(lesson),
         "joined": len(lesson.students.seated),
         "seats": len(lesson.screens.seats),
         "deciding": len(lesson.awaited()),

@@ -16,12 +16,14 @@ from matplotlib.ticker import MaxNLocator
 
 from worldkit import core as wk
 from worldkit.errors import StateError
-from worldkit.interop.classroom.game import Sitting
+from worldkit.interop.classroom.game import Game, Sitting
 from worldkit.interop.classroom.lesson import Lesson
 from worldkit.interop.classroom.record import Entered
 from worldkit.interop.classroom.shocks import apply_shocks
+from worldkit.scenarios.changes import Change
 
 _EXTRAS = ("aimed", "say", "whisper", "sign", "leave", "move_to", "arena", "student")
+_FOR_A_FIT = ("place", "stock", "payoff", "changes")
 _COLUMNS = ("player", "nickname", "round", "stage", "action", "seconds", "stand_in", *_EXTRAS)
 _VARIABLES = {"total_stock": "Total stock", "total_wealth": "Total wealth"}
 # A spreadsheet may split a line at any mark or space, and runs a cell that begins with a sign. So
@@ -29,26 +31,40 @@ _VARIABLES = {"total_stock": "Total stock", "total_wealth": "Total wealth"}
 _FORMULA = re.compile(r"(?<![\w'])(?!(?<=\w ). )(?=[-=+@\uff0d\uff1d\uff0b\uff20])")
 
 
-def decisions_frame(
-    decisions: Iterable[Entered], sittings: Mapping[int, Mapping[str, Sitting]]
-) -> pd.DataFrame:
+def decisions_frame(decisions: Iterable[Entered], game: Game) -> pd.DataFrame:
     rows = []
+    last_round = None
     for each in decisions:
-        sitting = sittings[each.step][each.player]
+        sitting = game.sittings[each.step][each.player]
         answer = dict(each.answer or {"action": np.nan})
         if each.answer:
             answer |= _action_columns(answer["action"], sitting)
+        if changes := _changes(game, each.round, sitting.arena, each.round != last_round):
+            answer["changes"] = changes
+        last_round = each.round
         nested = {
             k: json.dumps(v, ensure_ascii=False)
             for k, v in answer.items()
             if isinstance(v, dict | list)
         }
-        row = each._asdict() | answer | nested | {"arena": sitting.arena}
+        row = each._asdict() | answer | nested | {"arena": sitting.arena, "place": sitting.place}
+        row["stock"] = game.stocks[each.round][sitting.arena]
+        row["payoff"] = game.gain(each.player, each.round) if each.stage == "main" else None
         rows.append({_as_text(column): _as_text(value) for column, value in row.items()})
     declared = (key for row in rows for key in row if key == "choice" or key.startswith("action_"))
-    table = pd.DataFrame(rows, columns=[*_COLUMNS, *dict.fromkeys(declared)])
+    table = pd.DataFrame(rows, columns=[*_COLUMNS, *_FOR_A_FIT, *dict.fromkeys(declared)])
     types = {"round": int, "action": float, "seconds": float, "stand_in": bool}
+    types |= {"place": int, "stock": float, "payoff": float, "changes": object}
     return table.astype(types | {"student": "Int64"})
+
+
+def _changes(game: Game, round: int, arena: str, is_first_row: bool) -> list[Change]:
+    """A round's first row also has those of the arenas in which no seat was asked."""
+    made = game.changes[round]
+    if not (made and is_first_row):
+        return [change for change in made if change["arena"] == arena]
+    asked = {it.arena for step in game.steps_in[round] for it in game.sittings[step].values()}
+    return [change for change in made if change["arena"] not in asked - {arena}]
 
 
 def _action_columns(action: Any, sitting: Sitting) -> dict[str, Any]:

@@ -228,9 +228,11 @@ class Room:
 
         It has the `player`, `round`, `stage` and `action`, the `seconds` taken, and whether a
         `stand_in` played. Then come the points `aimed` at each neighbour, `say`, `sign`, `leave`
-        and `move_to`. Last are the `arena` in which it was played, and the number of the `student`,
-        which is missing for an empty seat. Text that a spreadsheet would run has an apostrophe
-        before it, as in ``'=1+1``. The exact words are in ``replay().messages()``.
+        and `move_to`. Next are the `arena` in which it was played, and the number of the `student`,
+        which is missing for an empty seat. For `fit_choices` it has the player's `place` there, the
+        round's opening `stock`, the teacher's `changes` before it and, in the main stage's row, its
+        `payoff`. Text that a spreadsheet would run has an apostrophe before it, as in ``'=1+1``.
+        The exact words are in ``replay().messages()``.
         """
         return self.private_decisions.drop(columns=["nickname", "whisper"])
 
@@ -240,7 +242,7 @@ class Room:
         last = int(self._lesson.screens.dataset["round"][-1])
         entered = (each for each in list(self._lesson.decisions.values()) if each.round <= last)
         in_order = sorted(entered, key=lambda each: each[:2])
-        return results.decisions_frame(in_order, self._lesson.game.sittings)
+        return results.decisions_frame(in_order, self._lesson.game)
 
     @property
     def payments(self) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from worldkit import core as wk
 from worldkit._support.words import number
 from worldkit.interop.classroom.game import Game
 from worldkit.plain_words.briefing import rules_in_words, standing
+from worldkit.plain_words.names import ShownNames
 from worldkit.plain_words.news import News, latest_choices, news_of
 from worldkit.plain_words.question import Question
 
@@ -20,8 +21,8 @@ class Screen:
     """One seat's. `stage` is the one that its arena is deciding in, whether or not it is asked."""
 
     history: list[list[Any]]
-    news: list[News]
-    choices: dict[str, str]
+    outcomes: tuple[wk.Outcome, ...]
+    arena: str = ""
     stage: str = "main"
     facts: dict[str, str] = field(default_factory=dict)
     rules: list[str] = field(default_factory=list)
@@ -31,10 +32,11 @@ class Screen:
     def page(
         self,
         player: str,
+        round: int,
         *,
         shows_choices: bool,
+        names: ShownNames,
         called: Callable[[str], str],
-        alias: Callable[[str], str] = str,
         may_read: Callable[[wk.Message], bool] = bool,
     ) -> dict[str, Any]:
         """As JSON for the `player`'s phone. No sentence in it has a player's name.
@@ -42,26 +44,25 @@ class Screen:
         Parameters
         ----------
         called : function
-            Gives what a player is called on the screen.
-        alias : function
-            Gives the name by which an answer refers to a player.
+            Adds any nickname to one of the `names`, for the screen.
         may_read : function
             Whether a message is for the person who has the seat now.
         """
-        choices = self.choices if shows_choices else {}
-        others = self.question.others if self.question else ()
+        outcomes = names.outcomes(self.outcomes)
+        choices = latest_choices(outcomes) if shows_choices else {}
+        others = names.question(self.question, round).others if self.question else ()
+        messages = [message for message in self.messages if may_read(message)]
         return {
             "history": self.history,
             "stage": self.stage,
             "facts": self.facts,
             "rules": self.rules,
-            "news": [_news(news, shows_choices, called) for news in self.news],
+            "news": [_news(news, shows_choices, called) for news in news_of(outcomes)],
             "question": self.question and _question(self.question),
             "others": [
-                {"seat": alias(name), "name": called(name), "choice": choices.get(name)}
-                for name in others
+                {"seat": name, "name": called(name), "choice": choices.get(name)} for name in others
             ],
-            "inbox": [_message(it, player, called) for it in self.messages if may_read(it)],
+            "inbox": [_message(names.message(it), it.sender == player, called) for it in messages],
         }
 
 
@@ -83,12 +84,12 @@ def _question(question: Question) -> dict[str, Any]:
     }
 
 
-def _message(message: wk.Message, reader: str, called: Callable[[str], str]) -> dict[str, Any]:
+def _message(message: wk.Message, is_mine: bool, called: Callable[[str], str]) -> dict[str, Any]:
     return {
         "round": message.round,
         "from": message.sender and called(message.sender),
         "to": message.recipient and called(message.recipient),
-        "mine": message.sender == reader,
+        "mine": is_mine,
         "text": message.text,
     }
 
@@ -114,9 +115,9 @@ class Screens:
         stages = {view.arena_name: view.stage for view in game.asked.values()}
         self.seats: dict[str, Screen] = {}
         for name, wealth in game.wealth.items():
-            outcomes = game.world.outcomes(name)
-            screen = Screen(self._history(wealth), news_of(outcomes), latest_choices(outcomes))
+            screen = Screen(self._history(wealth), game.world.outcomes(name))
             if view := views.get(name):
+                screen.arena = view.arena_name
                 screen.stage = stages.get(view.arena_name, "main")
                 screen.facts = standing(view)
                 screen.rules = rules_in_words(view)

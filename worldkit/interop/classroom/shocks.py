@@ -4,13 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from worldkit import core as wk
-from worldkit._support import checks
 from worldkit._support.words import number
 from worldkit.errors import InvalidValueError
-from worldkit.scenarios.building import perturbation
+from worldkit.scenarios.changes import Change, make_changes
 
-# A perturbation as in a scenario. A "SetParameter" may also name a `stage`.
-Change = dict[str, Any]
 _OF_STOCK = {"ScaleStock": "Multiply the stock by", "SetStock": "Set the stock to"}
 
 
@@ -93,28 +90,20 @@ def spread(change: Change, offers: Iterable[Mapping[str, Any]]) -> list[Change]:
     return [change | {"arena": name} for name in chosen]
 
 
-def make_changes(world: wk.World, changes: Sequence[Change]) -> None:
-    of_stages = [change for change in changes if "stage" in change]
-    if others := [change for change in changes if "stage" not in change]:
-        world.perturb(*map(perturbation, others))
-    for change in of_stages:
-        stage = world.arenas[change.get("arena", "")].stages[change["stage"]]
-        name = checks.name("The parameter", change.get("name"))
-        kept = {k: v for k, v in stage.engine.parameters.items() if v is not None and v != ()}
-        kept[name] = checks.number("The change", "value", change.get("value"))
-        stage.update(engine=stage.engine.definition(**kept))
-
-
-def apply_shocks(world: wk.World, shocks: Sequence[dict[str, Any]]) -> list[str]:
-    """Those that follow the round just played. Returns why any were refused."""
+def apply_shocks(
+    world: wk.World, shocks: Sequence[dict[str, Any]]
+) -> tuple[list[Change], list[str]]:
+    """Those that follow the round just played. Returns what was made, and why any was refused."""
+    made = []
     refused = []
     for shock in shocks:
         try:
             if shock["after"] == world.global_clock:
                 make_changes(world, shock["changes"])
+                made += shock["changes"]
         except wk.WorldkitError as error:
             refused.append(f"After round {shock['after']}: {error}")
-    return refused
+    return made, refused
 
 
 def _parameter(change: Change) -> str:

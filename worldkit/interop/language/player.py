@@ -19,7 +19,7 @@ from worldkit.interop.language import first_prompts, prompts
 from worldkit.interop.language.client import OPENAI_KEYS, Meter, Service, checked_address
 from worldkit.interop.language.prompts import Messages
 from worldkit.interop.language.replies import Asked, Replied, ReplyFile
-from worldkit.plain_words.question import Question
+from worldkit.plain_words.names import ShownNames
 
 _OWNER = "LanguageModel"
 
@@ -175,7 +175,8 @@ class LanguageModel:
 
     def _news(self, view: wk.View) -> tuple[tuple[int, str], ...]:
         known = {line for each in self._before(view) for line in each.heard}
-        lines = ((each.round, prompts.heard_line(each)) for each in view.heard)
+        heard = map(ShownNames.seen_in(view).message, view.heard)
+        lines = ((each.round, prompts.heard_line(each)) for each in heard)
         return tuple(each for each in lines if each not in known)[-prompts.MAX_HEARD :]
 
     async def decide(self, view: wk.View) -> Any:
@@ -275,7 +276,7 @@ class LanguageModel:
                 f"The budget of {self._budget:,} tokens is used up, at {self.tokens:,}"
             )
         request: dict[str, Any] = {"seed": zlib.crc32(asked.key.encode()) >> 1}
-        request |= {"response_format": prompts.reply_format(Question.of(view))} | self._settings
+        request |= {"response_format": prompts.reply_format(view)} | self._settings
         async with self._meter.gate(self._concurrency):
             replied = await self._service.complete(
                 request | {"model": self._model, "messages": json.loads(asked.messages)}
@@ -284,14 +285,18 @@ class LanguageModel:
         return self._replies.add(asked, server, replied) if self._replies else replied
 
     def _remember(self, view: wk.View, decision: wk.Decision) -> wk.Decision:
+        names = ShownNames.seen_in(view)
         action: Any = decision.action
+        if view.targeted:
+            action = names.with_shown_names(action, view.round)
+        whispers = names.with_shown_names(decision.whisper, view.round)
         if isinstance(action, Mapping):
             chosen = json.dumps(action)
         else:
             chosen = number(float(action)) if isinstance(action, Real) else str(action)
         stock = f", with a stock of {number(view.arena.stock)}" * bool(view.arena.capacity)
         did = [f"you chose {chosen}{stock}"] * (view.action_space.kind != "nothing")
-        for verb, words in (("said", decision.say), ("whispered", decision.whisper)):
+        for verb, words in (("said", decision.say), ("whispered", whispers)):
             did += [
                 f"you {verb} {json.dumps(words, ensure_ascii=False)[: prompts.MAX_TEXT]}"
             ] * bool(words)

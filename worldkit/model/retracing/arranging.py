@@ -1,6 +1,6 @@
 """Make a copy of a world with a seat for everybody in a table, and say who sat where."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median_low
@@ -74,6 +74,8 @@ class Arrangement:
         By round and row, the fields of `RecordedSeat`, if anybody has to be moved.
     stocks : array
         By round and arena, the opening stock, or NaN where the table gives none.
+    changes : dict
+        By the table's round, what a teacher did to the world before it.
     """
 
     world: World
@@ -83,6 +85,7 @@ class Arrangement:
     stages: list[str]
     seats: Array | None
     stocks: Array
+    changes: Mapping[int, Callable[[World], None]]
 
 
 def arrange(original: World, decisions: Decisions) -> Arrangement:
@@ -103,6 +106,11 @@ def arrange(original: World, decisions: Decisions) -> Arrangement:
     # Who was not asked has no row in a class's table, so only the world knows where they sat.
     has_scripts = has_names and decisions.from_class
     has_scripts &= entries["player"].nunique() < len(world.players)
+    if has_scripts and _has_imitation(world):
+        raise InvalidValueError(
+            f"Decisions cannot be played again in world {world.name!r}, because players who are "
+            "not in the table imitate others, and it does not say whom. Give everybody a seat."
+        )
     seats_itself = has_scripts or _has_a_choice_of_arena(world)
 
     usual = median_low(map(len, sittings[0].values()))
@@ -133,7 +141,7 @@ def arrange(original: World, decisions: Decisions) -> Arrangement:
     where = [homes[turn].get(group) or world.arenas.get(group) for turn, group in pairs]
     arenas = np.array([-1 if arena is None else arena._row for arena in where])
     stocks = _stocks(decisions, turns, arenas, (len(sittings), len(store.arenas)))
-    return Arrangement(world, first_round, rows, arenas, stages, seats, stocks)
+    return Arrangement(world, first_round, rows, arenas, stages, seats, stocks, decisions.changes)
 
 
 def _check_world(world: World) -> None:
@@ -286,6 +294,11 @@ def _check_sizes(
 
 def _is_by_chance(rule: Any) -> bool:
     return bool(rule.definition.built_in and rule.name in _BY_CHANCE)
+
+
+def _has_imitation(world: World) -> bool:
+    by_rule = any(_is_by_chance(rule) and rule.name == "imitation" for rule in world.rules)
+    return by_rule or bool(world._store.arenas.rows["imitation"].any())
 
 
 def _leave_nothing_to_chance(world: World) -> None:

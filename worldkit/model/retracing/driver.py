@@ -1,6 +1,6 @@
 """Play recorded decisions through a world, and note what a strategy would have done at each."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -61,17 +61,21 @@ class Retracing(SteppedDriver):
     def __init__(
         self, world: World, arrangement: Arrangement, overrule: Callable[[Array], None]
     ) -> None:
-        store = world._store
-        store.plan = None
-        # Only the staged turn can wait for Python after compiled strategies have answered.
-        plan = plan_for(store, store.round + len(arrangement.stocks), staged=True)
-        plan.python_players = True
-        super().__init__(world, plan)
+        self._world = world
         self._arrangement = arrangement
         self._overrule = overrule
         self._ask_late = entry_point()
-        self._seating = store.extras[extras.state_key(RecordedSeat.__name__)].table.rows
         self.turn = 0
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        store = self._world._store
+        store.plan = None
+        # Only the staged turn can wait for Python after compiled strategies have answered.
+        plan = plan_for(store, store.round + len(self._arrangement.stocks), staged=True)
+        plan.python_players = True
+        super().__init__(self._world, plan)
+        self._seating = store.extras[extras.state_key(RecordedSeat.__name__)].table.rows
         machine = self.machine
         machine.scratch(briefs=len(store.players), arena_views=len(store.players))
         machine.job["quiet"] = 1
@@ -84,26 +88,34 @@ class Retracing(SteppedDriver):
         machine.run(step.SAVE, 0)
 
     def rewind(self) -> None:
+        """It cannot go back past a teacher's change."""
         run_steps(self.store, self.plan, step.RESTORE, 0)
         self.store.roll_back(self._start)
 
-    def play(self) -> None:
-        seats = self._arrangement.seats
-        for turn, stocks in enumerate(self._arrangement.stocks):
+    def turns(self) -> Iterator[int]:
+        """Each that is to be played, once the teacher's changes before it are made."""
+        for turn in range(len(self._arrangement.stocks)):
             if self.store.closed:
                 return
             self.turn = turn
-            np.copyto(self.store.arenas.rows["stock"], stocks, where=~np.isnan(stocks))
-            if seats is not None:
-                self._seating["index"] = seats["index"][turn]
-                self._seating["rank"] = seats["rank"][turn]
-            # Only agents are awaited, and there are none.
-            for _ in self.walk():
-                pass
-            if self.plan.has_births:
-                raise InvalidValueError(
-                    "Decisions cannot be played again in a world where players are born or retire."
-                )
+            if change := self._arrangement.changes.get(self._arrangement.first_round + turn):
+                change(self._world)
+                self._lay_out()
+            yield turn
+
+    def play_turn(self) -> None:
+        stocks = self._arrangement.stocks[self.turn]
+        np.copyto(self.store.arenas.rows["stock"], stocks, where=~np.isnan(stocks))
+        if (seats := self._arrangement.seats) is not None:
+            self._seating["index"] = seats["index"][self.turn]
+            self._seating["rank"] = seats["rank"][self.turn]
+        # Only agents are awaited, and there are none.
+        for _ in self.walk():
+            pass
+        if self.plan.has_births:
+            raise InvalidValueError(
+                "Decisions cannot be played again in a world where players are born or retire."
+            )
 
     def ask_players(self) -> Steps[None]:
         job = self.machine.job
@@ -146,10 +158,14 @@ class Understudy:
             extras.stage_rows(store, name, "memories")["memory"] = 0.0
         self._script = script
         self._answers: list[Floats] = []
+        self._opening = world
+        self._arrangement = arrangement
         self._retracing = Retracing(world, arrangement, self._overrule)
 
     def answers(self, plays: Mapping[str, Strategy], other_luck: bool = False) -> Floats:
         """In the order of the script. `plays` differ from the first only in their numbers."""
+        if self._arrangement.changes:
+            self._retracing = Retracing(self._opening.fork(), self._arrangement, self._overrule)
         retracing = self._retracing
         retracing.rewind()
         store = retracing.store
@@ -162,7 +178,8 @@ class Understudy:
                 if isinstance(value, float | int):
                     store.parameters.rows[start + place] = value
         self._answers = []
-        retracing.play()
+        for _ in retracing.turns():
+            retracing.play_turn()
         if len(self._answers) != len(self._script):
             raise StrayedError(_STRAYED)
         return np.concatenate(self._answers)

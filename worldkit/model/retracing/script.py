@@ -13,6 +13,7 @@ from worldkit.mechanisms.configured import Strategy
 from worldkit.model.retracing.arranging import NOBODY, Arrangement
 from worldkit.model.retracing.decisions import EVERYBODY, Decisions
 from worldkit.model.retracing.driver import FILLER, Retracing, ScriptedStop, install
+from worldkit.model.retracing.verifying import Retraced, verify
 from worldkit.runtime.rounds.acting.answers import AnswerTaker
 from worldkit.runtime.store import stages
 from worldkit.runtime.store.store import ALL, MAIN
@@ -40,7 +41,10 @@ class PlayedScript:
 
 
 def write_script(arrangement: Arrangement, decisions: Decisions) -> PlayedScript:
-    return _Scribe(arrangement, decisions).write()
+    scribe = _Scribe(arrangement, decisions)
+    retraced = scribe.play()
+    verify(decisions, retraced, lambda: _Scribe(arrangement, decisions).play(other_luck=True))
+    return scribe.script()
 
 
 class _Scribe:
@@ -102,8 +106,25 @@ class _Scribe:
         store.players.rows["strategy"][seats] = rows[before]
         return fallbacks
 
-    def write(self) -> PlayedScript:
-        self._retracing.play()
+    def play(self, other_luck: bool = False) -> Retraced:
+        store = self._store
+        arrangement = self._arrangement
+        store.clock["seed"] ^= np.uint64(other_luck)
+        stocks = np.full(arrangement.stocks.shape, np.nan)
+        gains = np.full((len(stocks), len(store.players)), np.nan)
+        payoffs = gains.copy()
+        for turn in self._retracing.turns():
+            stocks[turn] = store.arenas.rows["stock"]
+            before = store.players.rows["wealth"].copy()
+            self._retracing.play_turn()
+            gains[turn] = store.players.rows["wealth"] - before
+            payoffs[turn] = store.players.rows["payoff"]
+        entries = self._decisions.entries
+        turns = entries["round"].to_numpy() - arrangement.first_round
+        own = turns, entries["player"].map(arrangement.rows).to_numpy()
+        return Retraced(stocks[turns, arrangement.arenas], gains[own], payoffs[own])
+
+    def script(self) -> PlayedScript:
         entries = self._decisions.entries
         for entry in np.flatnonzero(~self._used & ~self._is_optional):
             number, stage, target = entries.iloc[entry][["round", "stage", "target"]]

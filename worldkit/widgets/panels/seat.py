@@ -13,6 +13,7 @@ from worldkit import core as wk
 from worldkit._support.words import count, number
 from worldkit.errors import InvalidValueError, StateError
 from worldkit.plain_words.briefing import rules_in_words, standing
+from worldkit.plain_words.names import ShownNames
 from worldkit.plain_words.news import latest_choices, news_of
 from worldkit.plain_words.question import Question
 from worldkit.plain_words.wording import as_read, capitalised, field_in_words
@@ -125,16 +126,19 @@ class Seat(WorldPanel):
             return self._notice.refuse(in_words(error))
         if view := self._turn.view:
             has_stages = bool(view.surroundings.stages)
-            question = Question.of(view)
-            self._tiles.value = markup.tiles(standing(view))
+            names = ShownNames.seen_in(view)
+            question = names.question(Question.of(view), view.round)
+            outcomes = names.outcomes(view.outcomes)
+            known_as = {"Known as": names.of(view.name, view.round)} if names.players else {}
+            self._tiles.value = markup.tiles(known_as | standing(view))
             rules = "".join(map(markup.paragraph, rules_in_words(view)))
             self._rules.value = f'{markup.heading("Rules")}<div class="wk-rules">{rules}</div>'
-            self._rules.value += _inbox(view)
-            self._news.value = _news(view.outcomes)
+            self._rules.value += _inbox(view, names)
+            self._news.value = _news(outcomes)
             stage = markup.heading(f"Stage: {view.stage}") if has_stages else ""
             self._asking.value = stage + "".join(map(markup.hint, _hints(question)))
             self._go.description = "Play stage" if has_stages else "Play round"
-            fields = answer_fields(question, latest_choices(view.outcomes))
+            fields = answer_fields(question, latest_choices(outcomes))
             self._form.show(fields, (view.stage, question.space.kind))
 
     def _ending_by(self, now: Reading) -> Ending | None:
@@ -175,9 +179,12 @@ class Seat(WorldPanel):
         now = self._context.now
         turn = self._turn = self._turn or Turn(now, self._name)
         if turn.view:
+            names = ShownNames.seen_in(turn.view)
+            round = turn.view.round
             question = Question.of(turn.view)
-            answer = question.checked(answer_in(self._form, question))
-            sent = question.in_words(answer)
+            typed = answer_in(self._form, names.question(question, round))
+            answer = question.checked(names.with_real_names(typed, question, round))
+            sent = question.in_words(answer, lambda player: names.of(player, round))
             try:
                 turn.answer(WK.Decision(answer.pop("action"), **answer))
             except wk.RoundError:
@@ -252,11 +259,12 @@ def _news(outcomes: Sequence[wk.Outcome]) -> str:
     return f'<div class="wk-rules">{"".join(parts)}</div>' if parts else ""
 
 
-def _inbox(view: wk.View) -> str:
+def _inbox(view: wk.View, names: ShownNames) -> str:
     rows = []
-    for message in view.conversation[-INBOX:]:
+    for sent in view.conversation[-INBOX:]:
+        message = names.message(sent)
         sender = message.sender or "Announcement"
-        if message.sender == view.name:
+        if sent.sender == view.name:
             sender = f"You (to {message.recipient})" if message.recipient else "You"
         elif message.recipient:
             sender += " (private)"

@@ -190,6 +190,12 @@ class View(_Seen):
         return self.briefing.store.seeds[-1][1]
 
     @property
+    def world_players(self) -> tuple[str, ...]:
+        """The names of all the players in the world."""
+        store = self.briefing.store
+        return tuple(store.names_of("player", store.alive("player")))
+
+    @property
     def heard(self) -> tuple[Message, ...]:
         """The inbox, after the last turn's closing words, which came too late to be read."""
         closing = None if any(self.moment[1:]) else self._closing_stage()
