@@ -46,6 +46,7 @@ def plain(name):
     return name.lower().replace("_", "-")
 
 
+@pytest.mark.slow
 def test_all_that_the_package_imports_is_declared():
     names = {name for tree in trees("worldkit").values() for name in imported(ast.walk(tree))}
     providers = packages_distributions()

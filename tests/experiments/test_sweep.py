@@ -210,6 +210,7 @@ def test_a_failed_run_names_its_parameters_and_seed(workers):
         wk.sweep(risky, {"chance": [0, 0.01, 1]}, seeds=100, rounds=10, workers=workers)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("build", "workers"), [(river, 1), (river, 2), (with_python, 1), (with_python, 2)]
 )

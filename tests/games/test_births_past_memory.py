@@ -37,6 +37,7 @@ def fail_from(patch, world, first):
     patch.setattr(containers, "zeroed", scarce(containers.zeroed))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tracked", [False, True], ids=["compiled", "stepped"])
 def test_whichever_table_cannot_grow_the_world_goes_on_from_the_round_before(tracked, monkeypatch):
     whole = colony(tracked)

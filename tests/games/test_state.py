@@ -381,6 +381,7 @@ class Tally(wk.PlayerState):
     odds: Annotated[float, Interval(ge=0, le=1)] = 0.5
 
 
+@pytest.mark.slow
 @both_ways
 @pytest.mark.parametrize(
     ("line", "expected"),

@@ -56,6 +56,7 @@ def in_a_fresh_process(code, folder):
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_a_users_strategy_is_replayed_in_a_fresh_process_from_the_file_alone(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(wk.__file__).parents[1]))
     table = wk.sample({"growth": (0.1, 0.9), "nerve": (0.5, 2)}, 16)
@@ -83,6 +84,7 @@ def test_a_files_code_runs_only_when_asked(tmp_path):
     assert (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "edit",
     [

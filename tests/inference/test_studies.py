@@ -78,6 +78,7 @@ def test_a_bad_range_is_named(span):
         wk.sample({"growth": span}, 4)
 
 
+@pytest.mark.slow
 @every_study
 def test_a_call_repeats_whatever_its_workers_and_batches(call, monkeypatch):
     first = call(catch, stormy, seeds=2, workers=1)

@@ -64,6 +64,7 @@ def test_its_scenario_script_snapshot_and_fork_give_the_same_run(build):
         assert copy.run_rounds(12).identical(ds)
 
 
+@pytest.mark.slow
 @every_world
 def test_positions_and_shapes_survive_files_and_stores(build, tmp_path):
     ds = build().run_rounds(3)

@@ -116,6 +116,7 @@ def test_a_limit_binds():
     assert solved.action.values.tolist() == [6, 4.5]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{}, {"collapse_below": 5}, {"scheduler": "sequential"}])
 def test_the_logistic_lake_is_emptied_or_kept_at_its_golden_rule(settings):
     world = commons(engines.logistic(capacity=100, growth=0.4), 2, **settings)

@@ -9,6 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.widgets.lab import Notebook, jupyterlab
 
+pytestmark = pytest.mark.slow
+
 WINDOW = {"width": 1280, "height": 1000}
 IMPORTS = """
 import worldkit as wk

@@ -110,7 +110,7 @@ def assert_it_is_saved_and_opens(hands, path):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize(
-    "seed", [0, 1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 6))]
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 6))]
 )
 def test_history_is_true_after_every_step(use, seed, tmp_path):
     luck, build = random.Random(seed), scenarios.EXAMPLES[EXAMPLES[seed % len(EXAMPLES)]]
