@@ -67,19 +67,19 @@ def trawl(arena, actions, harvest, payoff, rng, outings: Outing, banks: Banks):
         banks.worked += outing.effort
 
 
-def skipper(me, arena, rng, outing: Outing):
+def helmsman(me, arena, rng, outing: Outing):
     outing.tackle = Tackle.NET if me.place else Tackle.LINE
     outing.effort[arena.turn % 2] = rng.uniform(0, 4)
 
 
 # Under other names, so that snapshots refer to the functions and hold none of Python's bytecode.
 trawl_engine = wk.engine(action=Outing, compiled=False)(trawl)
-skipper_strategy = wk.strategy(compiled=False)(skipper)
+helmsman_strategy = wk.strategy(compiled=False)(helmsman)
 
 
 def fleet():
     world = wk.World("fleet", seed=5, record="players")
-    world.add_arena(wk.Arena("sea", trawl_engine(), limit=3)).add_players(skipper_strategy(), n=2)
+    world.add_arena(wk.Arena("sea", trawl_engine(), limit=3)).add_players(helmsman_strategy(), n=2)
     return world
 
 
