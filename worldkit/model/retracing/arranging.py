@@ -126,7 +126,6 @@ def arrange(original: World, decisions: Decisions) -> Arrangement:
         for group, members in sittings[0].items():
             rows.update(zip(members, store.residents(homes[0][group]._row).tolist(), strict=True))
 
-    # State also gives a world the staged part, which a replay needs.
     extras.join(store, [extras.for_state(RecordedSeat)])
     seats = None
     if not has_scripts:

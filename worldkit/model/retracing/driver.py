@@ -58,23 +58,24 @@ def install(store: Store, plays: Mapping[str, Strategy]) -> dict[str, int]:
 class Retracing(SteppedDriver):
     """Stops once players have answered, and calls `overrule` with the briefs of those asked."""
 
+    world: World
+
     def __init__(
         self, world: World, arrangement: Arrangement, overrule: Callable[[Array], None]
     ) -> None:
-        self._world = world
         self._arrangement = arrangement
         self._overrule = overrule
         self._ask_late = entry_point()
         self.turn = 0
-        self._lay_out()
+        self._lay_out(world)
 
-    def _lay_out(self) -> None:
-        store = self._world._store
+    def _lay_out(self, world: World) -> None:
+        store = world._store
         store.plan = None
         # Only the staged turn can wait for Python after compiled strategies have answered.
         plan = plan_for(store, store.round + len(self._arrangement.stocks), staged=True)
         plan.python_players = True
-        super().__init__(self._world, plan)
+        super().__init__(world, plan)
         self._seating = store.extras[extras.state_key(RecordedSeat.__name__)].table.rows
         machine = self.machine
         machine.scratch(briefs=len(store.players), arena_views=len(store.players))
@@ -99,8 +100,8 @@ class Retracing(SteppedDriver):
                 return
             self.turn = turn
             if change := self._arrangement.changes.get(self._arrangement.first_round + turn):
-                change(self._world)
-                self._lay_out()
+                change(self.world)
+                self._lay_out(self.world)
             yield turn
 
     def play_turn(self) -> None:

@@ -74,8 +74,8 @@ class Plan:
     """A machine with the indexes and scratch for whole rounds, and a list of what needs Python.
 
     With `compiled=False` no strategy or engine is called, and every player is briefed instead.
-    It holds the schedule at least up to the round `last`. With `staged`, a world that has the
-    staged part plays its turns there, even if the plain turn would do.
+    It holds the schedule at least up to the round `last`. With `staged`, it plays the staged turn
+    even if the plain one would do.
     """
 
     has_been_stepped = False
@@ -104,7 +104,7 @@ class Plan:
         rule_rows = store.rules.rows
         only_at_end = {*rule_rows["function"].tolist()}
         only_at_end -= {*rule_rows["function"][~rule_rows["at_end"]].tolist()}
-        self._has_staged_part = compiled and store.is_staged(slots - only_at_end)
+        self._has_staged_part = compiled and (staged or store.is_staged(slots - only_at_end))
         self.staged = self._has_staged_part and (staged or staging.needs_staged_turns(store, slots))
         # Users' functions, each with the version of it that this plan calls.
         self._versions: list[tuple[Definition[Any], str]] = []
